@@ -44,17 +44,39 @@ hash_of(uint32_t directory, struct component component)
 	return (uint32_t)(hash ^ hash >> 32);
 }
 
+/* The bits of a slot that its name's number needs. The rest repeat those of the name's hash. */
+static uint32_t
+number_mask(const struct tree *tree)
+{
+	return (uint32_t)(tree->slot_count - 1);
+}
+
+static uint32_t
+slot_for(const struct tree *tree, uint32_t number)
+{
+	return (tree->names.items[number].hash & ~number_mask(tree)) | number;
+}
+
+/* NULL for an empty slot. */
+static struct name *
+name_in(const struct tree *tree, uint32_t slot)
+{
+	return slot == 0 ? NULL : &tree->names.items[slot & number_mask(tree)];
+}
+
 /* The slot that holds the name, or else the empty one where it belongs. */
 static uint32_t *
 find_slot(const struct tree *tree, uint32_t directory, struct component component, uint32_t hash)
 {
 	for (size_t i = hash;; i++) {
-		uint32_t *slot = &tree->slots[i & (tree->slot_count - 1)];
+		uint32_t *slot = &tree->slots[i & number_mask(tree)];
 
 		if (*slot == 0)
 			return slot;
+		if (((*slot ^ hash) & ~number_mask(tree)) != 0)
+			continue;
 
-		const struct name *name = &tree->names.items[*slot];
+		const struct name *name = name_in(tree, *slot);
 		const char *text = tree_text(tree, name->text);
 
 		if (name->hash == hash && name->directory == directory &&
@@ -74,12 +96,12 @@ resize_slots(struct tree *tree, size_t count, struct fsimg_error *err)
 	free(tree->slots);
 	tree->slots = slots;
 	tree->slot_count = count;
-	for (uint32_t index = 1; index < tree->names.count; index++) {
-		size_t i = tree->names.items[index].hash;
+	for (uint32_t number = 1; number < tree->names.count; number++) {
+		size_t i = tree->names.items[number].hash;
 
 		while (slots[i & (count - 1)] != 0)
 			i++;
-		slots[i & (count - 1)] = index;
+		slots[i & (count - 1)] = slot_for(tree, number);
 	}
 	return true;
 }
@@ -166,9 +188,9 @@ claim_within(
 		    !tree_add_text(tree, component.text, component.length, &name.text, err) ||
 		    !vector_push(&tree->names, name, err))
 			return NULL;
-		*slot = (uint32_t)tree->names.count - 1;
+		*slot = slot_for(tree, (uint32_t)tree->names.count - 1);
 	}
-	return &tree->names.items[*slot];
+	return name_in(tree, *slot);
 }
 
 static bool
@@ -184,15 +206,40 @@ make_parent(struct tree *tree, struct name *name, struct fsimg_error *err)
 	    fail(err, FSIMG_NOT_DIRECTORY, "%s is not a directory", show_name(tree, name, &shown));
 }
 
+/* Skips the part of a path that the last claim walked, and returns the name that it leads to. */
+static struct name *
+resume(const struct tree *tree, const char **path)
+{
+	if (strncmp(*path, tree->trail.text, tree->trail.length) != 0)
+		return tree->names.items;
+	*path += tree->trail.length;
+	return &tree->names.items[tree->trail.name];
+}
+
+static void
+leave_trail(struct tree *tree, const char *path, size_t length, uint32_t name)
+{
+	bool fits = length <= sizeof(tree->trail.text);
+
+	tree->trail.length = fits ? length : 0;
+	tree->trail.name = fits ? name : 0;
+	memcpy(tree->trail.text, path, tree->trail.length);
+}
+
 struct name *
 tree_claim(struct tree *tree, const char *path, struct fsimg_error *err)
 {
-	struct name *name = tree->names.items;
-	struct component component;
+	const char *rest = path;
+	struct name *name = resume(tree, &rest);
+	struct component component = {.text = path};
+	uint32_t parent = 0;
 
-	while (name != NULL && next_component(&path, &component))
+	while (name != NULL && next_component(&rest, &component)) {
+		parent = (uint32_t)(name - tree->names.items);
 		name = make_parent(tree, name, err) ? claim_within(tree, name->node, component, err)
 						    : NULL;
+	}
+	leave_trail(tree, path, (size_t)(component.text - path), parent);
 	return name;
 }
 
@@ -202,14 +249,9 @@ tree_find(const struct tree *tree, const char *path)
 	struct name *name = tree->names.items;
 	struct component component;
 
-	while (next_component(&path, &component)) {
-		uint32_t index =
-		    *find_slot(tree, name->node, component, hash_of(name->node, component));
-
-		if (index == 0)
-			return NULL;
-		name = &tree->names.items[index];
-	}
+	while (name != NULL && next_component(&path, &component))
+		name = name_in(
+		    tree, *find_slot(tree, name->node, component, hash_of(name->node, component)));
 	return name;
 }
 

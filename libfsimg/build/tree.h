@@ -65,6 +65,16 @@ struct tree {
 	struct map attributes; /* node -> struct attribute_set */
 	struct node implied;   /* what a directory with no entry of its own is like */
 
+	/*
+	 * The directory of the name that was claimed last, where the next one mostly lies too. Only
+	 * a claim of its own can replace a directory, so the way there still stands.
+	 */
+	struct {
+		char text[256]; /* its path, with the slash */
+		size_t length;
+		uint32_t name;
+	} trail;
+
 	uint32_t *slots; /* a hash table of names, counted from 1; sealing frees it */
 	size_t slot_count;
 	uint32_t *children; /* made by sealing: names, by directory */
