@@ -44,6 +44,10 @@ program_sources = \
 	lfstool/archive/source_kinds.h \
 	lfstool/archive/source_member.c \
 	lfstool/archive/source_mtree.c \
+	lfstool/archive/tape.c \
+	lfstool/archive/tape.h \
+	lfstool/archive/ustar.c \
+	lfstool/archive/ustar.h \
 	lfstool/archive/writer.c \
 	lfstool/archive/writer.h \
 	lfstool/browse/browser.c \

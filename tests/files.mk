@@ -31,6 +31,7 @@ test_scripts = \
 	tests/cli/mkimage.bats \
 	tests/cli/mount.bats \
 	tests/cli/peers.bats \
+	tests/cli/plain-members.bats \
 	tests/cli/promises.bats \
 	tests/cli/readme.bats \
 	tests/cli/roll-forward.bats \
@@ -69,6 +70,7 @@ test_suites = \
 	tests/unit/overlay.c \
 	tests/unit/problems_page.c \
 	tests/unit/tree.c \
+	tests/unit/ustar.c \
 	tests/unit/values.c
 
 test_support = \

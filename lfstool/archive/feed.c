@@ -160,12 +160,6 @@ feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err)
 	return true;
 }
 
-uint64_t
-feed_offset(const struct feed *feed)
-{
-	return feed->offset;
-}
-
 bool
 feed_seek(struct feed *feed, uint64_t offset, struct fsimg_error *err)
 {

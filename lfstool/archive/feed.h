@@ -22,9 +22,6 @@ void feed_read_ahead(struct feed *feed);
 
 bool feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err);
 
-/* Where the next chunk starts. */
-uint64_t feed_offset(const struct feed *feed);
-
 /* Only if the inflow can seek, and the feed does not read ahead. */
 bool feed_seek(struct feed *feed, uint64_t offset, struct fsimg_error *err);
 

@@ -65,6 +65,10 @@ void writer_omit(
 bool writer_put(
     struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
 
+/* Passes bytes to the output itself, between the entries of an archive that is not compressed. */
+bool writer_bypass(
+    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+
 /* Fills in `err` after a call of libarchive has failed, and returns false. */
 bool writer_failure(const struct tree_writer *writer, struct fsimg_error *err);
 

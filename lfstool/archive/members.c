@@ -1,6 +1,7 @@
 /* The members of pax and cpio archives. */
 #include "archive/acl_decode.h"
 #include "archive/formats.h"
+#include "archive/ustar.h"
 #include "cli/holes.h"
 #include "cli/xalloc.h"
 #include "output/stat.h"
@@ -49,10 +50,13 @@ put_hole(struct tree_writer *writer, uint64_t length, struct fsimg_error *err)
 	return true;
 }
 
-/* `direct`: libarchive will pass these bytes on as they are, with nothing before them. */
+typedef bool data_writer(
+    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+
+/* `direct`: `put` will pass these bytes on as they are, with nothing before them. */
 static bool
 put_data(struct tree_writer *writer, const struct tree_member *member, struct fsimg_range data,
-    bool direct, struct fsimg_error *err)
+    data_writer *put, bool direct, struct fsimg_error *err)
 {
 	for (uint64_t done = 0; done < data.length;) {
 		size_t room = WRITER_BUFFER_BYTES;
@@ -60,7 +64,7 @@ put_data(struct tree_writer *writer, const struct tree_member *member, struct fs
 		size_t here = data.length - done < room ? (size_t)(data.length - done) : room;
 
 		if (!reading_bytes(&member->reading, buffer, here, data.offset + done, err) ||
-		    !writer_put(writer, buffer, here, err) || !writer_advance(writer, here, err))
+		    !put(writer, buffer, here, err) || !writer_advance(writer, here, err))
 			return false;
 		done += here;
 	}
@@ -78,7 +82,7 @@ put_content(struct tree_writer *writer, const struct tree_member *member,
 		struct fsimg_range data = extents->items[i];
 
 		if (!put_hole(writer, data.offset - end, err) ||
-		    !put_data(writer, member, data, direct, err))
+		    !put_data(writer, member, data, writer_put, direct, err))
 			return false;
 		end = data.offset + data.length;
 	}
@@ -104,27 +108,22 @@ put_header(struct tree_writer *writer, struct fsimg_error *err)
 }
 
 static bool
-put_with_content(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+put_with_content(struct tree_writer *writer, const struct tree_member *member,
+    const struct extents *extents, struct fsimg_error *err)
 {
-	struct extents extents = find_extents(member);
 	la_int64_t size = (la_int64_t)member->stat->size_bytes;
 
 	archive_entry_set_size(writer->entry, size);
-	if (extents.has_holes && writer->format == TREE_CPIO) {
+	if (extents->has_holes && writer->format == TREE_CPIO) {
 		writer_omit(writer, OMIT_HOLES, member);
-	} else if (extents.has_holes) {
-		for (size_t i = 0; i < extents.count; i++)
+	} else if (extents->has_holes) {
+		for (size_t i = 0; i < extents->count; i++)
 			archive_entry_sparse_add_entry(writer->entry,
-			    (la_int64_t)extents.items[i].offset,
-			    (la_int64_t)extents.items[i].length);
+			    (la_int64_t)extents->items[i].offset,
+			    (la_int64_t)extents->items[i].length);
 		archive_entry_sparse_add_entry(writer->entry, size, 0);
 	}
-
-	bool ok = put_header(writer, err) && put_content(writer, member, &extents, err);
-
-	free(extents.items);
-	return ok;
+	return put_header(writer, err) && put_content(writer, member, extents, err);
 }
 
 static struct archive_entry *
@@ -198,6 +197,44 @@ add_attribute(void *context, const struct fsimg_attribute *attribute, struct fsi
 	return true;
 }
 
+/* `original` is the name that this one is a hard link to, or NULL. */
+static bool
+put_pax_member(struct tree_writer *writer, const struct tree_member *member, const char *original,
+    const struct extents *extents, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+	struct archive_entry *entry = describe(writer, member);
+
+	archive_entry_set_atime(entry, stat->atime.sec, stat->atime.nsec);
+	archive_entry_set_ctime(entry, stat->ctime.sec, stat->ctime.nsec);
+	if (stat->flags != 0)
+		archive_entry_copy_fflags_text(entry, format_flags(stat->flags).text);
+	if (!reading_attributes(&member->reading, add_attribute, entry, err))
+		return false;
+	if (original != NULL) {
+		archive_entry_copy_symlink(entry, NULL);
+		archive_entry_copy_hardlink(entry, original);
+	}
+	if (original == NULL && stat->type == FSIMG_REGULAR)
+		return put_with_content(writer, member, extents, err);
+	return put_header(writer, err);
+}
+
+/* The short cut of ustar.h, once libarchive has padded the member before. */
+static bool
+put_plain_member(struct tree_writer *writer, const struct tree_member *member,
+    const uint8_t *headers, struct fsimg_error *err)
+{
+	struct fsimg_range data = {
+	    0, member->stat->type == FSIMG_REGULAR ? member->stat->size_bytes : 0};
+
+	if (archive_write_finish_entry(writer->archive) != ARCHIVE_OK)
+		return writer_failure(writer, err);
+	return writer_bypass(writer, headers, PAX_HEADERS_BYTES, err) &&
+	    put_data(writer, member, data, writer_bypass, true, err) &&
+	    writer_bypass(writer, zeros, tar_padding(data.length), err);
+}
+
 bool
 write_pax_member(
     struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
@@ -212,22 +249,18 @@ write_pax_member(
 	if (!holes_fit(writer, member))
 		return true;
 
-	struct archive_entry *entry = describe(writer, member);
 	const char *original = earlier_name(writer, member);
+	struct extents extents = original == NULL && stat->type == FSIMG_REGULAR
+	    ? find_extents(member)
+	    : (struct extents){0};
+	uint8_t headers[PAX_HEADERS_BYTES];
+	bool is_plain = !writer->compressed && original == NULL && !extents.has_holes &&
+	    pax_encode(member->name, stat, headers);
+	bool ok = is_plain ? put_plain_member(writer, member, headers, err)
+			   : put_pax_member(writer, member, original, &extents, err);
 
-	archive_entry_set_atime(entry, stat->atime.sec, stat->atime.nsec);
-	archive_entry_set_ctime(entry, stat->ctime.sec, stat->ctime.nsec);
-	if (stat->flags != 0)
-		archive_entry_copy_fflags_text(entry, format_flags(stat->flags).text);
-	if (!reading_attributes(&member->reading, add_attribute, entry, err))
-		return false;
-	if (original != NULL) {
-		archive_entry_copy_symlink(entry, NULL);
-		archive_entry_copy_hardlink(entry, original);
-	}
-	if (original == NULL && stat->type == FSIMG_REGULAR)
-		return put_with_content(writer, member, err);
-	return put_header(writer, err);
+	free(extents.items);
+	return ok;
 }
 
 static void
@@ -268,7 +301,12 @@ write_cpio_member(
 	archive_entry_set_devminor(entry, stat->generation & CPIO_LIMIT);
 	archive_entry_set_nlink(entry, stat->nlink > 0 ? stat->nlink : 1);
 	fit_into_cpio(writer, member);
-	if (stat->type == FSIMG_REGULAR && earlier_name(writer, member) == NULL)
-		return put_with_content(writer, member, err);
-	return put_header(writer, err);
+	if (stat->type != FSIMG_REGULAR || earlier_name(writer, member) != NULL)
+		return put_header(writer, err);
+
+	struct extents extents = find_extents(member);
+	bool ok = put_with_content(writer, member, &extents, err);
+
+	free(extents.items);
+	return ok;
 }

@@ -1,5 +1,6 @@
 /* Whatever libarchive reads. It is stricter here than in tar: no warning passes. */
 #include "archive/source_kinds.h"
+#include "archive/tape.h"
 #include "cli/xalloc.h"
 
 #include <archive.h>
@@ -8,18 +9,14 @@
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
-
-#define TAR_BLOCK_BYTES 512
-#define TAR_MAGIC_AT 257
-#define TAR_MAGIC "ustar"
 
 struct unpacker {
 	struct archive *archive;
 	struct archive_entry *member; /* NULL at the end */
 	locale_t locale;
-	struct chunk chunk; /* the last that libarchive was given */
-	struct fsimg_error feed_failure;
+	struct tape tape;
 };
 
 static bool
@@ -40,13 +37,11 @@ static la_ssize_t
 on_read(struct archive *archive, void *context, const void **bytes)
 {
 	struct source *source = context;
-	struct unpacker *unpacker = source->unpacker;
+	size_t length;
 
 	(void)archive;
-	if (!feed_next(source->feed, &unpacker->chunk, &unpacker->feed_failure))
-		return ARCHIVE_FATAL;
-	*bytes = unpacker->chunk.bytes;
-	return (la_ssize_t)unpacker->chunk.length;
+	return tape_lend(&source->unpacker->tape, bytes, &length) ? (la_ssize_t)length
+								  : ARCHIVE_FATAL;
 }
 
 static la_int64_t
@@ -54,13 +49,12 @@ on_seek(struct archive *archive, void *context, la_int64_t offset, int whence)
 {
 	struct source *source = context;
 	uint64_t target = (uint64_t)offset;
-	struct fsimg_error ignored;
+	struct tape *tape = &source->unpacker->tape;
 
 	(void)archive;
 	if (whence != SEEK_SET)
-		target +=
-		    whence == SEEK_CUR ? feed_offset(source->feed) : inflow_size(source->inflow);
-	return feed_seek(source->feed, target, &ignored) ? (la_int64_t)target : ARCHIVE_FATAL;
+		target += whence == SEEK_CUR ? tape_offset(tape) : inflow_size(source->inflow);
+	return tape_seek(tape, target) ? (la_int64_t)target : ARCHIVE_FATAL;
 }
 
 /* Damaged compressed data upsets the parser first, but its checksum gives the true cause. */
@@ -73,10 +67,10 @@ archive_failure(struct source *source, struct fsimg_error *err)
 
 	while (inflow_is_compressed(source->inflow) && on_read(NULL, source, &bytes) > 0)
 		continue;
-	if (unpacker->feed_failure.code == FSIMG_OK)
+	if (unpacker->tape.failure.code == FSIMG_OK)
 		return failure(err, FSIMG_INVALID, "the archive is truncated or damaged: %s",
 		    reason != NULL ? reason : "it ends too soon");
-	*err = unpacker->feed_failure;
+	*err = unpacker->tape.failure;
 	return false;
 }
 
@@ -97,6 +91,13 @@ static bool
 is_tar(struct archive *archive)
 {
 	return (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+}
+
+/* In an archive that libarchive does not itself decompress. */
+static uint64_t
+parsed_offset(const struct unpacker *unpacker)
+{
+	return (uint64_t)archive_filter_bytes(unpacker->archive, 0) + unpacker->tape.bypassed_bytes;
 }
 
 static bool
@@ -122,8 +123,8 @@ static bool
 read_rest(struct source *source, bool only_zeros, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
-	struct chunk *chunk = &unpacker->chunk;
-	uint64_t end = (uint64_t)archive_filter_bytes(unpacker->archive, 0);
+	struct chunk *chunk = &unpacker->tape.chunk;
+	uint64_t end = parsed_offset(unpacker);
 	bool inspect = is_tar(unpacker->archive) && archive_filter_count(unpacker->archive) == 1;
 
 	do {
@@ -214,7 +215,7 @@ start(struct source *source, bool indexed, struct fsimg_error *err)
 			return archive_failure(source, err);
 		return unpacker->member != NULL || check_empty(source, err);
 	}
-	if (indexed || unpacker->feed_failure.code != FSIMG_OK)
+	if (indexed || unpacker->tape.failure.code != FSIMG_OK)
 		return archive_failure(source, err);
 	return failure(err, FSIMG_NOT_A_VOLUME, "not an archive");
 }
@@ -230,6 +231,7 @@ unpacker_open(struct source *source, struct fsimg_error *err)
 
 	struct unpacker *unpacker = source->unpacker = xcalloc(1, sizeof(*unpacker));
 
+	unpacker->tape = (struct tape){.feed = source->feed, .is_ustar = ustar};
 	unpacker->locale = choose_locale(ustar);
 	unpacker->archive = new_reader(ustar);
 	archive_read_set_callback_data(unpacker->archive, source);
@@ -266,6 +268,7 @@ emit_member(struct source *source, struct fsimg_error *err)
 	if (!describe_member(source, unpacker->member, &entry, err) ||
 	    !source_emit(source, &entry, err))
 		return false;
+	unpacker->tape.member_end = parsed_offset(unpacker) + entry.file.size_bytes;
 	while (entry.has_content &&
 	    (result = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
 		ARCHIVE_OK) {
@@ -274,6 +277,48 @@ emit_member(struct source *source, struct fsimg_error *err)
 	}
 	return result == ARCHIVE_EOF || archive_failure(source, err) ||
 	    failure_within(err, "%s", entry.file.path);
+}
+
+static bool
+emit_plain_data(struct source *source, uint64_t size_bytes, struct fsimg_error *err)
+{
+	uint64_t stored_bytes = size_bytes + tar_padding(size_bytes);
+	struct chunk piece;
+
+	for (uint64_t at = 0; at < stored_bytes; at += piece.length) {
+		if (!tape_take(&source->unpacker->tape, stored_bytes - at, &piece, err))
+			return failure_within(err, "%s", source->tidy_path);
+		if (at < size_bytes &&
+		    !source_emit_data(
+			source, piece.bytes, MIN(piece.length, size_bytes - at), at, err))
+			return false;
+	}
+	return true;
+}
+
+/* The short cut of ustar.h, for as long as it leads on. libarchive never sees these members. */
+static bool
+emit_plain_members(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	struct source_entry entry = {0};
+	struct ustar_path path;
+
+	if (!unpacker->tape.is_ustar)
+		return true;
+
+	/* Even a directory can have data, which is no header. */
+	if (archive_read_data_skip(unpacker->archive) != ARCHIVE_OK)
+		return archive_failure(source, err) || failure_within(err, "%s", source->tidy_path);
+	if (parsed_offset(unpacker) != tape_offset(&unpacker->tape))
+		return true;
+	while (tape_take_plain_header(&unpacker->tape, &entry.file, &path)) {
+		entry.has_content = entry.file.type == FSIMG_REGULAR;
+		if (!source_emit(source, &entry, err) ||
+		    !emit_plain_data(source, entry.file.size_bytes, err))
+			return false;
+	}
+	return true;
 }
 
 /* libarchive takes the end of the input for the end of a tar archive. The marker moves it on. */
@@ -290,7 +335,7 @@ emit_members(struct source *source, struct fsimg_error *err)
 	struct unpacker *unpacker = source->unpacker;
 
 	while (unpacker->member != NULL) {
-		if (!emit_member(source, err))
+		if (!emit_member(source, err) || !emit_plain_members(source, err))
 			return false;
 		if (!next_member(unpacker))
 			return archive_failure(source, err) ||

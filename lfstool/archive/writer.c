@@ -104,14 +104,18 @@ promises_another_format(const char *path)
 	return false;
 }
 
+static bool
+pass_on(struct tree_writer *writer, const void *data, size_t length)
+{
+	writer->stopped = writer->stopped || !sink_write(writer->sink, data, length, &writer->why);
+	return !writer->stopped;
+}
+
 static la_ssize_t
 on_write(struct archive *archive, void *context, const void *data, size_t length)
 {
-	struct tree_writer *writer = context;
-
-	if (!writer->stopped && sink_write(writer->sink, data, length, &writer->why))
+	if (pass_on(context, data, length))
 		return (la_ssize_t)length;
-	writer->stopped = true;
 	archive_set_error(archive, EIO, "the output has stopped");
 	return -1;
 }
@@ -133,6 +137,12 @@ writer_put(struct tree_writer *writer, const void *data, size_t length, struct f
 {
 	return archive_write_data(writer->archive, data, length) == (la_ssize_t)length ||
 	    writer_failure(writer, err);
+}
+
+bool
+writer_bypass(struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err)
+{
+	return pass_on(writer, data, length) || writer_failure(writer, err);
 }
 
 bool
