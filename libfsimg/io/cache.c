@@ -1,4 +1,4 @@
-/* A direct-mapped cache of pages. */
+/* A direct-mapped cache of pages. A sweep up the disk goes through a window, and evicts none. */
 #include "base/arith.h"
 #include "base/memory.h"
 #include "io/device.h"
@@ -18,19 +18,14 @@ struct cache {
 	uint8_t *pages[SLOTS];
 
 	uint64_t next_page, stride; /* where the last read ended, and the pages it read ahead */
-	uint8_t *ahead;
+	uint64_t window_page, window_pages;
+	uint8_t *window;
 };
 
-/* The page's slot, emptied; NULL if there is no memory for it. */
-static uint8_t *
-vacate(struct cache *cache, uint64_t page)
+static bool
+is_in_window(const struct cache *cache, uint64_t page)
 {
-	uint64_t slot = page % SLOTS;
-
-	cache->held[slot] = 0;
-	if (cache->pages[slot] == NULL)
-		cache->pages[slot] = malloc(PAGE_BYTES);
-	return cache->pages[slot];
+	return page - cache->window_page < cache->window_pages;
 }
 
 /* While the misses follow each other up the disk, each read is twice as long as the last. */
@@ -45,23 +40,17 @@ read_ahead(struct cache *cache, uint64_t page)
 	uint64_t count = min_u64(cache->stride, cache->dev.size_bytes / PAGE_BYTES - page);
 
 	cache->next_page = page + max_u64(count, 1);
-	if (count > 1 && cache->ahead == NULL)
-		cache->ahead = malloc(AHEAD_PAGES * PAGE_BYTES);
-	if (count <= 1 || cache->ahead == NULL)
+	if (count > 1 && cache->window == NULL)
+		cache->window = malloc(AHEAD_PAGES * PAGE_BYTES);
+	if (count <= 1 || cache->window == NULL)
 		return;
-	if (!device_read(
-		cache->dev.below, cache->ahead, count * PAGE_BYTES, page * PAGE_BYTES, &ignored)) {
-		cache->stride = 0; /* a failing disk is not asked for more than is needed */
-		return;
-	}
-	for (uint64_t i = 0; i < count; i++) {
-		uint8_t *room = vacate(cache, page + i);
+	cache->window_page = page;
+	cache->window_pages = count;
 
-		if (room == NULL)
-			return;
-		memcpy(room, cache->ahead + i * PAGE_BYTES, PAGE_BYTES);
-		cache->held[(page + i) % SLOTS] = page + i + 1;
-	}
+	/* A failing disk is not asked for more than is needed. */
+	if (!device_read(
+		cache->dev.below, cache->window, count * PAGE_BYTES, page * PAGE_BYTES, &ignored))
+		cache->stride = cache->window_pages = 0;
 }
 
 /* NULL if the page cannot be had whole. */
@@ -71,11 +60,16 @@ page_in(struct cache *cache, uint64_t page)
 	uint64_t slot = page % SLOTS, offset = page * PAGE_BYTES;
 	struct fsimg_error ignored;
 
-	if (cache->held[slot] != page + 1)
-		read_ahead(cache, page);
 	if (cache->held[slot] == page + 1)
 		return cache->pages[slot];
-	if (vacate(cache, page) == NULL ||
+	if (!is_in_window(cache, page))
+		read_ahead(cache, page);
+	if (is_in_window(cache, page))
+		return cache->window + (page - cache->window_page) * PAGE_BYTES;
+	cache->held[slot] = 0;
+	if (cache->pages[slot] == NULL)
+		cache->pages[slot] = malloc(PAGE_BYTES);
+	if (cache->pages[slot] == NULL ||
 	    !device_read(cache->dev.below, cache->pages[slot],
 		min_u64(PAGE_BYTES, cache->dev.size_bytes - offset), offset, &ignored))
 		return NULL;
@@ -113,6 +107,8 @@ forget(struct cache *cache, uint64_t length, uint64_t offset)
 	uint64_t first = offset / PAGE_BYTES, end = div_up(offset + length, PAGE_BYTES);
 
 	pthread_mutex_lock(&cache->lock);
+	if (first < cache->window_page + cache->window_pages && end > cache->window_page)
+		cache->window_pages = 0;
 	for (uint64_t page = first; page < min_u64(end, first + SLOTS); page++) {
 		uint64_t *held = &cache->held[page % SLOTS];
 
@@ -148,7 +144,7 @@ cache_close(struct device *dev)
 
 	for (size_t slot = 0; slot < SLOTS; slot++)
 		free(cache->pages[slot]);
-	free(cache->ahead);
+	free(cache->window);
 	pthread_mutex_destroy(&cache->lock);
 }
 
