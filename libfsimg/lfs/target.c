@@ -93,7 +93,37 @@ lfs_place(struct target *target, struct owner owner, struct block *block, struct
 	return room == NULL ? lfs->scratch : room;
 }
 
-/* Adds each inode and its blocks to the superblock's `nfiles`, and to `used_addrs`. */
+/*
+ * The metadata goes out in three shifts, so that a sweep over the inodes, the indirect blocks or the
+ * directories reads little of the other two.
+ */
+enum shift { SMALL_FILES, LARGE_FILES, DIRECTORIES, SHIFT_COUNT };
+
+static enum shift
+shift_of(const struct volume *vol, const struct node *node)
+{
+	if (node->type == FSIMG_DIRECTORY)
+		return DIRECTORIES;
+	return node->type == FSIMG_REGULAR && node->size_bytes > DIRECT_BLOCKS * vol->block_bytes
+	    ? LARGE_FILES
+	    : SMALL_FILES;
+}
+
+/* Adds the inode and its blocks to the superblock's `nfiles`, and to `used_addrs`. */
+static bool
+put_inode(struct lfs_target *lfs, struct store *store, uint32_t id, uint64_t *used_addrs,
+    struct fsimg_error *err)
+{
+	struct inode inode;
+
+	if (!store_node(store, id, &inode, err))
+		return false;
+	inode.gen = FIRST_VERSION;
+	*used_addrs += inode.blocks;
+	lfs->fs.sb.nfiles += id != ROOT_NODE;
+	return log_add_inode(&lfs->log, &inode, &lfs->inode_addrs[id], err);
+}
+
 static bool
 put_inodes(
     struct lfs_target *lfs, struct store *store, uint64_t *used_addrs, struct fsimg_error *err)
@@ -105,18 +135,14 @@ put_inodes(
 		return false;
 	for (uint32_t id = 0; id < tree->nodes.count; id++)
 		tree_node(tree, id)->ino = (uint32_t)node_ino(id);
-	for (uint32_t id = 0; id < tree->nodes.count; id++) {
-		struct inode inode;
+	for (enum shift shift = 0; shift < SHIFT_COUNT; shift++) {
+		for (uint32_t id = 0; id < tree->nodes.count; id++) {
+			const struct node *node = tree_node(tree, id);
 
-		if (tree_node(tree, id)->nlink == 0)
-			continue;
-		if (!store_node(store, id, &inode, err))
-			return false;
-		inode.gen = FIRST_VERSION;
-		if (!log_add_inode(&lfs->log, &inode, &lfs->inode_addrs[id], err))
-			return false;
-		*used_addrs += inode.blocks;
-		lfs->fs.sb.nfiles += id != ROOT_NODE;
+			if (node->nlink > 0 && shift_of(&lfs->fs.vol, node) == shift &&
+			    !put_inode(lfs, store, id, used_addrs, err))
+				return false;
+		}
 	}
 	return log_end_partial(&lfs->log, err);
 }
