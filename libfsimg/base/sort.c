@@ -1,4 +1,7 @@
-/* Deals the items into buckets by place. Most arrive nearly in order, and so need no more. */
+/*
+ * Most items arrive in order, and stay where they are. The stragglers are dealt into buckets by
+ * place, which leaves little to compare, and are then merged in.
+ */
 #include "base/sort.h"
 
 #include "base/arith.h"
@@ -7,6 +10,8 @@
 #include <string.h>
 
 #define FEW_ITEMS 64
+
+typedef int comparison(const void *, const void *);
 
 struct dealing {
 	const uint8_t *items;
@@ -31,7 +36,7 @@ choose_buckets(struct dealing *dealing)
 
 	for (size_t i = 0; i < dealing->count; i++)
 		highest = max_u64(highest, bucket_of(dealing, i));
-	while (highest >> dealing->shift >= dealing->count)
+	while (highest >> dealing->shift > dealing->count)
 		dealing->shift++;
 	return (size_t)(highest >> dealing->shift) + 1;
 }
@@ -52,7 +57,7 @@ deal(const struct dealing *dealing, uint8_t *dealt, size_t *ends, size_t buckets
 }
 
 static void
-sort_bucket(uint8_t *items, size_t count, size_t bytes, int (*compare)(const void *, const void *))
+sort_bucket(uint8_t *items, size_t count, size_t bytes, comparison *compare)
 {
 	for (size_t i = 1; i < count; i++) {
 		if (compare(items + (i - 1) * bytes, items + i * bytes) > 0) {
@@ -62,29 +67,77 @@ sort_bucket(uint8_t *items, size_t count, size_t bytes, int (*compare)(const voi
 	}
 }
 
-void
-sort_by_place(
-    void *items, size_t count, size_t item_bytes, int (*compare)(const void *, const void *))
+/* Sorts the items into `dealt`. */
+static void
+sort_into(uint8_t *dealt, struct dealing dealing, comparison *compare)
 {
-	if (count <= FEW_ITEMS) {
+	size_t buckets = choose_buckets(&dealing), bytes = dealing.item_bytes;
+	size_t *ends = calloc(buckets + 1, sizeof(*ends));
+
+	if (ends == NULL) {
+		qsort(memcpy(dealt, dealing.items, dealing.count * bytes), dealing.count, bytes, compare);
+		return;
+	}
+	deal(&dealing, dealt, ends, buckets);
+	for (size_t i = 0, start = 0; i < buckets; start = ends[i++])
+		sort_bucket(dealt + start * bytes, ends[i] - start, bytes, compare);
+	free(ends);
+}
+
+/*
+ * Moves to `aside` both items of each pair that is out of order, since either may be the stray.
+ * Returns how many stay.
+ */
+static size_t
+sift(uint8_t *items, size_t count, size_t bytes, uint8_t *aside, comparison *compare)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint8_t *item = items + i * bytes;
+
+		if (kept > 0 && compare(items + (kept - 1) * bytes, item) > 0) {
+			aside = mempcpy(aside, items + --kept * bytes, bytes);
+			aside = mempcpy(aside, item, bytes);
+		} else if (kept++ < i) {
+			memcpy(items + (kept - 1) * bytes, item, bytes);
+		}
+	}
+	return kept;
+}
+
+/* From the top down, into the room that follows the `kept` items. */
+static void
+merge(uint8_t *items, size_t kept, const uint8_t *others, size_t left, size_t bytes,
+    comparison *compare)
+{
+	while (left > 0) {
+		uint8_t *to = items + (kept + left - 1) * bytes;
+
+		if (kept > 0 && compare(items + (kept - 1) * bytes, others + (left - 1) * bytes) > 0)
+			memcpy(to, items + --kept * bytes, bytes);
+		else
+			memcpy(to, others + --left * bytes, bytes);
+	}
+}
+
+void
+sort_by_place(void *items, size_t count, size_t item_bytes, comparison *compare)
+{
+	/* Only the pages that the stragglers fill are ever touched. */
+	uint8_t *aside = count > FEW_ITEMS ? malloc(count * item_bytes) : NULL;
+
+	if (aside == NULL) {
 		sort_bucket(items, count, item_bytes, compare);
 		return;
 	}
 
-	struct dealing dealing = {items, count, item_bytes, 0};
-	size_t buckets = choose_buckets(&dealing);
-	size_t *ends = calloc(buckets + 1, sizeof(*ends));
-	uint8_t *dealt = malloc(count * item_bytes);
+	size_t kept = sift(items, count, item_bytes, aside, compare), left = count - kept;
+	uint8_t *room = (uint8_t *)items + kept * item_bytes;
 
-	if (ends != NULL && dealt != NULL) {
-		deal(&dealing, dealt, ends, buckets);
-		for (size_t i = 0, start = 0; i < buckets; start = ends[i++])
-			sort_bucket(
-			    dealt + start * item_bytes, ends[i] - start, item_bytes, compare);
-		memcpy(items, dealt, count * item_bytes);
-	} else {
-		qsort(items, count, item_bytes, compare);
+	if (left > 0) {
+		sort_into(room, (struct dealing){aside, left, item_bytes, 0}, compare);
+		merge(items, kept, memcpy(aside, room, left * item_bytes), left, item_bytes, compare);
 	}
-	free(dealt);
-	free(ends);
+	free(aside);
 }

@@ -8,6 +8,8 @@
 #include "check/problem.h"
 #include "io/batch.h"
 
+#define PAGE_NODES 256
+
 /* What is known of one inode number. */
 struct node {
 	uint64_t parent;      /* the directory that names it; 0 if none does */
@@ -125,7 +127,16 @@ bool finding_locate(struct check *check, struct finding *finding, struct fsimg_e
 void finding_deliver(const struct finding *finding, const struct fsimg_check_options *options);
 
 /* NULL unless the inode is in use. */
-struct node *check_node(const struct check *check, uint64_t ino);
+static inline struct node *
+check_node(const struct check *check, uint64_t ino)
+{
+	struct node *page =
+	    ino / PAGE_NODES < check->node_page_count ? check->node_pages[ino / PAGE_NODES] : NULL;
+
+	return page != NULL && (page[ino % PAGE_NODES].flags & NODE_IN_USE) != 0
+	    ? &page[ino % PAGE_NODES]
+	    : NULL;
+}
 
 /* The first inode in use from `*ino` on, whose number it stores; NULL after the last. */
 struct node *check_next_node(const struct check *check, uint64_t *ino);

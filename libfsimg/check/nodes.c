@@ -1,8 +1,6 @@
 /* The table of inodes. Its pages are made on demand, so unused numbers cost next to nothing. */
 #include "check/passes.h"
 
-#define PAGE_NODES 256
-
 struct node *
 node_slot(struct check *check, uint64_t ino, struct fsimg_error *err)
 {
@@ -24,17 +22,6 @@ node_slot(struct check *check, uint64_t ino, struct fsimg_error *err)
 	if (*page == NULL)
 		*page = allocate(PAGE_NODES, sizeof(**page), err);
 	return *page == NULL ? NULL : &(*page)[ino % PAGE_NODES];
-}
-
-struct node *
-check_node(const struct check *check, uint64_t ino)
-{
-	struct node *page =
-	    ino / PAGE_NODES < check->node_page_count ? check->node_pages[ino / PAGE_NODES] : NULL;
-
-	return page != NULL && (page[ino % PAGE_NODES].flags & NODE_IN_USE) != 0
-	    ? &page[ino % PAGE_NODES]
-	    : NULL;
 }
 
 struct node *

@@ -15,16 +15,6 @@ by_offset(const void *left, const void *right)
 				      : compare_u64(a->tag, b->tag);
 }
 
-static bool
-is_sorted(const request_list *requests)
-{
-	for (size_t i = 1; i < requests->count; i++) {
-		if (by_offset(&requests->items[i - 1], &requests->items[i]) > 0)
-			return false;
-	}
-	return true;
-}
-
 /* How many of these requests one read can serve, and its length. */
 static size_t
 join(const struct request *run, size_t available, uint64_t *length)
@@ -49,9 +39,7 @@ batch_read(struct device *dev, request_list *requests, request_visitor *visit, v
 	VECTOR(uint8_t) buffer = {0};
 	bool ok = true;
 
-	if (!is_sorted(requests))
-		sort_by_place(
-		    requests->items, requests->count, sizeof(*requests->items), by_offset);
+	sort_by_place(requests->items, requests->count, sizeof(*requests->items), by_offset);
 	for (size_t first = 0, count; ok && first < requests->count; first += count) {
 		const struct request *run = &requests->items[first];
 		uint64_t length;

@@ -19,6 +19,7 @@ struct listing {
 	struct fsimg_error why; /* there is none after it */
 	uint64_t live_end;      /* of the live data that is listed */
 	uint64_t stray_bytes;
+	size_t passed; /* blocks that lie before the claim in hand */
 };
 
 enum verdict { LISTED, UNLISTED, FOREIGN };
@@ -38,7 +39,8 @@ add_partial(struct listing *listing, struct log_cursor *cursor, struct fsimg_err
 	    !vector_reserve(&listing->inode_blocks, partial->inode_block_count, err))
 		return false;
 	for (size_t i = 0; i < partial->block_count; i++)
-		listing->blocks.items[listing->blocks.count++] = partial->blocks[i];
+		listing->blocks.items[listing->blocks.count + i] = partial->blocks[i];
+	listing->blocks.count += partial->block_count;
 	for (size_t i = 0; i < partial->inode_block_count; i++)
 		listing->inode_blocks.items[listing->inode_blocks.count++] =
 		    partial->inode_blocks[i];
@@ -62,21 +64,13 @@ read_listing(struct listing *listing, uint64_t segment, struct fsimg_error *err)
 	return ok;
 }
 
-/* The first listed block at or after `addr`. */
+/* The first listed block at or after `addr`, from the one numbered `from` on. */
 static size_t
-seek(const struct listing *listing, uint64_t addr)
+seek(const struct listing *listing, size_t from, uint64_t addr)
 {
-	size_t low = 0, high = listing->blocks.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (listing->blocks.items[middle].block.addr < addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	while (from < listing->blocks.count && listing->blocks.items[from].block.addr < addr)
+		from++;
+	return from;
 }
 
 /* Where the inode and the Ifile disagree on the version, the summary is a witness. */
@@ -97,9 +91,7 @@ judge(struct listing *listing, uint64_t ino, const struct block *block, size_t *
 {
 	if (block->addr >= listing->end)
 		return UNLISTED;
-	while (
-	    *next < listing->blocks.count && listing->blocks.items[*next].block.addr < block->addr)
-		++*next;
+	*next = seek(listing, *next, block->addr);
 	if (*next == listing->blocks.count)
 		return FOREIGN;
 
@@ -146,7 +138,7 @@ check_claim(struct listing *listing, const struct claim *claim)
 	const struct volume *vol = &listing->fs->vol;
 	uint64_t step = lfs_addrs(listing->fs, vol->block_bytes), run_start = claim->addr;
 	struct block block = {claim->lbn, claim->addr, 0};
-	size_t next = seek(listing, claim->addr);
+	size_t next = listing->passed = seek(listing, listing->passed, claim->addr);
 	enum verdict run = LISTED;
 
 	for (uint64_t done = 0; done < claim->size_bytes;

@@ -66,15 +66,17 @@ by_both(const void *left, const void *right)
 	return a[0] != b[0] ? compare_u64(a[0], b[0]) : compare_u64(a[1], b[1]);
 }
 
-/* Places that are all alike, crowded, spread out, and up to the largest. */
+/* Places that are all alike, crowded, spread out, up to the largest, and mostly in order. */
 START_TEST(sort_agrees_with_qsort)
 {
-	static const uint64_t limits[] = {1, 50, 100000, UINT64_MAX};
+	static const uint64_t limits[] = {1, 50, 100000, UINT64_MAX, KEYS};
 	uint64_t seed = _i + 1, ours[KEYS][2], theirs[KEYS][2];
 
 	for (size_t count = 0; count < KEYS; count += 13) {
 		for (size_t i = 0; i < count; i++) {
-			ours[i][0] = theirs[i][0] = random_below(&seed, limits[_i]);
+			bool is_in_order = limits[_i] == KEYS && random_below(&seed, 100) > 0;
+
+			ours[i][0] = theirs[i][0] = is_in_order ? i : random_below(&seed, limits[_i]);
 			ours[i][1] = theirs[i][1] = random_below(&seed, 9);
 		}
 		sort_by_place(ours, count, sizeof(*ours), by_both);
@@ -88,5 +90,5 @@ SUITE(cases)
 {
 	tcase_add_loop_test(cases, map_agrees_with_an_array, 0, 3);
 	tcase_add_loop_test(cases, bitmap_agrees_with_an_array, 0, 3);
-	tcase_add_loop_test(cases, sort_agrees_with_qsort, 0, 4);
+	tcase_add_loop_test(cases, sort_agrees_with_qsort, 0, 5);
 }
