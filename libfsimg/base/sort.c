@@ -75,7 +75,8 @@ sort_into(uint8_t *dealt, struct dealing dealing, comparison *compare)
 	size_t *ends = calloc(buckets + 1, sizeof(*ends));
 
 	if (ends == NULL) {
-		qsort(memcpy(dealt, dealing.items, dealing.count * bytes), dealing.count, bytes, compare);
+		qsort(memcpy(dealt, dealing.items, dealing.count * bytes), dealing.count, bytes,
+		    compare);
 		return;
 	}
 	deal(&dealing, dealt, ends, buckets);
@@ -114,7 +115,8 @@ merge(uint8_t *items, size_t kept, const uint8_t *others, size_t left, size_t by
 	while (left > 0) {
 		uint8_t *to = items + (kept + left - 1) * bytes;
 
-		if (kept > 0 && compare(items + (kept - 1) * bytes, others + (left - 1) * bytes) > 0)
+		if (kept > 0 &&
+		    compare(items + (kept - 1) * bytes, others + (left - 1) * bytes) > 0)
 			memcpy(to, items + --kept * bytes, bytes);
 		else
 			memcpy(to, others + --left * bytes, bytes);
@@ -137,7 +139,8 @@ sort_by_place(void *items, size_t count, size_t item_bytes, comparison *compare)
 
 	if (left > 0) {
 		sort_into(room, (struct dealing){aside, left, item_bytes, 0}, compare);
-		merge(items, kept, memcpy(aside, room, left * item_bytes), left, item_bytes, compare);
+		merge(
+		    items, kept, memcpy(aside, room, left * item_bytes), left, item_bytes, compare);
 	}
 	free(aside);
 }

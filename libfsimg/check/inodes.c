@@ -111,19 +111,25 @@ check_attributes(struct check *check, const struct inode *inode, struct fsimg_er
 	return fsimg_is_loss(err);
 }
 
-/* `inode` is a copy, corrected as it goes, so that one bad field makes one finding. */
+/* The rest of the check sees a corrected copy, so that one bad field makes one finding. */
 static bool
-check_fields(struct check *check, struct node *node, struct inode *inode, struct fsimg_error *err)
+check_fields(
+    struct check *check, struct node *node, const struct inode *inode, struct fsimg_error *err)
 {
 	const struct volume *vol = check->vol;
 	enum fsimg_type type = judge_type(check, inode);
+	struct inode corrected;
 
 	if (type != inode_type(inode))
 		node->flags |= NODE_UNUSABLE;
-	inode->mode = inode_mode(type, inode->mode);
 	node->type = (uint8_t)type;
-	if (is_blockless(vol, inode))
-		check_blockless(check, inode);
+	if (type != inode_type(inode) || is_blockless(vol, inode)) {
+		corrected = *inode;
+		corrected.mode = inode_mode(type, inode->mode);
+		if (is_blockless(vol, &corrected))
+			check_blockless(check, &corrected);
+		inode = &corrected;
+	}
 	if (inode->size == 0)
 		node->flags |= NODE_EMPTY;
 	check->census.directories += type == FSIMG_DIRECTORY;
@@ -156,7 +162,7 @@ check_waiting(struct inode_pass *pass, struct fsimg_error *err)
 {
 	vector_sort(&pass->waiting, by_indirect_block);
 	for (size_t i = 0; i < pass->waiting.count; i++) {
-		struct inode *inode = &pass->waiting.items[i];
+		const struct inode *inode = &pass->waiting.items[i];
 		struct node *node = node_slot(pass->check, inode->inumber, err);
 
 		if (node == NULL || !check_fields(pass->check, node, inode, err) ||
@@ -169,11 +175,11 @@ check_waiting(struct inode_pass *pass, struct fsimg_error *err)
 
 static bool
 check_or_postpone(
-    struct inode_pass *pass, struct node *node, struct inode inode, struct fsimg_error *err)
+    struct inode_pass *pass, struct node *node, const struct inode *inode, struct fsimg_error *err)
 {
-	if (inode.ib[0] == 0 || !inode_has_blocks(pass->check->vol, &inode))
-		return check_fields(pass->check, node, &inode, err);
-	return vector_push(&pass->waiting, inode, err) &&
+	if (inode->ib[0] == 0 || !inode_has_blocks(pass->check->vol, inode))
+		return check_fields(pass->check, node, inode, err);
+	return vector_push(&pass->waiting, *inode, err) &&
 	    (pass->waiting.count < MOST_WAITING || check_waiting(pass, err));
 }
 
@@ -206,7 +212,7 @@ visit_inode(void *context, uint64_t ino, const struct inode *inode, struct fsimg
 	}
 	node->gen = (uint32_t)inode->gen;
 	node->nlink = (uint16_t)inode->nlink;
-	return check_or_postpone(pass, node, *inode, err) &&
+	return check_or_postpone(pass, node, inode, err) &&
 	    (check->ops->inode == NULL || check->ops->inode(check, inode, err));
 }
 

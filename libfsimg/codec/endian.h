@@ -86,9 +86,9 @@ get_unsigned(const uint8_t *at, uint64_t width, enum byte_order order)
 ALWAYS_INLINE uint64_t
 get_signed(const uint8_t *at, uint64_t width, enum byte_order order)
 {
-	uint64_t sign = UINT64_C(1) << ((8 * width - 1) & 63);
+	uint64_t spare_bits = (64 - 8 * width) & 63;
 
-	return (get_unsigned(at, width, order) ^ sign) - sign;
+	return (uint64_t)((int64_t)(get_unsigned(at, width, order) << spare_bits) >> spare_bits);
 }
 
 ALWAYS_INLINE void

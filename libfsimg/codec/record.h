@@ -95,6 +95,7 @@ field_decode(const struct field *field, unsigned layout, enum byte_order order, 
 		memcpy(to, raw + at.offset, at.width);
 		return;
 	}
+#pragma GCC unroll 12
 	for (size_t i = 0; i < field->host_bytes / sizeof(uint64_t); i++) {
 		const uint8_t *from = raw + at.offset + i * at.width;
 		uint64_t value = at.is_signed ? get_signed(from, at.width, order)
@@ -115,6 +116,7 @@ field_encode(const struct field *field, unsigned layout, enum byte_order order, 
 		memcpy(raw + at.offset, from, at.width);
 		return;
 	}
+#pragma GCC unroll 12
 	for (size_t i = 0; i < field->host_bytes / sizeof(uint64_t); i++) {
 		uint64_t value;
 

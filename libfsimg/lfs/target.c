@@ -94,8 +94,8 @@ lfs_place(struct target *target, struct owner owner, struct block *block, struct
 }
 
 /*
- * The metadata goes out in three shifts, so that a sweep over the inodes, the indirect blocks or the
- * directories reads little of the other two.
+ * The metadata goes out in three shifts, so that a sweep over the inodes, the indirect blocks or
+ * the directories reads little of the other two.
  */
 enum shift { SMALL_FILES, LARGE_FILES, DIRECTORIES, SHIFT_COUNT };
 

@@ -200,7 +200,7 @@ block_cursor_among(
 }
 
 /* Offers one pointer, and gets ready to go beneath it. */
-static bool
+static inline bool
 offer(struct block_cursor *cursor, uint64_t addr, uint64_t first_lbn, unsigned height,
     struct block *block)
 {
@@ -235,12 +235,13 @@ next_in_inode(struct block_cursor *cursor, struct block *block)
 	const struct inode *inode = cursor->inode;
 	bool attributes = cursor->vol->has_attributes && cursor->end_lbn == EVERY_LBN;
 
-	while (cursor->next_root < DIRECT_BLOCKS) {
-		unsigned lbn = cursor->next_root++;
-
-		if (inode->db[lbn] != 0 && offer(cursor, inode->db[lbn], lbn, 0, block))
+	for (unsigned lbn = cursor->next_root; lbn < DIRECT_BLOCKS; lbn++) {
+		if (inode->db[lbn] != 0 && offer(cursor, inode->db[lbn], lbn, 0, block)) {
+			cursor->next_root = lbn + 1;
 			return true;
+		}
 	}
+	cursor->next_root = (unsigned)max_u64(cursor->next_root, DIRECT_BLOCKS);
 	while (cursor->next_root < DIRECT_BLOCKS + INDIRECT_LEVELS) {
 		unsigned height = ++cursor->next_root - DIRECT_BLOCKS;
 		uint64_t addr = inode->ib[height - 1];
@@ -254,10 +255,11 @@ next_in_inode(struct block_cursor *cursor, struct block *block)
 		unsigned index = cursor->next_root++ - DIRECT_BLOCKS - INDIRECT_LEVELS;
 		int64_t lbn = attribute_lbn(index);
 
+		if (inode->extb[index] == 0)
+			continue;
 		*block =
 		    (struct block){lbn, inode->extb[index], block_size_at(cursor->vol, inode, lbn)};
-		if (block->addr != 0)
-			return true;
+		return true;
 	}
 	return false;
 }
@@ -302,14 +304,14 @@ block_next(struct block_cursor *cursor, struct block *block)
 		}
 
 		uint64_t in_window = level->index * vol->pointer_bytes % SECTOR_BYTES;
+		uint64_t addr = pointer_get(vol, level->window + in_window, 0);
 
-		if (in_window == 0 && all_zero(level->window, SECTOR_BYTES)) {
-			level->index += SECTOR_BYTES / vol->pointer_bytes;
+		if (addr == 0 && all_zero(level->window + in_window, SECTOR_BYTES - in_window)) {
+			level->index += (SECTOR_BYTES - in_window) / vol->pointer_bytes;
 			continue;
 		}
 		level->index++;
-		if (offer(cursor, pointer_get(vol, level->window + in_window, 0), lbn,
-			level->height - 1, block))
+		if (offer(cursor, addr, lbn, level->height - 1, block))
 			return BLOCK_FOUND;
 	}
 	return next_in_inode(cursor, block) ? BLOCK_FOUND : BLOCK_END;

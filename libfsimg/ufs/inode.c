@@ -45,25 +45,36 @@ const struct record inode_record = RECORD(inode_fields, 128, 256, 128, 128, 256)
 #undef HOST
 /* clang-format on */
 
-void
-inode_decode(const struct volume *vol, const uint8_t *raw, struct inode *inode)
+ALWAYS_INLINE void
+decode_in_order(
+    const struct volume *vol, enum byte_order order, const uint8_t *raw, struct inode *inode)
 {
 	switch (vol->inode_layout) {
 	case INODE_LFS32:
-		record_decode_unrolled(&inode_record, INODE_LFS32, vol->order, raw, inode);
+		record_decode_unrolled(&inode_record, INODE_LFS32, order, raw, inode);
 		break;
 	case INODE_LFS64:
-		record_decode_unrolled(&inode_record, INODE_LFS64, vol->order, raw, inode);
+		record_decode_unrolled(&inode_record, INODE_LFS64, order, raw, inode);
 		break;
 	case INODE_UFS1:
-		record_decode_unrolled(&inode_record, INODE_UFS1, vol->order, raw, inode);
+		record_decode_unrolled(&inode_record, INODE_UFS1, order, raw, inode);
 		break;
 	case INODE_UFS2:
-		record_decode_unrolled(&inode_record, INODE_UFS2, vol->order, raw, inode);
+		record_decode_unrolled(&inode_record, INODE_UFS2, order, raw, inode);
 		break;
 	default:
 		record_decode(&inode_record, inode_encoding(vol), raw, inode);
 	}
+}
+
+/* The compiler makes straight code for each layout and order, which a check's speed rests on. */
+void
+inode_decode(const struct volume *vol, const uint8_t *raw, struct inode *inode)
+{
+	if (vol->order == LITTLE)
+		decode_in_order(vol, LITTLE, raw, inode);
+	else
+		decode_in_order(vol, BIG, raw, inode);
 }
 
 void

@@ -76,7 +76,8 @@ START_TEST(sort_agrees_with_qsort)
 		for (size_t i = 0; i < count; i++) {
 			bool is_in_order = limits[_i] == KEYS && random_below(&seed, 100) > 0;
 
-			ours[i][0] = theirs[i][0] = is_in_order ? i : random_below(&seed, limits[_i]);
+			ours[i][0] = theirs[i][0] =
+			    is_in_order ? i : random_below(&seed, limits[_i]);
 			ours[i][1] = theirs[i][1] = random_below(&seed, 9);
 		}
 		sort_by_place(ours, count, sizeof(*ours), by_both);
