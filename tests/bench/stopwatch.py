@@ -1,17 +1,38 @@
 """Times commands against each other."""
 
+import contextlib
+import mmap
 import os
 import pty
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 
 def shell(line: str) -> None:
     subprocess.run(line, shell=True, check=True, stdin=subprocess.DEVNULL,
                    stdout=subprocess.DEVNULL)
+
+
+def stock_memory(mib: float) -> None:
+    """Touches and frees so much memory, for the next command to take.
+
+    A hypervisor takes back pages that have been free for a few seconds, and they then cost many
+    times as much to touch. A command's time would depend on how long the one before it took.
+    """
+    size = int(mib + 64) << 20
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+        with contextlib.suppress(OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[::mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
+
+
+def output_mib() -> int:
+    sizes = subprocess.run("du -sm out out.*", shell=True, capture_output=True, text=True,
+                           check=False).stdout
+    return sum(int(line.split()[0]) for line in sizes.splitlines())
 
 
 def time_to_end(line: str) -> float:
@@ -53,22 +74,30 @@ class Runner:
     clock: Callable[[str], float] = time_to_end
     seconds: float = float("inf")
     peak_mib: float = 0
+    output_mib: float = 0
 
-    def run(self, line: str) -> float:
+    @contextlib.contextmanager
+    def prepared(self) -> Iterator[None]:
         shell(self.before)
         try:
-            return self.clock(line)
+            yield
         finally:
             shell(self.after)
 
     def warm_up(self) -> None:
         """Our own commands are weighed here, so that the scales cost the timed runs nothing."""
-        if not self.line.startswith("lfstool ") or self.clock is not time_to_end:
-            self.run(self.line)
-            return
-        self.run("env time -f %M -o peak " + self.line)
-        with open("peak", encoding="ascii") as kib:
-            self.peak_mib = int(kib.read()) / 1024
+        is_weighed = self.line.startswith("lfstool ") and self.clock is time_to_end
+        with self.prepared():
+            self.clock("env time -f %M -o peak " + self.line if is_weighed else self.line)
+            self.output_mib = output_mib()
+        if is_weighed:
+            with open("peak", encoding="ascii") as kib:
+                self.peak_mib = int(kib.read()) / 1024
+
+    def run(self) -> None:
+        with self.prepared():
+            stock_memory(self.output_mib + self.peak_mib)
+            self.seconds = min(self.seconds, self.clock(self.line))
 
 
 def race(runners: list[Runner], rounds: int) -> None:
@@ -78,4 +107,4 @@ def race(runners: list[Runner], rounds: int) -> None:
         runner.warm_up()
     for _ in range(rounds):
         for runner in runners:
-            runner.seconds = min(runner.seconds, runner.run(runner.line))
+            runner.run()
