@@ -124,7 +124,7 @@ request_directory_block(struct check *check, const struct inode *inode, const st
 	uint64_t length =
 	    round_up(min_u64(block->size_bytes, inode->size - place.offset), vol->dir_chunk_bytes);
 	struct request request = {
-	    addr_offset(vol, block->addr), (uint32_t)length, check->directory_blocks.count};
+	    addr_offset(vol, block->addr), (uint32_t)length, .tag = check->directory_blocks.count};
 
 	if (request.offset < vol->dev->size_bytes)
 		check->directory_bytes += length;

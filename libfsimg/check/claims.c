@@ -130,7 +130,8 @@ request_claim(
 
 	for (uint64_t at = start; at < end; at += READ_BYTES) {
 		if (!vector_push(pieces,
-			((struct request){at, (uint32_t)min_u64(READ_BYTES, end - at), index}),
+			((struct request){
+			    at, (uint32_t)min_u64(READ_BYTES, end - at), .tag = index}),
 			err))
 			return false;
 	}

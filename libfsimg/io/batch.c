@@ -51,11 +51,14 @@ batch_read(struct device *dev, request_list *requests, request_visitor *visit, v
 
 		for (const struct request *r = run; ok && r < run + count; r++) {
 			uint8_t *data = buffer.items + (r->offset - run->offset);
+			struct request each = *r;
 
-			if (whole || device_read(dev, data, r->length, r->offset, err))
-				ok = visit(context, r, data, err);
-			else
-				ok = fsimg_is_loss(err) && visit(context, r, NULL, err);
+			for (; ok && each.tag - r->tag <= r->further_tags; each.tag++) {
+				if (whole || device_read(dev, data, r->length, r->offset, err))
+					ok = visit(context, &each, data, err);
+				else
+					ok = fsimg_is_loss(err) && visit(context, &each, NULL, err);
+			}
 		}
 	}
 	free(buffer.items);

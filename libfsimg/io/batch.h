@@ -8,7 +8,8 @@
 struct request {
 	uint64_t offset;
 	uint32_t length;
-	uint64_t tag; /* the caller's; orders requests for the same offset */
+	uint32_t further_tags; /* it is visited again with each of so many tags after its own */
+	uint64_t tag;          /* the caller's; orders requests for the same offset */
 };
 
 typedef VECTOR(struct request) request_list;

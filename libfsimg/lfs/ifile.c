@@ -258,10 +258,19 @@ request_inode(void *context, uint64_t ino, const struct ifile_entry *entry, stru
 	if (entry == NULL || !inode_addr_is_sound(fs, entry->daddr, ino, err))
 		return scan->visit(scan->context, ino, NULL, err);
 
-	struct request request = {
-	    addr_offset(&fs->vol, entry->daddr), (uint32_t)fs->inode_block_bytes, ino};
+	uint64_t offset = addr_offset(&fs->vol, entry->daddr);
 
-	return vector_push(&scan->requests, request, err);
+	if (scan->requests.count > 0) {
+		struct request *last = &scan->requests.items[scan->requests.count - 1];
+
+		if (last->offset == offset && last->tag + last->further_tags + 1 == ino &&
+		    last->further_tags < fs->inodes_per_block) {
+			last->further_tags++;
+			return true;
+		}
+	}
+	return vector_push(&scan->requests,
+	    ((struct request){offset, (uint32_t)fs->inode_block_bytes, .tag = ino}), err);
 }
 
 static bool
