@@ -4,6 +4,8 @@
 
 #include <sys/param.h>
 
+#define CACHE_LINE_BYTES 64
+
 static bool
 advance(struct tape *tape, uint64_t most, struct chunk *piece)
 {
@@ -45,6 +47,17 @@ tape_seek(struct tape *tape, uint64_t offset)
 	return true;
 }
 
+/* Of a mapped archive, the next header is still in memory that no cache holds. */
+static void
+prefetch_header(const struct tape *tape, uint64_t data_bytes)
+{
+	uint64_t start = tape->used + data_bytes + tar_padding(data_bytes);
+
+	for (uint64_t at = start; at < MIN(start + TAR_BLOCK_BYTES, tape->chunk.length);
+	     at += CACHE_LINE_BYTES)
+		__builtin_prefetch(tape->chunk.bytes + at);
+}
+
 bool
 tape_take_plain_header(struct tape *tape, struct fsimg_build_entry *file, struct ustar_path *path)
 {
@@ -53,6 +66,7 @@ tape_take_plain_header(struct tape *tape, struct fsimg_build_entry *file, struct
 		return false;
 	tape->used += TAR_BLOCK_BYTES;
 	tape->bypassed_bytes += TAR_BLOCK_BYTES;
+	prefetch_header(tape, file->size_bytes);
 	return true;
 }
 
