@@ -9,7 +9,7 @@ from heats import HEATS, Row
 from stopwatch import race, shell
 
 TOP = Path(__file__).resolve().parents[2]
-PACKAGES = "linux-source-6.1 isal zstd xz-utils makefs e2fsprogs sleuthkit fuse3 time"
+PACKAGES = "linux-source-6.1 isal zstd xz-utils makefs e2fsprogs sleuthkit fuse3 time strace"
 
 
 def cells(row: Row) -> list[str]:
@@ -24,30 +24,34 @@ def cells(row: Row) -> list[str]:
     return [row.ours.label, f"{row.ours.seconds:.3f}", *peer, target, peak]
 
 
-def use_build(build: Path) -> None:
-    """The real program, not libtool's wrapper script."""
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--build", type=Path, default=TOP / "build", help="where lfstool is built")
+    parser.add_argument("--work", type=Path, default=TOP / "build/bench",
+                        help="where the inputs are kept; all of them take 35 GB")
+
+
+def enter(options: argparse.Namespace) -> None:
+    """Goes to the inputs, with the peers and the real program, not libtool's script, on PATH."""
+    build = options.build.resolve()
+    shell(f"'{TOP}/bootstrap' install-packages {PACKAGES}")
     os.environ["PATH"] = f"{build}/lfstool/.libs:{os.environ['PATH']}:/usr/sbin:/sbin"
     os.environ["LD_LIBRARY_PATH"] = f"{build}/libfsimg/.libs"
+    options.work.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.work)
+    shell("rm -rf out out.*")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("heats", nargs="*", metavar="HEAT", help="only these: " + ", ".join(HEATS))
-    parser.add_argument("--build", type=Path, default=TOP / "build", help="where lfstool is built")
-    parser.add_argument("--work", type=Path, default=TOP / "build/bench",
-                        help="where the inputs are kept; they take 35 GB")
+    add_place_options(parser)
     parser.add_argument("--rounds", type=int, default=5, help="take the best of so many")
     options = parser.parse_args()
     for name in options.heats:
         if name not in HEATS:
             parser.error(f"there is no heat '{name}'")
 
-    shell(f"'{TOP}/bootstrap' install-packages {PACKAGES}")
-    use_build(options.build.resolve())
-    options.work.mkdir(parents=True, exist_ok=True)
-    os.chdir(options.work)
-    shell("rm -rf out out.*")
-
+    enter(options)
     print("| lfstool | s | Peer | s | Ratio | Target | Peak MiB |")
     print("|---|--:|---|--:|--:|--:|--:|")
     for name in options.heats or HEATS:
