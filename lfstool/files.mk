@@ -173,8 +173,15 @@ program_sources = \
 	lfstool/mkimage/loader.h \
 	lfstool/mkimage/request.c \
 	lfstool/mkimage/request.h \
+	lfstool/mount/forecast.c \
+	lfstool/mount/forecast.h \
+	lfstool/mount/fuse.h \
+	lfstool/mount/linger.c \
+	lfstool/mount/linger.h \
 	lfstool/mount/listing.c \
 	lfstool/mount/listing.h \
+	lfstool/mount/pusher.c \
+	lfstool/mount/pusher.h \
 	lfstool/mount/server.c \
 	lfstool/mount/server.h \
 	lfstool/output/difference.c \

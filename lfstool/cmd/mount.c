@@ -1,12 +1,10 @@
 #include "cli/image.h"
 #include "cli/xalloc.h"
+#include "mount/linger.h"
 #include "mount/server.h"
 #include "output/message.h"
-#include "output/progress.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,8 +15,6 @@ static const struct option_spec others_option = {
     .name = "allow-other", .help = "let other users in, as far as the modes allow"};
 
 #ifdef HAVE_FUSE
-
-#define LINGER_SECONDS 100e-6
 
 static struct fuse_session *
 new_session(struct server *server, const struct invocation *inv)
@@ -53,31 +49,46 @@ hand_over_signals(struct fuse_session *session)
 	return fuse_set_signal_handlers(session) == 0;
 }
 
-/* A reader's next request mostly comes sooner than a sleeping thread can be woken for it. */
-static void
-linger(struct fuse_session *session)
+static bool
+has_request(struct fuse_session *session)
 {
-	struct pollfd request = {.fd = fuse_session_fd(session), .events = POLLIN};
-	double end = seconds_elapsed() + LINGER_SECONDS;
+	return poll(&(struct pollfd){.fd = fuse_session_fd(session), .events = POLLIN}, 1, 0) != 0;
+}
 
-	while (poll(&request, 1, 0) == 0 && seconds_elapsed() < end)
-		sched_yield();
+/* As fuse_session_receive_buf: 0 once the volume is unmounted, and a negative errno on failure. */
+static int
+answer_request(struct fuse_session *session, struct fuse_buf *request)
+{
+	int got = fuse_session_receive_buf(session, request);
+
+	if (got > 0) {
+		fuse_session_process_buf(session, request);
+		linger_on(fuse_session_fd(session));
+	}
+	return got;
 }
 
 /* Until the volume is unmounted, or a signal ends the session. */
 static bool
-answer_requests(struct fuse_session *session)
+answer_requests(struct server *server, struct fuse_session *session)
 {
+	struct pusher *pusher = pusher_open(session, server->image->volume);
 	struct fuse_buf request = {0};
 	int got = -EINTR;
 
-	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session)) {
-		got = fuse_session_receive_buf(session, &request);
-		if (got > 0) {
-			fuse_session_process_buf(session, &request);
-			linger(session);
-		}
+	server->forecast.pusher = pusher;
+	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session))
+		got = answer_request(session, &request);
+
+	/* The last push may be blocked by a request. */
+	forecast_free(&server->forecast);
+	server->forecast.pusher = NULL;
+	while (pusher != NULL && !pusher_wait(pusher)) {
+		fuse_session_reset(session);
+		if (has_request(session))
+			answer_request(session, &request);
 	}
+	pusher_close(pusher);
 	free(request.mem);
 	return got >= 0 || got == -EINTR;
 }
@@ -91,8 +102,8 @@ serve(struct image *image, const struct invocation *inv, const char *directory)
 
 	if (session != NULL && hand_over_signals(session) &&
 	    fuse_session_mount(session, directory) == 0) {
-		served =
-		    fuse_daemonize(given(inv, &foreground_option)) == 0 && answer_requests(session);
+		served = fuse_daemonize(given(inv, &foreground_option)) == 0 &&
+		    answer_requests(&server, session);
 		fuse_session_unmount(session);
 	} else {
 		say("%s: cannot mount on %s; 'lfstool extract' and 'lfstool browse' need no FUSE",

@@ -211,16 +211,19 @@ on_opendir(fuse_req_t req, fuse_ino_t node, struct fuse_file_info *info)
 static void
 on_read(fuse_req_t req, fuse_ino_t node, size_t length, off_t offset, struct fuse_file_info *info)
 {
+	struct server *server = fuse_req_userdata(req);
 	struct fsimg_file *file = open_node(req, node);
 	struct fsimg_error err;
 
 	(void)info;
 	if (file == NULL)
 		return;
+	if (offset == 0)
+		forecast_read(&server->forecast, fuse_req_ctx(req)->pid, ino_of(node));
 
 	uint64_t size = fsimg_stat(file)->size_bytes,
 		 start = (uint64_t)offset < size ? (uint64_t)offset : size;
-	char *buffer = buffer_of(fuse_req_userdata(req), length);
+	char *buffer = buffer_of(server, length);
 
 	if (length > size - start)
 		length = (size_t)(size - start);
@@ -232,39 +235,43 @@ on_read(fuse_req_t req, fuse_ino_t node, size_t length, off_t offset, struct fus
 }
 
 /* An entry whose inode cannot be read is listed by its name alone. */
-static size_t
-add_to_reply(
-    fuse_req_t req, char *to, size_t room, const struct listed *listed, off_t next, bool plus)
+static struct fuse_entry_param
+entry_for(const struct server *server, const struct listed *listed, bool plus)
 {
 	struct fuse_entry_param entry;
 	struct fsimg_error ignored;
 
-	if (!plus || listed->ino == FSIMG_ROOT_INO ||
-	    !describe(fuse_req_userdata(req), listed->ino, &entry, &ignored))
-		entry = (struct fuse_entry_param){
-		    .attr = {.st_ino = listed->ino,
-			.st_mode = stat_mode(&(struct fsimg_stat){.type = listed->type})}};
-	return plus ? fuse_add_direntry_plus(req, to, room, listed->name, &entry, next)
-		    : fuse_add_direntry(req, to, room, listed->name, &entry.attr, next);
+	if (plus && listed->ino != FSIMG_ROOT_INO &&
+	    describe(server, listed->ino, &entry, &ignored))
+		return entry;
+	return (struct fuse_entry_param){
+	    .attr = {.st_ino = listed->ino,
+		.st_mode = stat_mode(&(struct fsimg_stat){.type = listed->type})}};
 }
 
 /* A damaged directory gives all that it has, and then an error in place of its end. */
 static void
 reply_entries(fuse_req_t req, fuse_ino_t node, size_t room, off_t offset, bool plus)
 {
+	struct server *server = fuse_req_userdata(req);
 	const struct directory_listing *listing = list_node(req, node);
-	char *buffer = buffer_of(fuse_req_userdata(req), room);
+	char *buffer = buffer_of(server, room);
 	size_t used = 0;
 
 	if (listing == NULL)
 		return;
 	for (size_t i = (size_t)offset; i < listing->count; i++) {
-		size_t needed = add_to_reply(
-		    req, buffer + used, room - used, &listing->entries[i], (off_t)i + 1, plus);
+		const char *name = listing->entries[i].name;
+		struct fuse_entry_param entry = entry_for(server, &listing->entries[i], plus);
+		off_t next = (off_t)i + 1;
+		size_t needed = plus
+		    ? fuse_add_direntry_plus(req, buffer + used, room - used, name, &entry, next)
+		    : fuse_add_direntry(req, buffer + used, room - used, name, &entry.attr, next);
 
 		if (needed > room - used)
 			break;
 		used += needed;
+		forecast_listed(&server->forecast, listing->ino, &entry.attr);
 	}
 	if (used == 0 && listing->incomplete)
 		fuse_reply_err(req, EIO);
@@ -406,6 +413,7 @@ void
 server_free(struct server *server)
 {
 	listing_cache_free(&server->listings);
+	forecast_free(&server->forecast);
 	free(server->buffer);
 }
 

@@ -6,17 +6,15 @@
 #define MOUNT_SERVER_H
 #ifdef HAVE_FUSE
 
-#define FUSE_USE_VERSION 31
-
 #include "cli/image.h"
+#include "mount/forecast.h"
 #include "mount/listing.h"
-
-#include <fuse_lowlevel.h>
 
 /* The session's user data. Start with all zeros but for `image`. */
 struct server {
 	struct image *image;
 	struct listing_cache listings;
+	struct forecast forecast;
 	unsigned abilities; /* the kernel's FUSE_CAP_ bits */
 	char *buffer;
 	size_t buffer_bytes;
