@@ -216,6 +216,7 @@ test_data = \
 	tests/bench/cold_reads.py \
 	tests/bench/heats.py \
 	tests/bench/inputs.py \
+	tests/bench/memory.py \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import inputs
+from memory import MIB
 from stopwatch import Runner, time_to_screen
 
 KINDS = ["lfs", "ufs2"]
@@ -18,11 +19,12 @@ class Row:
 
 
 def dd(source: str) -> Runner:
-    return Runner("`dd bs=1M`", f"dd bs=1M if={source} of=out")
+    return Runner("`dd bs=1M`", f"dd bs=1M if={source} of=out", reads=source)
 
 
 def mkimage(kind: str, what: str, source: str) -> Runner:
-    return Runner(f"`mkimage` {kind}, {what}", f"lfstool mkimage -t {kind} out from {source}")
+    return Runner(f"`mkimage` {kind}, {what}", f"lfstool mkimage -t {kind} out from {source}",
+                  reads=source)
 
 
 def makefs(tree: str, size: str) -> str:
@@ -32,7 +34,8 @@ def makefs(tree: str, size: str) -> str:
 def on_linux(kind: str, line: str) -> Runner:
     """`line` has {} for the image."""
     label = line.partition(" {}")[0]
-    return Runner(f"`{label}` {kind}", "lfstool " + line.format(inputs.image(inputs.linux(), kind)))
+    image = inputs.image(inputs.linux(), kind)
+    return Runner(f"`{label}` {kind}", "lfstool " + line.format(image), reads=image)
 
 
 def build() -> list[Row]:
@@ -45,7 +48,7 @@ def build_compressed() -> list[Row]:
     rows = []
     for suffix, tool, most in (".gz", "igzip", 1.2), (".zst", "zstd", 1.2), (".xz", "xz", None):
         tarball = inputs.linux(suffix)
-        alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}")
+        alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}", reads=tarball)
         rows += [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, 100) for kind in KINDS]
     to_file = Runner("`igzip -dc >file`", f"igzip -dc {inputs.linux('.gz')} >out")
     return rows + [Row(rows[0].ours, to_file, 1)]
@@ -54,14 +57,15 @@ def build_compressed() -> list[Row]:
 def build_rivals() -> list[Row]:
     tree = inputs.unpacked(inputs.linux())
     ours = mkimage("ufs2", "Linux", inputs.linux())
-    return [Row(ours, Runner("`makefs`, unpacked", makefs(tree, "2g")), 0.2),
-            Row(ours, Runner("`mke2fs -d`, unpacked", f"mke2fs -q -t ext4 -d {tree} out 2g"))]
+    return [Row(ours, Runner("`makefs`, unpacked", makefs(tree, "2g"), reads=tree), 0.2),
+            Row(ours, Runner("`mke2fs -d`, unpacked", f"mke2fs -q -t ext4 -d {tree} out 2g",
+                             reads=tree))]
 
 
 def build_small() -> list[Row]:
     tarball = inputs.packages()
     both = Runner("`tar x`, `makefs`",
-                  f"mkdir out && tar xf {tarball} -C out && {makefs('out', '1g')}")
+                  f"mkdir out && tar xf {tarball} -C out && {makefs('out', '1g')}", reads=tarball)
     return [Row(mkimage(kind, "200,000 files", tarball), both, 0.1) for kind in KINDS]
 
 
@@ -84,19 +88,21 @@ def read() -> list[Row]:
 
 
 def extract() -> list[Row]:
-    tar = Runner("`tar x`", f"tar xf {inputs.linux()} -C out", before="mkdir out")
-    tsk = Runner("`tsk_recover`", f"tsk_recover -a {inputs.image(inputs.linux(), 'ufs2')} out")
+    tarball, image = inputs.linux(), inputs.image(inputs.linux(), "ufs2")
+    tar = Runner("`tar x`", f"tar xf {tarball} -C out", before="mkdir out", reads=tarball)
+    tsk = Runner("`tsk_recover`", f"tsk_recover -a {image} out", reads=image)
     ours = [on_linux(kind, "extract {} out") for kind in KINDS]
     return [Row(runner, peer, 1) for peer in (tar, tsk) for runner in ours]
 
 
 def look() -> list[Row]:
     """GNU tar reads no data when it writes to /dev/null, hence the pipes."""
-    local = Runner("`tar c`, local", f"tar c -C {inputs.unpacked(inputs.linux())} . | cat")
+    tree = inputs.unpacked(inputs.linux())
+    local = Runner("`tar c`, local", f"tar c -C {tree} . | cat", reads=tree)
     images = {kind: inputs.image(inputs.linux(), kind) for kind in KINDS}
     rows = [Row(Runner(f"`tar c` of `mount` {kind}", "tar c -C out . | cat",
                        before=f"mkdir out && lfstool mount {image} out",
-                       after="fusermount3 -u out && rmdir out"), local, 3)
+                       after="fusermount3 -u out && rmdir out", reads=image), local, 3)
             for kind, image in images.items()]
     images["lfs, 476,940 segments"] = inputs.made(
         "wide.img", "lfstool mkimage -s 500107862016 part")
@@ -125,7 +131,8 @@ def scale() -> list[Row]:
     def runners(kind: str, shape: str, count: int) -> list[Runner]:
         tarball = inputs.crowd(shape, count)
         image = inputs.image(tarball, kind)
-        return [Runner(f"`{line.split()[0]}` {kind}, {count:,} {shape}", "lfstool " + line)
+        return [Runner(f"`{line.split()[0]}` {kind}, {count:,} {shape}", "lfstool " + line,
+                       reads=tarball if line.startswith("mkimage") else image)
                 for line in (f"mkimage -t {kind} out from {tarball}", f"fsck -n {image}",
                              f"export {image}", f"salvage {image} -o -")]
 
@@ -134,7 +141,7 @@ def scale() -> list[Row]:
         for shape in "flat", "nested":
             for few, many in zip(runners(kind, shape, 200_000), runners(kind, shape, 2_000_000)):
                 few.label = "200,000"
-                rows.append(Row(many, few, 12, 64 + 200 * 2_000_000 / inputs.MIB))
+                rows.append(Row(many, few, 12, 64 + 200 * 2_000_000 / MIB))
     return rows
 
 

@@ -4,10 +4,10 @@ import os
 import random
 from collections.abc import Iterable, Iterator
 
+from memory import MIB
 from stopwatch import shell
 
 LINUX_XZ = "/usr/src/linux-source-6.1.tar.xz"
-MIB = 1 << 20
 NOISE = random.Random(1).randbytes(4 * MIB)
 
 Member = tuple[str, int]  # a regular file's path and size

@@ -1,7 +1,6 @@
 """Times commands against each other."""
 
 import contextlib
-import mmap
 import os
 import pty
 import signal
@@ -10,23 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import memory
+
+SPARE_MIB = 256  # for what the kernel keeps about the files
+
 
 def shell(line: str) -> None:
     subprocess.run(line, shell=True, check=True, stdin=subprocess.DEVNULL,
                    stdout=subprocess.DEVNULL)
-
-
-def stock_memory(mib: float) -> None:
-    """Touches and frees so much memory, for the next command to take.
-
-    A hypervisor takes back pages that have been free for a few seconds, and they then cost many
-    times as much to touch. A command's time would depend on how long the one before it took.
-    """
-    size = int(mib + 64) << 20
-    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
-        with contextlib.suppress(OSError):
-            memory.madvise(mmap.MADV_HUGEPAGE)
-        memory[::mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def output_mib() -> int:
@@ -75,6 +65,8 @@ class Runner:
     seconds: float = float("inf")
     peak_mib: float = 0
     output_mib: float = 0
+    first_seconds: float = 0
+    reads: str | None = None  # a file or tree that may leave the cache during the others' turns
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
@@ -88,15 +80,18 @@ class Runner:
         """Our own commands are weighed here, so that the scales cost the timed runs nothing."""
         is_weighed = self.line.startswith("lfstool ") and self.clock is time_to_end
         with self.prepared():
-            self.clock("env time -f %M -o peak " + self.line if is_weighed else self.line)
+            self.first_seconds = self.clock(
+                "env time -f %M -o peak " + self.line if is_weighed else self.line)
             self.output_mib = output_mib()
         if is_weighed:
             with open("peak", encoding="ascii") as kib:
                 self.peak_mib = int(kib.read()) / 1024
 
     def run(self) -> None:
-        with self.prepared():
-            stock_memory(self.output_mib + self.peak_mib)
+        if self.reads is not None:
+            shell(f"find {self.reads} -type f -exec cat {{}} +")
+        mib = int(self.output_mib + self.peak_mib) + SPARE_MIB
+        with self.prepared(), memory.ready(mib, min(self.seconds, self.first_seconds)):
             self.seconds = min(self.seconds, self.clock(self.line))
 
 
