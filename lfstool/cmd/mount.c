@@ -1,11 +1,11 @@
 #include "cli/image.h"
+#include "cli/interrupt.h"
 #include "cli/xalloc.h"
 #include "mount/linger.h"
 #include "mount/server.h"
 #include "output/message.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -36,19 +36,6 @@ new_session(struct server *server, const struct invocation *inv)
 	return session;
 }
 
-/* libfuse takes over only the signals that have no handler. It unmounts before it ends. */
-static bool
-hand_over_signals(struct fuse_session *session)
-{
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++) {
-		if (signal(numbers[i], SIG_DFL) == SIG_IGN)
-			signal(numbers[i], SIG_IGN);
-	}
-	return fuse_set_signal_handlers(session) == 0;
-}
-
 static bool
 has_request(struct fuse_session *session)
 {
@@ -77,14 +64,13 @@ answer_requests(struct server *server, struct fuse_session *session)
 	int got = -EINTR;
 
 	server->forecast.pusher = pusher;
-	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session))
+	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session) && !interrupted())
 		got = answer_request(session, &request);
 
 	/* The last push may be blocked by a request. */
 	forecast_free(&server->forecast);
 	server->forecast.pusher = NULL;
 	while (pusher != NULL && !pusher_wait(pusher)) {
-		fuse_session_reset(session);
 		if (has_request(session))
 			answer_request(session, &request);
 	}
@@ -100,8 +86,9 @@ serve(struct image *image, const struct invocation *inv, const char *directory)
 	struct fuse_session *session = new_session(&server, inv);
 	bool served = false;
 
-	if (session != NULL && hand_over_signals(session) &&
-	    fuse_session_mount(session, directory) == 0) {
+	/* libfuse's own handlers would drop the request in hand, and so could strand a push. */
+	interrupts_defer();
+	if (session != NULL && fuse_session_mount(session, directory) == 0) {
 		served = fuse_daemonize(given(inv, &foreground_option)) == 0 &&
 		    answer_requests(&server, session);
 		fuse_session_unmount(session);
@@ -109,10 +96,8 @@ serve(struct image *image, const struct invocation *inv, const char *directory)
 		say("%s: cannot mount on %s; 'lfstool extract' and 'lfstool browse' need no FUSE",
 		    image->path, inv->args[1]);
 	}
-	if (session != NULL) {
-		fuse_remove_signal_handlers(session);
+	if (session != NULL)
 		fuse_session_destroy(session);
-	}
 	server_free(&server);
 	return served ? STATUS_OK : STATUS_FAILED;
 }

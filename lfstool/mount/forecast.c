@@ -26,12 +26,25 @@ close_down_to(struct forecast *forecast, size_t depth)
 		free(forecast->open[--forecast->depth].stops);
 }
 
+static bool
+is_innermost(const struct forecast *forecast, uint64_t directory)
+{
+	return forecast->depth > 0 && forecast->open[forecast->depth - 1].directory == directory;
+}
+
+void
+forecast_rewind(struct forecast *forecast, uint64_t directory)
+{
+	if (is_innermost(forecast, directory))
+		close_down_to(forecast, forecast->depth - 1);
+}
+
 static struct itinerary *
 itinerary_of(struct forecast *forecast, uint64_t directory)
 {
 	struct itinerary *open = forecast->open;
 
-	if (forecast->depth > 0 && open[forecast->depth - 1].directory == directory)
+	if (is_innermost(forecast, directory))
 		return &open[forecast->depth - 1];
 	if (forecast->depth == FORECAST_DEPTH) {
 		free(open[0].stops);

@@ -31,6 +31,9 @@ struct forecast {
 	unsigned streak; /* of its requests that came as foreseen */
 };
 
+/* A listing of this directory begins. */
+void forecast_rewind(struct forecast *forecast, uint64_t directory);
+
 /* The kernel has been given this entry of a directory. */
 void forecast_listed(struct forecast *forecast, uint64_t directory, const struct stat *file);
 

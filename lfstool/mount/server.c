@@ -260,6 +260,8 @@ reply_entries(fuse_req_t req, fuse_ino_t node, size_t room, off_t offset, bool p
 
 	if (listing == NULL)
 		return;
+	if (offset == 0)
+		forecast_rewind(&server->forecast, listing->ino);
 	for (size_t i = (size_t)offset; i < listing->count; i++) {
 		const char *name = listing->entries[i].name;
 		struct fuse_entry_param entry = entry_for(server, &listing->entries[i], plus);

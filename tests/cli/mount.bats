@@ -208,6 +208,75 @@ data_ranges() {
 	done
 }
 
+# A tree in test.img with files of every size, empty and linked ones among them, and folders between.
+make_crowd() {
+	awk 'BEGIN {
+		srand(1)
+		for (i = 100; i < 400; i++) print "file even/" i " data=" i " size=9000"
+		for (i = 100; i < 900; i++) {
+			name = "odd/" (i % 7 == 0 ? int(i / 50) * 50 ".d/" : "") i
+			if (i % 31 == 0) print "file " name
+			else if (i % 37 == 0) print "hard " name " link=odd/100"
+			else print "file " name " data=" i " size=" int(rand() ^ 60 * 1500000)
+		}
+	}' | make_tar in.tar
+	build from in.tar
+}
+
+# Whether the kernel has the start of a file in its cache.
+is_cached() {
+	(($(fincore -n -o PAGES "$1") > 0))
+}
+
+@test "files are read ahead for one who reads them all in order, and for no other" {
+	needs fincore
+	make_crowd
+	serve test.img
+	cat mnt/even/?[0-4]5 >/dev/null
+	[ "$(fincore -n -o PAGES mnt/even/* | grep -vcw 0)" = 15 ]
+	unmount
+	serve test.img
+	cat mnt/even/10[0-8] >/dev/null
+	is_cached mnt/even/109
+	run ! is_cached mnt/even/399
+	unmount
+}
+
+@test "what is read ahead is right, for one reader and for several" {
+	make_crowd
+	mkdir tree
+	tar xf in.tar -C tree
+	tar c --sort=name -C tree even odd | tar xO | cksum >expected
+	for readers in 1 4; do
+		serve test.img
+		seq $readers | xargs -P $readers -I {} sh -c 'tar c -C mnt even odd | tar xO | cksum' >got
+		[ "$(wc -l <got)" = $readers ]
+		uniq got | cmp - expected
+		unmount
+	done
+}
+
+@test "a damaged file among those read ahead gives EIO, and is a loss only if it is asked for" {
+	make_crowd
+	set_pointer /even/110 'db[0]'
+	serve test.img
+	cat mnt/even/10? >/dev/null
+	unmount 0
+	serve test.img
+	run -1 --separate-stderr cat mnt/even/*
+	[ "$stderr" = "cat: mnt/even/110: Input/output error" ]
+	unmount 4
+}
+
+@test "a signal ends it while files are being read ahead" {
+	make_crowd
+	for bytes in 200K 1M 3M 9M; do
+		serve test.img
+		tar c -C mnt . 2>/dev/null | { head -c $bytes && kill -TERM "$server" && cat; } >/dev/null
+		ends_with 0
+	done
+}
+
 @test "in the background it is there at once, and nothing can be written" {
 	fixture lfs/v2-8k "a,b.img"
 	lfstool mount "a,b.img" mnt 3>&-
