@@ -19,6 +19,9 @@
 #define STAT_BLOCK_BYTES 512
 #define PREFERRED_READ_BYTES (128 * 1024)
 
+/* That of Linux 6.12. Older ones may show mmap stale memory after a pushed file: CVE-2024-44947. */
+#define FIRST_SOUND_PUSH_PROTOCOL 41
+
 /* A node's number is its inode's, except that FUSE numbers the root 1. */
 static uint64_t
 ino_of(fuse_ino_t node)
@@ -112,6 +115,8 @@ on_init(void *context, struct fuse_conn_info *connection)
 	struct server *server = context;
 
 	server->abilities = connection->capable;
+	if (connection->proto_minor < FIRST_SOUND_PUSH_PROTOCOL)
+		server->forecast.pusher = NULL;
 	connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA);
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 }

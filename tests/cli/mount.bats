@@ -208,11 +208,11 @@ data_ranges() {
 	done
 }
 
-# A tree in test.img with files of every size, empty and linked ones among them, and folders between.
+# A tree in test.img with files of every size, some empty or linked, and folders between them.
 make_crowd() {
-	awk 'BEGIN {
+	awk -v me="$(id -u)" 'BEGIN {
 		srand(1)
-		for (i = 100; i < 400; i++) print "file even/" i " data=" i " size=9000"
+		for (i = 100; i < 400; i++) print "file even/" i " data=" i " size=9000 uid=" me
 		for (i = 100; i < 900; i++) {
 			name = "odd/" (i % 7 == 0 ? int(i / 50) * 50 ".d/" : "") i
 			if (i % 31 == 0) print "file " name
@@ -223,13 +223,14 @@ make_crowd() {
 	build from in.tar
 }
 
-# Whether the kernel has the start of a file in its cache.
+# Whether the kernel has the start of a file in its cache. It tells only the file's owner.
 is_cached() {
 	(($(fincore -n -o PAGES "$1") > 0))
 }
 
 @test "files are read ahead for one who reads them all in order, and for no other" {
 	needs fincore
+	printf '6.12\n%s\n' "$(uname -r)" | sort -CV || skip "Linux is older than 6.12"
 	make_crowd
 	serve test.img
 	cat mnt/even/?[0-4]5 >/dev/null
