@@ -32,6 +32,13 @@ static const char posix_magic[8] = {'u', 's', 't', 'a', 'r', '\0', '0', '0'};
 static const char gnu_magic[8] = "ustar  ";
 static const char pax_folder[] = "PaxHeader/";
 
+/* Returns the end. */
+static char *
+append(char *to, const char *text, size_t length)
+{
+	return (char *)memcpy(to, text, length) + length;
+}
+
 /* The checksum's own field counts as spaces. */
 static unsigned
 checksum_of(const struct header *header)
@@ -82,11 +89,11 @@ get_path(const struct header *header, struct ustar_path *path)
 {
 	size_t prefix = strnlen(header->prefix, sizeof(header->prefix));
 	size_t name = strnlen(header->name, sizeof(header->name));
-	char *end = mempcpy(path->text, header->prefix, prefix);
+	char *end = append(path->text, header->prefix, prefix);
 
 	if (prefix > 0 && end[-1] != '/')
 		*end++ = '/';
-	end = mempcpy(end, header->name, name);
+	end = append(end, header->name, name);
 	*end = '\0';
 	return end[-1];
 }
@@ -135,7 +142,7 @@ put_decimal(char *to, size_t least, uint64_t value)
 
 	for (; value > 0 || (size_t)(end - start) < least; value /= 10)
 		*--start = (char)('0' + value % 10);
-	return mempcpy(to, start, (size_t)(end - start));
+	return append(to, start, (size_t)(end - start));
 }
 
 /* "30 atime=1700000000.123456789\n". The length counts itself, and has two digits for any time. */
@@ -217,7 +224,7 @@ pax_encode(const char *name, const struct fsimg_stat *stat, uint8_t *headers)
 
 	const char *slash = strrchr(name, '/'), *base = slash == NULL ? name : slash + 1;
 
-	stpcpy(stpcpy(mempcpy(pax->name, name, (size_t)(base - name)), pax_folder), base);
+	stpcpy(stpcpy(append(pax->name, name, (size_t)(base - name)), pax_folder), base);
 	complete(pax, TYPE_PAX, stat->permissions & 0777, (uint64_t)(end - records), stat);
 	memcpy(own->name, name, length);
 	if (stat->type == FSIMG_DIRECTORY) {

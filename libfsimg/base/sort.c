@@ -98,8 +98,9 @@ sift(uint8_t *items, size_t count, size_t bytes, uint8_t *aside, comparison *com
 		const uint8_t *item = items + i * bytes;
 
 		if (kept > 0 && compare(items + (kept - 1) * bytes, item) > 0) {
-			aside = mempcpy(aside, items + --kept * bytes, bytes);
-			aside = mempcpy(aside, item, bytes);
+			memcpy(aside, items + --kept * bytes, bytes);
+			memcpy(aside + bytes, item, bytes);
+			aside += 2 * bytes;
 		} else if (kept++ < i) {
 			memcpy(items + (kept - 1) * bytes, item, bytes);
 		}
