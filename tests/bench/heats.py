@@ -8,6 +8,7 @@ from memory import MIB
 from stopwatch import Runner, time_to_screen
 
 KINDS = ["lfs", "ufs2"]
+FEW = 200_000
 
 
 @dataclass
@@ -127,22 +128,26 @@ def change() -> list[Row]:
     return rows
 
 
-def scale() -> list[Row]:
-    def runners(kind: str, shape: str, count: int) -> list[Runner]:
+def tenfold(*lines: str) -> list[Row]:
+    """Each line has {tarball} and {kind}, or {image}."""
+    def runner(line: str, kind: str, shape: str, count: int) -> Runner:
         tarball = inputs.crowd(shape, count)
-        image = inputs.image(tarball, kind)
-        return [Runner(f"`{line.split()[0]}` {kind}, {count:,} {shape}", "lfstool " + line,
-                       reads=tarball if line.startswith("mkimage") else image)
-                for line in (f"mkimage -t {kind} out from {tarball}", f"fsck -n {image}",
-                             f"export {image}", f"salvage {image} -o -")]
+        source = tarball if "{tarball}" in line else inputs.image(tarball, kind)
+        label = f"`{line.split()[0]}` {kind}, {count:,} {shape}" if count > FEW else f"{count:,}"
+        return Runner(label, "lfstool " + line.format(kind=kind, tarball=source, image=source),
+                      reads=source)
 
-    rows = []
-    for kind in KINDS:
-        for shape in "flat", "nested":
-            for few, many in zip(runners(kind, shape, 200_000), runners(kind, shape, 2_000_000)):
-                few.label = "200,000"
-                rows.append(Row(many, few, 12, 64 + 200 * 2_000_000 / MIB))
-    return rows
+    return [Row(runner(line, kind, shape, 10 * FEW), runner(line, kind, shape, FEW), 12,
+                64 + 200 * 10 * FEW / MIB)
+            for kind in KINDS for shape in ("flat", "nested") for line in lines]
+
+
+def scale_build() -> list[Row]:
+    return tenfold("mkimage -t {kind} out from {tarball}")
+
+
+def scale_read() -> list[Row]:
+    return tenfold("fsck -n {image}", "export {image}", "salvage {image} -o -")
 
 
 def sparse() -> list[Row]:
@@ -161,4 +166,4 @@ def sparse() -> list[Row]:
 HEATS: dict[str, Callable[[], list[Row]]] = {
     heat.__name__.replace("_", "-"): heat
     for heat in (build, build_compressed, build_rivals, build_small, build_large, check, read,
-                 extract, look, change, scale, sparse)}
+                 extract, look, change, scale_build, scale_read, sparse)}

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 MIB = 1 << 20
 GRACE_SECONDS = 2
+MOST_LASTING_MIB = 2560  # more would crowd the inputs out of the cache
 
 
 def touched(mib: int, huge: bool) -> mmap.mmap:
@@ -24,7 +25,8 @@ def touched(mib: int, huge: bool) -> mmap.mmap:
 @contextlib.contextmanager
 def ready(mib: int, seconds: float) -> Iterator[None]:
     """Touches and frees so much. For a long run, as much again but for a page in each MiB."""
-    with touched(mib if seconds > GRACE_SECONDS else 1, huge=False) as lasting:
+    must_last = seconds > GRACE_SECONDS and mib <= MOST_LASTING_MIB
+    with touched(mib if must_last else 1, huge=False) as lasting:
         with touched(mib, huge=True):
             for start in range(0, len(lasting), MIB):
                 lasting.madvise(mmap.MADV_DONTNEED, start, MIB - mmap.PAGESIZE)
