@@ -36,6 +36,18 @@ map_find(const struct map *map, uint64_t key)
 	return map->used[slot] ? &map->entries[slot] : NULL;
 }
 
+void
+map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->count == 0)
+		return;
+
+	size_t slot = home_of(map, key);
+
+	__builtin_prefetch(&map->used[slot]);
+	__builtin_prefetch(&map->entries[slot]);
+}
+
 static bool
 grow(struct map *map, struct fsimg_error *err)
 {

@@ -22,6 +22,9 @@ struct map {
 /* Entries move when one is added or removed. */
 struct map_entry *map_find(const struct map *map, uint64_t key);
 
+/* A hint that the key will soon be looked for. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* Finds the entry, or adds one whose value is 0. */
 struct map_entry *map_add(struct map *map, uint64_t key, struct fsimg_error *err);
 

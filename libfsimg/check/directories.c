@@ -2,6 +2,7 @@
 #include "check/guess.h"
 #include "check/passes.h"
 
+#define NAMES_IN_CACHE 32768
 #define FNV_PRIME UINT64_C(0x100000001b3)
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -30,17 +31,35 @@ entry_finding(const struct scan *scan, enum shared_problem problem, const struct
 	    .is_entry = true, .where = entry->offset};
 }
 
+static uint64_t
+name_hash(const struct scan *scan, const struct dir_entry *entry)
+{
+	uint64_t hash = scan->ino * GOLDEN_RATIO;
+
+	for (size_t i = 0; i < entry->name_length; i++)
+		hash = (hash ^ (uint8_t)entry->name[i]) * FNV_PRIME;
+	return hash;
+}
+
+/* The names of a huge directory outgrow the processor's cache. This overlaps the waits for them. */
+static void
+prefetch_names(const struct scan *scan, const uint8_t *chunk)
+{
+	const struct volume *vol = scan->check->vol;
+	struct dir_entry entry;
+
+	for (uint64_t at = 0; at < vol->dir_chunk_bytes; at += entry.reclen) {
+		if (dir_entry_decode(vol, chunk, at, &entry) == NULL && entry.ino != 0)
+			map_prefetch(scan->names, name_hash(scan, &entry));
+	}
+}
+
 static bool
 find_duplicate(
     struct scan *scan, const struct dir_entry *entry, bool *found, struct fsimg_error *err)
 {
-	uint64_t hash = scan->ino * GOLDEN_RATIO;
 	size_t known = scan->names->count;
-
-	for (size_t i = 0; i < entry->name_length; i++)
-		hash = (hash ^ (uint8_t)entry->name[i]) * FNV_PRIME;
-
-	struct map_entry *seen = map_add(scan->names, hash, err);
+	struct map_entry *seen = map_add(scan->names, name_hash(scan, entry), err);
 	uint8_t chunk[MAX_CHUNK_BYTES];
 	struct dir_entry other;
 
@@ -151,6 +170,8 @@ check_chunk(struct scan *scan, const uint8_t *chunk, uint64_t offset, struct fsi
 	const struct volume *vol = scan->check->vol;
 	struct dir_entry entry;
 
+	if (scan->names->count > NAMES_IN_CACHE)
+		prefetch_names(scan, chunk);
 	for (uint64_t at = 0, position = 0; at < vol->dir_chunk_bytes;
 	     at += entry.reclen, position++) {
 		const char *fault = dir_entry_decode(vol, chunk, at, &entry);
