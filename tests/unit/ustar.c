@@ -53,7 +53,7 @@ random_path(uint64_t *seed, char *path, size_t most)
 	path[length] = '\0';
 }
 
-/* Returns how many bytes the headers take. */
+/* Returns how many bytes the headers take. Zeros follow them, as far as there is room. */
 static size_t
 write_with_libarchive(int format, const char *path, const struct fsimg_stat *stat, uint8_t *bytes)
 {
@@ -76,7 +76,6 @@ write_with_libarchive(int format, const char *path, const struct fsimg_stat *sta
 
 	size_t length = archive_write_header(archive, entry) == ARCHIVE_OK ? used : 0;
 
-	archive_write_fail(archive);
 	archive_write_free(archive);
 	archive_entry_free(entry);
 	return length;
