@@ -64,10 +64,7 @@ forecast_listed(struct forecast *forecast, uint64_t directory, const struct stat
 
 	struct itinerary *way = itinerary_of(forecast, directory);
 
-	if (way->count == way->capacity) {
-		way->capacity = 2 * way->capacity + PUSH_FILES;
-		way->stops = xcheck(reallocarray(way->stops, way->capacity, sizeof(*way->stops)));
-	}
+	way->stops = xgrow(way->stops, way->count, sizeof(*way->stops));
 	way->stops[way->count++] = (struct stop){file->st_ino, (uint64_t)file->st_size};
 }
 

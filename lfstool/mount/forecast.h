@@ -17,7 +17,7 @@
 struct itinerary {
 	uint64_t directory;
 	struct stop *stops;
-	size_t count, capacity;
+	size_t count;
 	size_t gate;       /* the next that the reader should ask for */
 	size_t pushed_end; /* of the batch behind the gate */
 };
