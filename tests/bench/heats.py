@@ -76,8 +76,9 @@ def build_large() -> list[Row]:
 
 
 def check() -> list[Row]:
-    e2fsck = Runner("`e2fsck -fn`", f"e2fsck -fn {inputs.image(inputs.linux(), 'ext4')}")
-    fls = Runner("`fls -r`", f"fls -r {inputs.image(inputs.linux(), 'ufs2')}")
+    ext4, ufs2 = inputs.image(inputs.linux(), "ext4"), inputs.image(inputs.linux(), "ufs2")
+    e2fsck = Runner("`e2fsck -fn`", f"e2fsck -fn {ext4}", reads=ext4)
+    fls = Runner("`fls -r`", f"fls -r {ufs2}", reads=ufs2)
     return ([Row(on_linux(kind, "fsck -n {}"), e2fsck, 0.5, 100) for kind in KINDS]
             + [Row(on_linux(kind, "ls -R {}"), fls, 0.5) for kind in KINDS])
 
@@ -114,16 +115,17 @@ def look() -> list[Row]:
 def change() -> list[Row]:
     """These flush, and so do their peers."""
     live = Runner("`dd conv=fsync`", f"dd bs=1M count=1000000000B conv=fsync if={inputs.linux()}"
-                  " of=out")
+                  " of=out", reads=inputs.linux())
     defrag = Runner("`defrag-clean`, 1 GB live", "lfstool defrag-clean out",
                     before=f"cp {inputs.aged_lfs()} out && sync out")
     rows = [Row(defrag, live, 3, 128)]
     for kind, flushes in ("lfs", 3), ("ufs2", 5):
         image = inputs.image(inputs.linux(), kind)
         put = Runner(f"`edit put` {kind}", f"lfstool edit {image} put small /small",
-                     before="echo small >small", after=f"lfstool edit {image} rm /small")
+                     before="echo small >small", after=f"lfstool edit {image} rm /small",
+                     reads=image)
         peer = Runner(f"`fsck -n`, {flushes} flushes", f"lfstool fsck -n {image} && dd bs=4k"
-                      f" count={flushes} oflag=sync if={image} of=out")
+                      f" count={flushes} oflag=sync if={image} of=out", reads=image)
         rows.append(Row(put, peer, 1))
     return rows
 
