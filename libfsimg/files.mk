@@ -52,6 +52,7 @@ library_sources = \
 	libfsimg/base/bitmap.h \
 	libfsimg/base/error.c \
 	libfsimg/base/error.h \
+	libfsimg/base/hash.h \
 	libfsimg/base/map.c \
 	libfsimg/base/map.h \
 	libfsimg/base/memory.c \

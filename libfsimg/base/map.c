@@ -1,6 +1,7 @@
 /* Open addressing with linear probing, at most three quarters full. */
 #include "base/map.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -8,9 +9,9 @@
 static size_t
 home_of(const struct map *map, uint64_t key)
 {
-	uint64_t hash = key * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = key * GOLDEN_RATIO;
 
-	hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	hash = (hash ^ hash >> 32) * GOLDEN_RATIO;
 	return (size_t)(hash >> 24) & (map->capacity - 1);
 }
 

@@ -1,5 +1,7 @@
 #include "build/target.h"
 
+#include "base/hash.h"
+
 bool
 check_block_size(
     const char *what, uint64_t bytes, uint64_t least, uint64_t most, struct fsimg_error *err)
@@ -21,13 +23,8 @@ wanted_free_bytes(const struct fsimg_build_options *options, uint64_t data_bytes
 	    bytes == 0 ? 0 : bytes + percent * minfree_percent, percent * options->free_percent);
 }
 
-/* SplitMix64. */
 uint64_t
 plan_random(const struct build_plan *plan, uint64_t index)
 {
-	uint64_t mix = plan->seed + (index + 1) * UINT64_C(0x9e3779b97f4a7c15);
-
-	mix = (mix ^ mix >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	mix = (mix ^ mix >> 27) * UINT64_C(0x94d049bb133111eb);
-	return (mix ^ mix >> 31) % INT32_MAX + 1;
+	return split_mix(plan->seed + (index + 1) * GOLDEN_RATIO) % INT32_MAX + 1;
 }

@@ -1,6 +1,7 @@
 #include "build/tree.h"
 
 #include "base/arith.h"
+#include "base/hash.h"
 
 #include <string.h>
 
@@ -33,14 +34,12 @@ next_component(const char **path, struct component *component)
 	return false;
 }
 
-/* FNV-1a, folded. */
 static uint32_t
 hash_of(uint32_t directory, struct component component)
 {
-	uint64_t hash = (directory + UINT64_C(1)) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = (directory + UINT64_C(1)) * GOLDEN_RATIO;
 
-	for (size_t i = 0; i < component.length; i++)
-		hash = (hash ^ (uint8_t)component.text[i]) * UINT64_C(0x100000001b3);
+	hash = hash_text(hash, component.text, component.length);
 	return (uint32_t)(hash ^ hash >> 32);
 }
 

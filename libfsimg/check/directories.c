@@ -1,10 +1,9 @@
 /* The pass over every directory block, in disk order. */
+#include "base/hash.h"
 #include "check/guess.h"
 #include "check/passes.h"
 
 #define NAMES_IN_CACHE 32768
-#define FNV_PRIME UINT64_C(0x100000001b3)
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* A directory's second name. Which of the two is right shows only once its ".." is known. */
 struct rival {
@@ -34,11 +33,7 @@ entry_finding(const struct scan *scan, enum shared_problem problem, const struct
 static uint64_t
 name_hash(const struct scan *scan, const struct dir_entry *entry)
 {
-	uint64_t hash = scan->ino * GOLDEN_RATIO;
-
-	for (size_t i = 0; i < entry->name_length; i++)
-		hash = (hash ^ (uint8_t)entry->name[i]) * FNV_PRIME;
-	return hash;
+	return hash_text(scan->ino * GOLDEN_RATIO, entry->name, entry->name_length);
 }
 
 /* The names of a huge directory outgrow the processor's cache. This overlaps the waits for them. */

@@ -1,15 +1,15 @@
 #include "check/plan.h"
 
+#include "base/hash.h"
 #include "check/fixes.h"
 
 #define MAX_ROUNDS 64
 #define MAX_REPEATS 2
-#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 static uint64_t
 mix(uint64_t hash, uint64_t value)
 {
-	hash = (hash ^ value) * MIXER;
+	hash = (hash ^ value) * GOLDEN_RATIO;
 	return hash ^ hash >> 29;
 }
 

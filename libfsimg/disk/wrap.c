@@ -1,5 +1,6 @@
 #include "disk/wrap.h"
 
+#include "base/hash.h"
 #include "disk/layout.h"
 
 #include <zlib.h>
@@ -49,15 +50,11 @@ wrap_check_size(enum fsimg_wrapper wrapper, uint64_t image_bytes, struct fsimg_e
 	return true;
 }
 
-/* SplitMix64. */
 static uint64_t
 next_id(struct plan *plan)
 {
-	uint64_t id = plan->seed += UINT64_C(0x9e3779b97f4a7c15);
-
-	id = (id ^ id >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	id = (id ^ id >> 27) * UINT64_C(0x94d049bb133111eb);
-	return id ^ id >> 31;
+	plan->seed += GOLDEN_RATIO;
+	return split_mix(plan->seed);
 }
 
 /* Marked as version 4, variant 1. */

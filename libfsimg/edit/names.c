@@ -1,5 +1,6 @@
 #include "edit/names.h"
 
+#include "base/hash.h"
 #include "ufs/path.h"
 
 #define INDEXED_BYTES (2 * KIB) /* a smaller directory is as quickly searched */
@@ -10,15 +11,10 @@ struct name_index {
 	uint64_t room_from; /* no room worth looking for lies before this */
 };
 
-/* FNV-1a. */
 static uint64_t
 hash_name(const char *name)
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (; *name != '\0'; name++)
-		hash = (hash ^ (uint8_t)*name) * UINT64_C(0x100000001b3);
-	return hash;
+	return hash_text(FNV_BASIS, name, strlen(name));
 }
 
 static bool

@@ -1,10 +1,10 @@
 #include "ffs/inodes.h"
 
+#include "base/hash.h"
 #include "ffs/group.h"
 #include "ufs/blockmap.h"
 
 #define SCAN_BYTES (256 * KIB)
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 void
 ffs_inode_decode(const struct ffs *fs, uint64_t ino, const uint8_t *raw, struct inode *inode)

@@ -1,12 +1,10 @@
 /* Naming the lives, from every directory block in the log and then from the present tree. */
+#include "base/hash.h"
 #include "lfs/lives.h"
 #include "ufs/content.h"
 #include "ufs/directory.h"
 #include "ufs/path.h"
 #include "ufs/walk.h"
-
-#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
-#define FNV_PRIME UINT64_C(0x100000001b3)
 
 /* A directory block, and the partials that were committed together with it. */
 struct listing {
@@ -21,9 +19,7 @@ hash_of(uint32_t life, uint32_t parent, const char *text)
 {
 	uint64_t hash = (FNV_BASIS ^ ((uint64_t)life << 32 | parent)) * FNV_PRIME;
 
-	for (hash ^= hash >> 32; *text != '\0'; text++)
-		hash = (hash ^ (uint8_t)*text) * FNV_PRIME;
-	return hash;
+	return hash_text(hash ^ hash >> 32, text, strlen(text));
 }
 
 static bool

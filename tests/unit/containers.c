@@ -1,6 +1,7 @@
-/* The map, the bitmap and the sort, against plain arrays. */
+/* The map, the bitmap and the sort, against plain arrays, and the hashes against known values. */
 #include "base/arith.h"
 #include "base/bitmap.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/sort.h"
 #include "support/suite.h"
@@ -87,8 +88,23 @@ START_TEST(sort_agrees_with_qsort)
 }
 END_TEST
 
+START_TEST(hash_is_fnv_1a_whole_or_in_parts)
+{
+	ck_assert_uint_eq(hash_text(FNV_BASIS, "a", 1), 0xaf63dc4c8601ec8c);
+	ck_assert_uint_eq(hash_text(hash_text(FNV_BASIS, "foo", 3), "bar", 3), 0x85944171f73967e8);
+}
+END_TEST
+
+START_TEST(split_mix_starts_as_splitmix64_does)
+{
+	ck_assert_uint_eq(split_mix(GOLDEN_RATIO), 0xe220a8397b1dcdaf);
+}
+END_TEST
+
 SUITE(cases)
 {
+	tcase_add_test(cases, split_mix_starts_as_splitmix64_does);
+	tcase_add_test(cases, hash_is_fnv_1a_whole_or_in_parts);
 	tcase_add_loop_test(cases, map_agrees_with_an_array, 0, 3);
 	tcase_add_loop_test(cases, bitmap_agrees_with_an_array, 0, 3);
 	tcase_add_loop_test(cases, sort_agrees_with_qsort, 0, 5);
