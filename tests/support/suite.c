@@ -1,6 +1,8 @@
 /* run-suite FOLDER/NAME.suite: runs the cases of tests/FOLDER/NAME.c, and reports in TAP. */
 #include "support/suite.h"
 
+#include "base/hash.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,15 +38,11 @@ fixture_path(const char *name)
 	return path;
 }
 
-/* SplitMix64. */
 uint64_t
 random_below(uint64_t *seed, uint64_t limit)
 {
-	uint64_t z = *seed += UINT64_C(0x9e3779b97f4a7c15);
-
-	z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
-	return (z ^ z >> 31) % limit;
+	*seed += GOLDEN_RATIO;
+	return split_mix(*seed) % limit;
 }
 
 void
