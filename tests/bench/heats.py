@@ -51,7 +51,8 @@ def build_compressed() -> list[Row]:
         tarball = inputs.linux(suffix)
         alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}", reads=tarball)
         rows += [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, 100) for kind in KINDS]
-    to_file = Runner("`igzip -dc >file`", f"igzip -dc {inputs.linux('.gz')} >out")
+    gzipped = inputs.linux(".gz")
+    to_file = Runner("`igzip -dc >file`", f"igzip -dc {gzipped} >out", reads=gzipped)
     return rows + [Row(rows[0].ours, to_file, 1)]
 
 
