@@ -66,6 +66,7 @@ test_suites = \
 	tests/unit/ffs_alloc.c \
 	tests/unit/ffs_group.c \
 	tests/unit/ffs_journal.c \
+	tests/unit/gzip_input.c \
 	tests/unit/mtree.c \
 	tests/unit/overlay.c \
 	tests/unit/problems_page.c \

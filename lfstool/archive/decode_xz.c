@@ -55,4 +55,4 @@ xz_close(void *state)
 	free(state);
 }
 
-const struct decoder xz_decoder = {"xz", xz_recognises, xz_open, xz_step, xz_close};
+const struct decoder xz_decoder = {"xz", xz_recognises, xz_open, xz_step, xz_close, NULL, NULL};

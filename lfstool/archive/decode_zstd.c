@@ -52,4 +52,5 @@ zstd_close(void *state)
 	ZSTD_freeDCtx(state);
 }
 
-const struct decoder zstd_decoder = {"zstd", zstd_recognises, zstd_open, zstd_step, zstd_close};
+const struct decoder zstd_decoder = {
+    "zstd", zstd_recognises, zstd_open, zstd_step, zstd_close, NULL, NULL};

@@ -16,7 +16,7 @@ struct flow {
 
 enum decoded {
 	DECODED_SOME,
-	DECODED_MEMBER, /* to its end, checksum included; the next step starts another */
+	DECODED_MEMBER, /* to its end, trailer included; the next step starts another */
 	DECODED_BAD_CHECKSUM,
 	DECODED_BAD_DATA,
 	DECODED_TOO_LARGE, /* it needs more memory than there is */
@@ -28,6 +28,13 @@ struct decoder {
 	void *(*open)(void);
 	enum decoded (*step)(void *state, struct flow *flow);
 	void (*close)(void *state);
+
+	/*
+	 * Both NULL if the steps test the checksums. Otherwise any thread may sum a piece of their
+	 * output, and one gives `check` every piece's sum, in order, while the steps go on.
+	 */
+	uint32_t (*sum)(const uint8_t *bytes, size_t length);
+	bool (*check)(void *state, uint32_t sum, size_t length, bool is_last);
 };
 
 extern const struct decoder gzip_decoder, xz_decoder, zstd_decoder;

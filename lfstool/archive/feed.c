@@ -5,12 +5,14 @@
 #include <pthread.h>
 
 /* A chunk fits a core's own cache, and the ring the shared one. */
-#define CHUNK_BYTES ((size_t)256 << 10)
-#define RING_CHUNKS 32
+#define CHUNK_BYTES ((size_t)512 << 10)
+#define RING_CHUNKS 16
 
 struct slot {
 	size_t length;
 	uint8_t *bytes;
+	enum { FILLED, SUMMED, CHECKED } stage;
+	uint32_t sum;
 };
 
 /* The counts only grow. Slots from `released` up to `filled` are the reader's. */
@@ -34,10 +36,31 @@ fill(struct feed *feed, struct slot *slot)
 {
 	if (slot->bytes == NULL)
 		slot->bytes = xcalloc(1, CHUNK_BYTES);
+	slot->stage = FILLED;
 	return inflow_read(feed->inflow, slot->bytes, CHUNK_BYTES, &slot->length, &feed->failure) &&
 	    slot->length > 0;
 }
 
+static void
+take_sum(const struct feed *feed, struct slot *slot)
+{
+	slot->sum = inflow_sum(feed->inflow, slot->bytes, slot->length);
+	slot->stage = SUMMED;
+}
+
+/* The first chunk is given twice, and must count once. */
+static bool
+check(struct feed *feed, struct slot *slot, struct fsimg_error *err)
+{
+	if (slot->stage == CHECKED)
+		return true;
+	if (slot->stage == FILLED)
+		take_sum(feed, slot);
+	slot->stage = CHECKED;
+	return inflow_check(feed->inflow, slot->sum, slot->length, slot->length < CHUNK_BYTES, err);
+}
+
+/* Decompression mostly sets the pace, so this thread takes sums only while it is well ahead. */
 static void *
 keep_filling(void *context)
 {
@@ -49,10 +72,16 @@ keep_filling(void *context)
 			pthread_cond_wait(&feed->changed, &feed->lock);
 			continue;
 		}
+
+		struct slot *slot = &feed->ring[feed->filled % RING_CHUNKS];
+		bool has_time = feed->filled - feed->released > RING_CHUNKS / 4;
+
 		pthread_mutex_unlock(&feed->lock);
 
-		bool more = fill(feed, &feed->ring[feed->filled % RING_CHUNKS]);
+		bool more = fill(feed, slot);
 
+		if (has_time)
+			take_sum(feed, slot);
 		pthread_mutex_lock(&feed->lock);
 		feed->filled += more;
 		feed->ended = !more;
@@ -147,16 +176,20 @@ feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err)
 		return true;
 	}
 
-	const struct slot *slot = feed->threaded ? take_from_ring(feed) : take_directly(feed);
+	struct slot *slot = feed->threaded ? take_from_ring(feed) : take_directly(feed);
+	struct slot end = {.bytes = feed->ring[0].bytes};
 
-	*chunk = (struct chunk){feed->ring[0].bytes, 0, feed->offset};
-	if (slot != NULL) {
-		*chunk = (struct chunk){slot->bytes, slot->length, feed->offset};
-		feed->offset += slot->length;
-	} else if (feed->failure.code != FSIMG_OK) {
+	*chunk = (struct chunk){end.bytes, 0, feed->offset};
+	if (slot == NULL && feed->failure.code != FSIMG_OK) {
 		*err = feed->failure;
 		return false;
 	}
+	if (slot == NULL)
+		slot = &end;
+	if (!check(feed, slot, err))
+		return false;
+	*chunk = (struct chunk){slot->bytes, slot->length, feed->offset};
+	feed->offset += slot->length;
 	return true;
 }
 

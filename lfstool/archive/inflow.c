@@ -43,12 +43,18 @@ is_readable(const struct inflow *inflow)
 	return inflow->origin >= 0 || poll(&wanted, 1, PATIENCE_MILLISECONDS) > 0;
 }
 
+static bool
+should_stop(const struct inflow *inflow)
+{
+	return interrupted() || inflow->cancelled;
+}
+
 /* Moves `next` on until it reaches `end`, or the input ends. */
 static bool
 read_fully(struct inflow *inflow, uint8_t **next, const uint8_t *end, struct fsimg_error *err)
 {
 	while (*next < end && !inflow->at_end) {
-		if (interrupted() || inflow->cancelled)
+		if (should_stop(inflow))
 			return failure(err, FSIMG_INTERRUPTED, "interrupted");
 		if (!is_readable(inflow))
 			continue;
@@ -73,6 +79,34 @@ refill(struct inflow *inflow, size_t length, struct fsimg_error *err)
 {
 	inflow->flow.in = inflow->flow.in_end = inflow->input;
 	return read_fully(inflow, &inflow->flow.in_end, inflow->input + length, err);
+}
+
+/* Moves the mapping on to the bytes that read(2) would give next. */
+static bool
+map_next(struct inflow *inflow)
+{
+	struct mapping *mapping = &inflow->mapping;
+	uint64_t origin = (uint64_t)inflow->origin;
+
+	if (inflow->origin < 0 || should_stop(inflow) ||
+	    !mapping_move(
+		mapping, inflow->fd, origin + inflow->bytes_read, origin + inflow->size_bytes) ||
+	    lseek(inflow->fd, (off_t)mapping->length, SEEK_CUR) < 0)
+		return false;
+	inflow->was_mapped = true;
+	inflow->bytes_read += mapping->length;
+	return true;
+}
+
+/* For a decoder, which only reads it. */
+static bool
+next_input(struct inflow *inflow, struct fsimg_error *err)
+{
+	if (!map_next(inflow))
+		return refill(inflow, INPUT_BYTES, err);
+	inflow->flow.in = (uint8_t *)inflow->mapping.bytes;
+	inflow->flow.in_end = inflow->flow.in + inflow->mapping.length;
+	return true;
 }
 
 static void
@@ -121,6 +155,13 @@ inflow_close(struct inflow *inflow)
 }
 
 static bool
+fail_checksum(const struct inflow *inflow, struct fsimg_error *err)
+{
+	return failure(err, FSIMG_INVALID, "the %s data is damaged: its checksum is wrong",
+	    inflow->decoder->name);
+}
+
+static bool
 decode_step(struct inflow *inflow, struct fsimg_error *err)
 {
 	const char *name = inflow->decoder->name;
@@ -134,8 +175,7 @@ decode_step(struct inflow *inflow, struct fsimg_error *err)
 	if (result == DECODED_TOO_LARGE)
 		return failure(err, FSIMG_NO_MEMORY, "not enough memory for this %s data", name);
 	if (result == DECODED_BAD_CHECKSUM)
-		return failure(
-		    err, FSIMG_INVALID, "the %s data is damaged: its checksum is wrong", name);
+		return fail_checksum(inflow, err);
 	if (result == DECODED_SOME && before.in == before.in_end)
 		return failure(err, FSIMG_INVALID, "the %s data is truncated", name);
 	return failure(err, FSIMG_INVALID, "the %s data is damaged, before byte %" PRIu64, name,
@@ -148,7 +188,7 @@ decode(struct inflow *inflow, struct fsimg_error *err)
 	struct flow *flow = &inflow->flow;
 
 	while (flow->out < flow->out_end) {
-		if (flow->in == flow->in_end && !refill(inflow, INPUT_BYTES, err))
+		if (flow->in == flow->in_end && !next_input(inflow, err))
 			return false;
 		if (!inflow->in_member && flow->in == flow->in_end)
 			break;
@@ -185,21 +225,34 @@ inflow_read(struct inflow *inflow, uint8_t *buffer, size_t capacity, size_t *len
 	return ok;
 }
 
+static bool
+checks_later(const struct inflow *inflow)
+{
+	return inflow->decoder != NULL && inflow->decoder->check != NULL;
+}
+
+uint32_t
+inflow_sum(const struct inflow *inflow, const uint8_t *bytes, size_t length)
+{
+	return checks_later(inflow) ? inflow->decoder->sum(bytes, length) : 0;
+}
+
+bool
+inflow_check(
+    struct inflow *inflow, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err)
+{
+	return !checks_later(inflow) ||
+	    inflow->decoder->check(inflow->state, sum, length, is_last) ||
+	    fail_checksum(inflow, err);
+}
+
 bool
 inflow_view(struct inflow *inflow, const uint8_t **bytes, size_t *length)
 {
-	struct mapping *mapping = &inflow->mapping;
-	uint64_t origin = (uint64_t)inflow->origin;
-
-	if (!inflow_can_seek(inflow) || inflow->flow.in < inflow->flow.in_end || interrupted() ||
-	    !mapping_move(
-		mapping, inflow->fd, origin + inflow->bytes_read, origin + inflow->size_bytes) ||
-	    lseek(inflow->fd, (off_t)mapping->length, SEEK_CUR) < 0)
+	if (inflow->decoder != NULL || inflow->flow.in < inflow->flow.in_end || !map_next(inflow))
 		return false;
-	inflow->was_mapped = true;
-	inflow->bytes_read += mapping->length;
-	*bytes = mapping->bytes;
-	*length = mapping->length;
+	*bytes = inflow->mapping.bytes;
+	*length = inflow->mapping.length;
 	return true;
 }
 

@@ -10,9 +10,17 @@ struct inflow;
 struct inflow *inflow_open(int fd, struct fsimg_error *err);
 void inflow_close(struct inflow *inflow);
 
-/* `length` falls short of `capacity` only at the end, by when every checksum has been tested. */
+/* `length` falls short of `capacity` only at the end. */
 bool inflow_read(struct inflow *inflow, uint8_t *buffer, size_t capacity, size_t *length,
     struct fsimg_error *err);
+
+/*
+ * What each read gave must be summed, on any thread, and its sum checked, once and in order. Only
+ * after the last has every checksum been tested.
+ */
+uint32_t inflow_sum(const struct inflow *inflow, const uint8_t *bytes, size_t length);
+bool inflow_check(
+    struct inflow *inflow, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err);
 
 /* The next bytes where they lie, good until the next call. If false, inflow_read gives them. */
 bool inflow_view(struct inflow *inflow, const uint8_t **bytes, size_t *length);

@@ -8,7 +8,7 @@ load ../support/mkimage
 make_tree() {
 	mkdir -p src/d/e
 	echo one >src/a
-	seq 200000 >src/d/big
+	seq 400000 >src/d/big
 	ln src/a src/d/hard
 	ln -s ../a src/d/soft
 	chmod 640 src/a

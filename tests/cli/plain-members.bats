@@ -9,7 +9,7 @@ mixed_members() {
 	awk -v long="$(repeat n 120)" 'BEGIN {
 		srand(1)
 		print "file first data=one"
-		for (i = 0; i < 1500; i++) {
+		for (i = 0; i < 3000; i++) {
 			name = "d" int(rand() * 4) "/e" int(rand() * 3) "/" i
 			size = " size=" int(rand() * rand() * 20) * 256
 			kind = int(rand() * 10)
