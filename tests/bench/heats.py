@@ -45,15 +45,24 @@ def build() -> list[Row]:
     return [Row(mkimage(kind, "Linux", tarball), copy, 1.5, 100) for kind in KINDS]
 
 
-def build_compressed() -> list[Row]:
-    rows = []
-    for suffix, tool, most in (".gz", "igzip", 1.2), (".zst", "zstd", 1.2), (".xz", "xz", None):
-        tarball = inputs.linux(suffix)
-        alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}", reads=tarball)
-        rows += [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, 100) for kind in KINDS]
-    gzipped = inputs.linux(".gz")
-    to_file = Runner("`igzip -dc >file`", f"igzip -dc {gzipped} >out", reads=gzipped)
+def from_compressed(suffix: str, tool: str, most: float | None) -> list[Row]:
+    tarball = inputs.linux(suffix)
+    alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}", reads=tarball)
+    return [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, 100) for kind in KINDS]
+
+
+def build_gzip() -> list[Row]:
+    rows, tarball = from_compressed(".gz", "igzip", 1.2), inputs.linux(".gz")
+    to_file = Runner("`igzip -dc >file`", f"igzip -dc {tarball} >out", reads=tarball)
     return rows + [Row(rows[0].ours, to_file, 1)]
+
+
+def build_zstd() -> list[Row]:
+    return from_compressed(".zst", "zstd", 1.2)
+
+
+def build_xz() -> list[Row]:
+    return from_compressed(".xz", "xz", None)
 
 
 def build_rivals() -> list[Row]:
@@ -168,5 +177,5 @@ def sparse() -> list[Row]:
 
 HEATS: dict[str, Callable[[], list[Row]]] = {
     heat.__name__.replace("_", "-"): heat
-    for heat in (build, build_compressed, build_rivals, build_small, build_large, check, read,
-                 extract, look, change, scale_build, scale_read, sparse)}
+    for heat in (build, build_gzip, build_zstd, build_xz, build_rivals, build_small, build_large,
+                 check, read, extract, look, change, scale_build, scale_read, sparse)}
