@@ -89,8 +89,8 @@ large_sample(size_t length)
 	struct sample sample = empty_sample(LARGE_BYTES);
 	uint64_t seed = length;
 
-	add_member(&sample, &seed, length / 3, 0);
 	add_member(&sample, &seed, length - length / 3, 0);
+	add_member(&sample, &seed, length / 3, 0);
 	return sample;
 }
 
@@ -195,8 +195,10 @@ reads_to_the_end(const struct sample *sample, enum pace pace)
 
 	if (good && pace != NO_THREAD)
 		feed_read_ahead(feed);
+
+	/* With zlib, the thread stops at the first wrong trailer, so it may get no further. */
 	while (good && pace == LATE &&
-	    inflow_bytes_read(inflow) < MIN(sample->packed_bytes, LARGE_BYTES / 2))
+	    inflow_bytes_read(inflow) < MIN(sample->member_ends[0], LARGE_BYTES / 2))
 		usleep(1000);
 	while (good && (good = feed_next(feed, &chunk, &error)) && chunk.length > 0)
 		ok(memcmp(chunk.bytes, sample->plain + chunk.offset, chunk.length) == 0);
