@@ -148,6 +148,15 @@ gzip_open(void)
 	return stream;
 }
 
+/* Only the wording tells these from other damage. */
+static bool
+is_about_a_checksum(const char *message)
+{
+	return strcmp(message, "incorrect data check") == 0 ||
+	    strcmp(message, "incorrect length check") == 0 ||
+	    strcmp(message, "header crc mismatch") == 0;
+}
+
 static enum decoded
 gzip_step(void *state, struct flow *flow)
 {
@@ -170,7 +179,7 @@ gzip_step(void *state, struct flow *flow)
 	}
 	if (result == Z_MEM_ERROR)
 		return DECODED_TOO_LARGE;
-	if (stream->msg != NULL && strcmp(stream->msg, "incorrect data check") == 0)
+	if (stream->msg != NULL && is_about_a_checksum(stream->msg))
 		return DECODED_BAD_CHECKSUM;
 	return DECODED_BAD_DATA;
 }

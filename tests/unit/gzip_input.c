@@ -30,7 +30,7 @@ static struct sample
 empty_sample(size_t most_bytes)
 {
 	return (struct sample){.plain = malloc(most_bytes),
-	    .packed = malloc(2 * most_bytes),
+	    .packed = calloc(2, most_bytes),
 	    .room_bytes = 2 * most_bytes};
 }
 
@@ -50,7 +50,7 @@ add_member(struct sample *sample, uint64_t *seed, size_t length, int level)
 	    .avail_in = (uInt)length,
 	    .next_out = sample->packed + sample->packed_bytes,
 	    .avail_out = (uInt)(sample->room_bytes - sample->packed_bytes)};
-	gz_header header = {.name = (Bytef *)"some.tar"};
+	gz_header header = {.name = (Bytef *)"some.tar", .hcrc = (int)random_below(seed, 2)};
 
 	random_fill(seed, plain, length);
 	for (size_t i = 0; level > 0 && i < length; i++)
@@ -168,6 +168,23 @@ START_TEST(a_wrong_bit_in_any_trailer_is_a_wrong_checksum)
 }
 END_TEST
 
+START_TEST(a_wrong_bit_in_a_header_with_a_crc_is_a_wrong_checksum)
+{
+	enum { FLAGS = 3, HAS_CRC = 2, TIME = 4 };
+	uint64_t seed = 3;
+
+	for (int tried = 0; tried < ROUNDS / 10;) {
+		struct sample sample = small_sample(&seed);
+
+		if (sample.packed[FLAGS] & HAS_CRC) {
+			sample.packed[TIME] ^= 1 << tried++ % 8;
+			ck_assert_int_eq(decode_in_pieces(&sample, &seed), DECODED_BAD_CHECKSUM);
+		}
+		free_sample(&sample);
+	}
+}
+END_TEST
+
 /* The data starts part of the way in, as that of a standard input may. */
 static FILE *
 file_of(const struct sample *sample)
@@ -273,6 +290,7 @@ SUITE(cases)
 {
 	tcase_add_test(cases, pieces_of_any_size_give_the_content);
 	tcase_add_test(cases, a_wrong_bit_in_any_trailer_is_a_wrong_checksum);
+	tcase_add_test(cases, a_wrong_bit_in_a_header_with_a_crc_is_a_wrong_checksum);
 	tcase_add_loop_test(
 	    cases, a_feed_tests_the_checksums_wherever_the_content_ends, 0, PACE_COUNT);
 	tcase_add_loop_exit_test(
