@@ -20,33 +20,17 @@ library_sources = \
 	libfsimg/api/build.c \
 	libfsimg/api/build_entry.c \
 	libfsimg/api/builder.h \
-	libfsimg/api/change.c \
-	libfsimg/api/change.h \
-	libfsimg/api/change_files.c \
-	libfsimg/api/change_files.h \
 	libfsimg/api/check.c \
 	libfsimg/api/check.h \
-	libfsimg/api/clean.c \
-	libfsimg/api/clean.h \
 	libfsimg/api/diff.c \
 	libfsimg/api/disk.c \
 	libfsimg/api/dump.c \
-	libfsimg/api/edit.c \
 	libfsimg/api/file.c \
 	libfsimg/api/handles.h \
 	libfsimg/api/history.c \
-	libfsimg/api/locate.c \
-	libfsimg/api/locate.h \
 	libfsimg/api/open.c \
-	libfsimg/api/repair.c \
-	libfsimg/api/roll_forward.c \
 	libfsimg/api/salvage.c \
 	libfsimg/api/salvage.h \
-	libfsimg/api/scan.c \
-	libfsimg/api/scan.h \
-	libfsimg/api/survey.c \
-	libfsimg/api/survey.h \
-	libfsimg/api/undo.c \
 	libfsimg/base/arith.h \
 	libfsimg/base/bitmap.c \
 	libfsimg/base/bitmap.h \
@@ -70,8 +54,6 @@ library_sources = \
 	libfsimg/build/filler.h \
 	libfsimg/build/intake.c \
 	libfsimg/build/intake.h \
-	libfsimg/build/output.c \
-	libfsimg/build/output.h \
 	libfsimg/build/seal.c \
 	libfsimg/build/store.c \
 	libfsimg/build/store.h \
@@ -79,6 +61,16 @@ library_sources = \
 	libfsimg/build/target.h \
 	libfsimg/build/tree.c \
 	libfsimg/build/tree.h \
+	libfsimg/change/change.c \
+	libfsimg/change/change.h \
+	libfsimg/change/clean.c \
+	libfsimg/change/clean.h \
+	libfsimg/change/edit.c \
+	libfsimg/change/files.c \
+	libfsimg/change/files.h \
+	libfsimg/change/repair.c \
+	libfsimg/change/roll_forward.c \
+	libfsimg/change/undo.c \
 	libfsimg/check/blocks.c \
 	libfsimg/check/check.h \
 	libfsimg/check/claims.c \
@@ -126,178 +118,190 @@ library_sources = \
 	libfsimg/edit/names.h \
 	libfsimg/edit/operations.c \
 	libfsimg/edit/slots.c \
+	libfsimg/edit/softdep_journal.c \
 	libfsimg/edit/steps.c \
-	libfsimg/edit/sujournal.c \
-	libfsimg/ffs/accounts.c \
-	libfsimg/ffs/accounts.h \
-	libfsimg/ffs/alloc.c \
-	libfsimg/ffs/alloc.h \
-	libfsimg/ffs/check.c \
-	libfsimg/ffs/check.h \
-	libfsimg/ffs/check_groups.c \
-	libfsimg/ffs/check_journal.c \
-	libfsimg/ffs/check_quota.c \
-	libfsimg/ffs/check_super.c \
-	libfsimg/ffs/clues.c \
-	libfsimg/ffs/clues.h \
-	libfsimg/ffs/defrag.c \
-	libfsimg/ffs/defrag.h \
-	libfsimg/ffs/dump.c \
-	libfsimg/ffs/dump.h \
-	libfsimg/ffs/dump_groups.c \
-	libfsimg/ffs/dump_journal.c \
+	libfsimg/ffs/build/geometry.c \
+	libfsimg/ffs/build/geometry.h \
+	libfsimg/ffs/build/groups.c \
+	libfsimg/ffs/build/inodes.c \
+	libfsimg/ffs/build/placer.c \
+	libfsimg/ffs/build/placer.h \
+	libfsimg/ffs/build/target.c \
+	libfsimg/ffs/build/target.h \
+	libfsimg/ffs/check/check.c \
+	libfsimg/ffs/check/check.h \
+	libfsimg/ffs/check/groups.c \
+	libfsimg/ffs/check/problems.c \
+	libfsimg/ffs/check/quota.c \
+	libfsimg/ffs/check/super.c \
+	libfsimg/ffs/check/wapbl.c \
+	libfsimg/ffs/clean/defrag.c \
+	libfsimg/ffs/clean/defrag.h \
+	libfsimg/ffs/dump/dump.c \
+	libfsimg/ffs/dump/dump.h \
+	libfsimg/ffs/dump/groups.c \
+	libfsimg/ffs/dump/wapbl.c \
 	libfsimg/ffs/ffs.h \
-	libfsimg/ffs/format.c \
-	libfsimg/ffs/format.h \
-	libfsimg/ffs/free_runs.c \
-	libfsimg/ffs/free_runs.h \
 	libfsimg/ffs/geometry.c \
 	libfsimg/ffs/group.c \
 	libfsimg/ffs/group.h \
 	libfsimg/ffs/hash.c \
 	libfsimg/ffs/inodes.c \
 	libfsimg/ffs/inodes.h \
-	libfsimg/ffs/journal.c \
-	libfsimg/ffs/journal.h \
 	libfsimg/ffs/layout.c \
 	libfsimg/ffs/layout.h \
-	libfsimg/ffs/new_groups.c \
-	libfsimg/ffs/new_inodes.c \
 	libfsimg/ffs/open.c \
-	libfsimg/ffs/placer.c \
-	libfsimg/ffs/placer.h \
-	libfsimg/ffs/problems.c \
 	libfsimg/ffs/quota.c \
 	libfsimg/ffs/quota.h \
-	libfsimg/ffs/replay.c \
-	libfsimg/ffs/replay.h \
-	libfsimg/ffs/salvage.c \
-	libfsimg/ffs/salvage.h \
-	libfsimg/ffs/search.c \
+	libfsimg/ffs/recover/clues.c \
+	libfsimg/ffs/recover/clues.h \
+	libfsimg/ffs/recover/salvage.c \
+	libfsimg/ffs/recover/salvage.h \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
-	libfsimg/ffs/target.c \
-	libfsimg/ffs/target.h \
-	libfsimg/ffs/update.c \
-	libfsimg/ffs/update.h \
-	libfsimg/io/batch.c \
-	libfsimg/io/batch.h \
-	libfsimg/io/cache.c \
-	libfsimg/io/copy.c \
-	libfsimg/io/copy.h \
-	libfsimg/io/device.c \
-	libfsimg/io/device.h \
-	libfsimg/io/file.c \
-	libfsimg/io/guard.c \
-	libfsimg/io/guard.h \
-	libfsimg/io/host_path.c \
-	libfsimg/io/host_path.h \
-	libfsimg/io/journal.c \
-	libfsimg/io/journal.h \
-	libfsimg/io/journal_file.c \
-	libfsimg/io/journal_file.h \
-	libfsimg/io/meter.c \
-	libfsimg/io/meter.h \
-	libfsimg/io/overlay.c \
-	libfsimg/io/overlay.h \
-	libfsimg/io/queue.c \
-	libfsimg/io/queue.h \
-	libfsimg/io/recover.c \
-	libfsimg/io/recover.h \
-	libfsimg/io/reserve.c \
-	libfsimg/io/reserve.h \
-	libfsimg/io/scan.c \
-	libfsimg/io/scan.h \
-	libfsimg/io/transaction.c \
-	libfsimg/io/transaction.h \
-	libfsimg/io/unread.c \
-	libfsimg/io/unread.h \
-	libfsimg/io/wary.c \
-	libfsimg/io/wary.h \
-	libfsimg/io/window.c \
-	libfsimg/io/witness.c \
-	libfsimg/io/witness.h \
+	libfsimg/ffs/super_search.c \
+	libfsimg/ffs/wapbl/replay.c \
+	libfsimg/ffs/wapbl/replay.h \
+	libfsimg/ffs/wapbl/wapbl.c \
+	libfsimg/ffs/wapbl/wapbl.h \
+	libfsimg/ffs/write/accounts.c \
+	libfsimg/ffs/write/accounts.h \
+	libfsimg/ffs/write/alloc.c \
+	libfsimg/ffs/write/alloc.h \
+	libfsimg/ffs/write/free_runs.c \
+	libfsimg/ffs/write/free_runs.h \
+	libfsimg/ffs/write/update.c \
+	libfsimg/ffs/write/update.h \
+	libfsimg/image/locate.c \
+	libfsimg/image/locate.h \
+	libfsimg/image/scan.c \
+	libfsimg/image/scan.h \
+	libfsimg/image/survey.c \
+	libfsimg/image/survey.h \
+	libfsimg/io/device/cache.c \
+	libfsimg/io/device/copy.c \
+	libfsimg/io/device/copy.h \
+	libfsimg/io/device/device.c \
+	libfsimg/io/device/device.h \
+	libfsimg/io/device/file.c \
+	libfsimg/io/device/overlay.c \
+	libfsimg/io/device/overlay.h \
+	libfsimg/io/device/preallocate.c \
+	libfsimg/io/device/preallocate.h \
+	libfsimg/io/device/read_retry.c \
+	libfsimg/io/device/read_retry.h \
+	libfsimg/io/device/rescue_map.c \
+	libfsimg/io/device/rescue_map.h \
+	libfsimg/io/device/window.c \
+	libfsimg/io/device/write_counter.c \
+	libfsimg/io/device/write_counter.h \
+	libfsimg/io/host/lock.c \
+	libfsimg/io/host/lock.h \
+	libfsimg/io/host/new_image.c \
+	libfsimg/io/host/new_image.h \
+	libfsimg/io/host/path.c \
+	libfsimg/io/host/path.h \
+	libfsimg/io/read_batch.c \
+	libfsimg/io/read_batch.h \
+	libfsimg/io/sector_scan.c \
+	libfsimg/io/sector_scan.h \
+	libfsimg/io/undo/apply.c \
+	libfsimg/io/undo/apply.h \
+	libfsimg/io/undo/files.c \
+	libfsimg/io/undo/files.h \
+	libfsimg/io/undo/fingerprint.c \
+	libfsimg/io/undo/fingerprint.h \
+	libfsimg/io/undo/journal.c \
+	libfsimg/io/undo/journal.h \
+	libfsimg/io/undo/transaction.c \
+	libfsimg/io/undo/transaction.h \
+	libfsimg/io/write_queue.c \
+	libfsimg/io/write_queue.h \
 	libfsimg/lfs/accounts.c \
 	libfsimg/lfs/accounts.h \
-	libfsimg/lfs/audit.c \
-	libfsimg/lfs/audit.h \
-	libfsimg/lfs/check.c \
-	libfsimg/lfs/check.h \
-	libfsimg/lfs/check_ifile.c \
-	libfsimg/lfs/check_pointers.c \
-	libfsimg/lfs/check_segments.c \
-	libfsimg/lfs/check_summaries.c \
-	libfsimg/lfs/check_super.c \
-	libfsimg/lfs/checkpoint.c \
-	libfsimg/lfs/clean.c \
-	libfsimg/lfs/clean.h \
-	libfsimg/lfs/defrag.c \
-	libfsimg/lfs/deleted.c \
-	libfsimg/lfs/dump.c \
-	libfsimg/lfs/dump.h \
-	libfsimg/lfs/dump_ifile.c \
-	libfsimg/lfs/dump_log.c \
-	libfsimg/lfs/dump_partial.c \
-	libfsimg/lfs/format.c \
-	libfsimg/lfs/format.h \
+	libfsimg/lfs/build/geometry.c \
+	libfsimg/lfs/build/geometry.h \
+	libfsimg/lfs/build/ifile.c \
+	libfsimg/lfs/build/target.c \
+	libfsimg/lfs/build/target.h \
+	libfsimg/lfs/check/check.c \
+	libfsimg/lfs/check/check.h \
+	libfsimg/lfs/check/fix_ifile.c \
+	libfsimg/lfs/check/fix_ifile_segment.c \
+	libfsimg/lfs/check/fix_ifile_segment.h \
+	libfsimg/lfs/check/fix_inode_numbers.c \
+	libfsimg/lfs/check/fix_inodes.c \
+	libfsimg/lfs/check/fix_segment_table.c \
+	libfsimg/lfs/check/fixes.c \
+	libfsimg/lfs/check/ifile.c \
+	libfsimg/lfs/check/pointers.c \
+	libfsimg/lfs/check/segments.c \
+	libfsimg/lfs/check/summaries.c \
+	libfsimg/lfs/check/super.c \
+	libfsimg/lfs/clean/clean.c \
+	libfsimg/lfs/clean/clean.h \
+	libfsimg/lfs/clean/defrag.c \
+	libfsimg/lfs/clean/move_checksums.c \
+	libfsimg/lfs/clean/move_checksums.h \
+	libfsimg/lfs/clean/segment_owners.c \
+	libfsimg/lfs/clean/segment_owners.h \
+	libfsimg/lfs/clean/vacate.c \
+	libfsimg/lfs/clean/vacate.h \
+	libfsimg/lfs/clean/wipe.c \
+	libfsimg/lfs/dump/dump.c \
+	libfsimg/lfs/dump/dump.h \
+	libfsimg/lfs/dump/ifile.c \
+	libfsimg/lfs/dump/log.c \
+	libfsimg/lfs/dump/partial.c \
 	libfsimg/lfs/geometry.c \
-	libfsimg/lfs/head.c \
-	libfsimg/lfs/head.h \
+	libfsimg/lfs/history/checkpoints.c \
+	libfsimg/lfs/history/deleted.c \
+	libfsimg/lfs/history/inode_history.c \
+	libfsimg/lfs/history/inode_history.h \
+	libfsimg/lfs/history/last_version.c \
+	libfsimg/lfs/history/past.c \
+	libfsimg/lfs/history/past.h \
+	libfsimg/lfs/history/past_names.c \
+	libfsimg/lfs/history/versions.c \
+	libfsimg/lfs/history/versions.h \
 	libfsimg/lfs/ifile.c \
 	libfsimg/lfs/ifile.h \
-	libfsimg/lfs/ifile_put.c \
-	libfsimg/lfs/ifile_put.h \
-	libfsimg/lfs/index.c \
-	libfsimg/lfs/index.h \
-	libfsimg/lfs/infer.c \
-	libfsimg/lfs/infer.h \
-	libfsimg/lfs/inode_map.c \
-	libfsimg/lfs/inode_map.h \
 	libfsimg/lfs/layout.c \
 	libfsimg/lfs/layout.h \
 	libfsimg/lfs/lfs.h \
-	libfsimg/lfs/lives.c \
-	libfsimg/lfs/lives.h \
-	libfsimg/lfs/lives_names.c \
-	libfsimg/lfs/lives_revive.c \
-	libfsimg/lfs/log.c \
-	libfsimg/lfs/log.h \
-	libfsimg/lfs/new_ifile.c \
+	libfsimg/lfs/log/cursor.c \
+	libfsimg/lfs/log/cursor.h \
+	libfsimg/lfs/log/head.c \
+	libfsimg/lfs/log/head.h \
+	libfsimg/lfs/log/index.c \
+	libfsimg/lfs/log/index.h \
+	libfsimg/lfs/log/replay.c \
+	libfsimg/lfs/log/replay.h \
+	libfsimg/lfs/log/roll_forward.c \
 	libfsimg/lfs/open.c \
-	libfsimg/lfs/overwritten.c \
-	libfsimg/lfs/overwritten.h \
-	libfsimg/lfs/past.c \
-	libfsimg/lfs/past.h \
-	libfsimg/lfs/rebuild.c \
-	libfsimg/lfs/rebuild.h \
-	libfsimg/lfs/rebuild_data.c \
-	libfsimg/lfs/rebuild_map.c \
-	libfsimg/lfs/recount.c \
-	libfsimg/lfs/repair.c \
-	libfsimg/lfs/repair_home.c \
-	libfsimg/lfs/repair_home.h \
-	libfsimg/lfs/repair_ifile.c \
-	libfsimg/lfs/repair_inodes.c \
-	libfsimg/lfs/repair_numbers.c \
-	libfsimg/lfs/replay.c \
-	libfsimg/lfs/replay.h \
-	libfsimg/lfs/residents.c \
-	libfsimg/lfs/residents.h \
-	libfsimg/lfs/roll_forward.c \
+	libfsimg/lfs/recover/infer.c \
+	libfsimg/lfs/recover/infer.h \
+	libfsimg/lfs/recover/inode_map.c \
+	libfsimg/lfs/recover/late_data.c \
+	libfsimg/lfs/recover/overwritten.c \
+	libfsimg/lfs/recover/overwritten.h \
+	libfsimg/lfs/recover/rebuild.c \
+	libfsimg/lfs/recover/rebuild.h \
 	libfsimg/lfs/super.c \
 	libfsimg/lfs/super.h \
-	libfsimg/lfs/survival.c \
-	libfsimg/lfs/target.c \
-	libfsimg/lfs/target.h \
-	libfsimg/lfs/update.c \
-	libfsimg/lfs/update.h \
-	libfsimg/lfs/vacate.c \
-	libfsimg/lfs/vacate.h \
-	libfsimg/lfs/versions.c \
-	libfsimg/lfs/versions.h \
-	libfsimg/lfs/wipe.c \
-	libfsimg/lfs/writer.c \
-	libfsimg/lfs/writer.h \
+	libfsimg/lfs/write/checkpoint.c \
+	libfsimg/lfs/write/ifile.c \
+	libfsimg/lfs/write/ifile.h \
+	libfsimg/lfs/write/inode_map.c \
+	libfsimg/lfs/write/inode_map.h \
+	libfsimg/lfs/write/update.c \
+	libfsimg/lfs/write/update.h \
+	libfsimg/lfs/write/writer.c \
+	libfsimg/lfs/write/writer.h \
+	libfsimg/recover/lost_found.c \
+	libfsimg/recover/lost_found.h \
+	libfsimg/recover/reachable.c \
+	libfsimg/recover/reachable.h \
 	libfsimg/ufs/attributes.c \
 	libfsimg/ufs/attributes.h \
 	libfsimg/ufs/blockmap.c \
@@ -317,16 +321,12 @@ library_sources = \
 	libfsimg/ufs/path.h \
 	libfsimg/ufs/placement.c \
 	libfsimg/ufs/placement.h \
-	libfsimg/ufs/ration.c \
-	libfsimg/ufs/ration.h \
-	libfsimg/ufs/reach.c \
-	libfsimg/ufs/reach.h \
+	libfsimg/ufs/read_limit.c \
+	libfsimg/ufs/read_limit.h \
 	libfsimg/ufs/stage.c \
 	libfsimg/ufs/stage.h \
 	libfsimg/ufs/stat.c \
 	libfsimg/ufs/stat.h \
-	libfsimg/ufs/strays.c \
-	libfsimg/ufs/strays.h \
 	libfsimg/ufs/volume.c \
 	libfsimg/ufs/volume.h \
 	libfsimg/ufs/walk.c \

@@ -47,9 +47,9 @@ test_scripts = \
 test_suites = \
 	tests/crash/clean.c \
 	tests/crash/edit.c \
-	tests/crash/journal.c \
 	tests/crash/repair.c \
 	tests/crash/roll_forward.c \
+	tests/crash/undo.c \
 	tests/damage/dump.c \
 	tests/damage/ffs_problems.c \
 	tests/damage/generated.c \
@@ -65,14 +65,14 @@ test_suites = \
 	tests/unit/edit.c \
 	tests/unit/ffs_alloc.c \
 	tests/unit/ffs_group.c \
-	tests/unit/ffs_journal.c \
 	tests/unit/gzip_input.c \
 	tests/unit/mtree.c \
 	tests/unit/overlay.c \
 	tests/unit/problems_page.c \
 	tests/unit/tree.c \
 	tests/unit/ustar.c \
-	tests/unit/values.c
+	tests/unit/values.c \
+	tests/unit/wapbl.c
 
 test_support = \
 	tests/support/aged_volume.c \
@@ -221,7 +221,6 @@ test_data = \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \
-	tests/faults/inject.c \
 	tests/faults/sweep.py \
 	tests/fuzz/README.md \
 	tests/fuzz/cases/disk/gpt-entry-count \

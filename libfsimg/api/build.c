@@ -3,8 +3,8 @@
 #include "build/conform.h"
 #include "build/demand.h"
 #include "disk/wrap.h"
-#include "ffs/target.h"
-#include "lfs/target.h"
+#include "ffs/build/target.h"
+#include "lfs/build/target.h"
 
 #include <time.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 
 #include "build/entry.h"
 #include "build/intake.h"
-#include "build/output.h"
+#include "io/host/new_image.h"
 
 struct fsimg_builder {
 	struct build_plan plan;

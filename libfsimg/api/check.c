@@ -1,7 +1,7 @@
 #include "api/check.h"
 
-#include "ffs/check.h"
-#include "lfs/check.h"
+#include "ffs/check/check.h"
+#include "lfs/check/check.h"
 
 const struct check_ops *
 check_ops_for(enum fsimg_format format)

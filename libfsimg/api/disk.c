@@ -1,7 +1,7 @@
-#include "api/locate.h"
-#include "api/scan.h"
-#include "api/survey.h"
-#include "io/wary.h"
+#include "image/locate.h"
+#include "image/scan.h"
+#include "image/survey.h"
+#include "io/device/read_retry.h"
 
 struct disk {
 	struct fsimg_open_options options;

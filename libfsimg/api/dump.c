@@ -1,7 +1,7 @@
-#include "lfs/dump.h"
+#include "lfs/dump/dump.h"
 #include "api/handles.h"
-#include "api/locate.h"
-#include "ffs/dump.h"
+#include "ffs/dump/dump.h"
+#include "image/locate.h"
 
 #include <stdio.h>
 

@@ -10,7 +10,8 @@ struct fsimg_volume {
 	struct fsimg_open_options options; /* its pointers are not kept */
 	struct device *dev;                /* the volume's own stretch of the image */
 	struct device *lent;               /* the devices above this one belong to the handle */
-	struct device *wary; /* of io/wary.h; NULL if it was not opened from the host */
+	struct device
+	    *wary; /* of io/device/read_retry.h; NULL if it was not opened from the host */
 };
 
 struct fsimg_file {

@@ -1,6 +1,6 @@
 #include "api/handles.h"
-#include "lfs/lives.h"
-#include "lfs/versions.h"
+#include "lfs/history/inode_history.h"
+#include "lfs/history/versions.h"
 
 const char *
 fsimg_survival_name(enum fsimg_survival survival)

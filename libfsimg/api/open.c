@@ -1,13 +1,13 @@
 /* From a path to an open volume. */
-#include "api/change_files.h"
 #include "api/handles.h"
-#include "api/locate.h"
-#include "ffs/replay.h"
-#include "io/overlay.h"
-#include "io/wary.h"
-#include "lfs/overwritten.h"
-#include "lfs/past.h"
-#include "lfs/replay.h"
+#include "change/files.h"
+#include "ffs/wapbl/replay.h"
+#include "image/locate.h"
+#include "io/device/overlay.h"
+#include "io/device/read_retry.h"
+#include "lfs/history/past.h"
+#include "lfs/log/replay.h"
+#include "lfs/recover/overwritten.h"
 
 const char *
 fsimg_version(void)

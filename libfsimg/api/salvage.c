@@ -1,9 +1,9 @@
 #include "api/salvage.h"
 
-#include "api/locate.h"
-#include "ffs/salvage.h"
-#include "lfs/infer.h"
-#include "lfs/rebuild.h"
+#include "ffs/recover/salvage.h"
+#include "image/locate.h"
+#include "lfs/recover/infer.h"
+#include "lfs/recover/rebuild.h"
 
 static struct volume *
 infer_volume(struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err)

@@ -6,7 +6,7 @@
 #define CHECK_CHECK_H
 
 #include "check/problem.h"
-#include "io/batch.h"
+#include "io/read_batch.h"
 
 #define PAGE_NODES 256
 

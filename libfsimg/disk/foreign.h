@@ -2,7 +2,7 @@
 #ifndef DISK_FOREIGN_H
 #define DISK_FOREIGN_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 struct foreign {
 	const char *name;   /* "ext2" */

@@ -3,7 +3,7 @@
 #define DISK_TABLE_H
 
 #include "base/memory.h"
-#include "io/device.h"
+#include "io/device/device.h"
 
 #define MAX_PARTITIONS 1024
 #define GPT_NAME_UNITS 36

@@ -1,4 +1,4 @@
-/* The operations of fsimg/edit.h, on the stage of either format. api/edit.c commits them. */
+/* The operations of fsimg/edit.h, on the stage of either format. change/edit.c commits them. */
 #ifndef EDIT_EDITOR_H
 #define EDIT_EDITOR_H
 

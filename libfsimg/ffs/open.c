@@ -1,7 +1,7 @@
 /* Opening an FFS volume as it stands on the disk. */
 #include "ffs/inodes.h"
 #include "ffs/super.h"
-#include "ffs/update.h"
+#include "ffs/write/update.h"
 
 static void
 ffs_describe(struct volume *vol, struct fsimg_info *info)

@@ -1,6 +1,6 @@
 #include "lfs/ifile.h"
 
-#include "io/batch.h"
+#include "io/read_batch.h"
 #include "ufs/blockmap.h"
 #include "ufs/stage.h"
 

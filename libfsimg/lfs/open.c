@@ -1,9 +1,9 @@
 /* Opening an LFS volume at its checkpoint. */
-#include "lfs/head.h"
 #include "lfs/ifile.h"
-#include "lfs/rebuild.h"
+#include "lfs/log/head.h"
+#include "lfs/recover/rebuild.h"
 #include "lfs/super.h"
-#include "lfs/update.h"
+#include "lfs/write/update.h"
 
 static void
 lfs_describe(struct volume *vol, struct fsimg_info *info)

@@ -7,9 +7,9 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "io/device.h"
+#include "io/device/device.h"
 #include "ufs/inode.h"
-#include "ufs/ration.h"
+#include "ufs/read_limit.h"
 
 #define MAX_BLOCK_BYTES (64 * KIB)
 

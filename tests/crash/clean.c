@@ -1,7 +1,7 @@
 /* Cleaning and defragmenting: what they achieve, and that no power cut can harm the volume. */
-#include "api/clean.h"
-#include "lfs/ifile_put.h"
-#include "lfs/update.h"
+#include "change/clean.h"
+#include "lfs/write/ifile.h"
+#include "lfs/write/update.h"
 #include "support/aged_volume.h"
 #include "support/memory_device.h"
 #include "support/power_cut.h"

@@ -1,7 +1,7 @@
 /* A power cut at any write leaves the tree as it was before a transaction, or after it. */
-#include "api/change.h"
-#include "io/overlay.h"
-#include "io/recover.h"
+#include "change/change.h"
+#include "io/device/overlay.h"
+#include "io/undo/apply.h"
 #include "lfs/lfs.h"
 #include "support/aged_volume.h"
 #include "support/ffs_volume.h"

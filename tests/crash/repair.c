@@ -1,6 +1,6 @@
 /* The power is cut at every write of a repair. */
-#include "io/overlay.h"
-#include "io/recover.h"
+#include "io/device/overlay.h"
+#include "io/undo/apply.h"
 #include "support/memory_device.h"
 #include "support/power_cut.h"
 #include "support/suite.h"

@@ -1,6 +1,6 @@
 /* Roll-forward after a power cut at any write of the kernel's, and at any of its own. */
-#include "api/change.h"
-#include "io/overlay.h"
+#include "change/change.h"
+#include "io/device/overlay.h"
 #include "support/memory_device.h"
 #include "support/power_cut.h"
 #include "support/recovery.h"

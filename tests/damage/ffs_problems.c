@@ -1,10 +1,10 @@
 /* Each of FFS's own problems is caused, found and repaired, and the tree comes through. */
-#include "api/change.h"
-#include "ffs/check.h"
+#include "change/change.h"
+#include "ffs/check/check.h"
 #include "ffs/group.h"
 #include "ffs/inodes.h"
-#include "ffs/journal.h"
 #include "ffs/super.h"
+#include "ffs/wapbl/wapbl.h"
 #include "support/ffs_volume.h"
 #include "support/memory_device.h"
 #include "support/suite.h"

@@ -3,8 +3,8 @@
  * cases on each volume, and then the figures are printed; DAMAGE_SEED is the first case's seed.
  * DAMAGE_KEEP names a folder for the damaged images, each as VOLUME-SEED.img.
  */
-#include "io/overlay.h"
-#include "io/recover.h"
+#include "io/device/overlay.h"
+#include "io/undo/apply.h"
 #include "support/damage.h"
 #include "support/memory_device.h"
 #include "support/suite.h"

@@ -1,7 +1,7 @@
 /* Each problem that only LFS can have. */
-#include "api/change.h"
+#include "change/change.h"
 #include "lfs/ifile.h"
-#include "lfs/log.h"
+#include "lfs/log/cursor.h"
 #include "support/problem_case.h"
 #include "support/suite.h"
 #include "ufs/blockmap.h"

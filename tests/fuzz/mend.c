@@ -4,7 +4,7 @@
 #include "ffs/super.h"
 #include "fuzz/harness.h"
 #include "fuzz/seed.h"
-#include "lfs/log.h"
+#include "lfs/log/cursor.h"
 #include "lfs/super.h"
 
 #include <sys/mman.h>

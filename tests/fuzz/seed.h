@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "fuzz/case.h"
-#include "io/device.h"
+#include "io/device/device.h"
 
 #include <fsimg/volume.h>
 

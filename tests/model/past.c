@@ -1,5 +1,5 @@
 /* The log wraps several times, and what it then says of its past is held against a record. */
-#include "api/change.h"
+#include "change/change.h"
 #include "support/memory_device.h"
 #include "support/new_volume.h"
 #include "support/suite.h"

@@ -1,7 +1,7 @@
 #include "support/aged_volume.h"
 
-#include "api/clean.h"
-#include "lfs/clean.h"
+#include "change/clean.h"
+#include "lfs/clean/clean.h"
 #include "support/suite.h"
 #include "ufs/change.h"
 

@@ -2,7 +2,7 @@
 
 #include "ffs/ffs.h"
 #include "lfs/ifile.h"
-#include "lfs/log.h"
+#include "lfs/log/cursor.h"
 #include "support/suite.h"
 #include "ufs/blockmap.h"
 #include "ufs/directory.h"

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_FFS_VOLUME_H
 #define SUPPORT_FFS_VOLUME_H
 
-#include "ffs/check.h"
+#include "ffs/check/check.h"
 
 #define FFS_FIXTURE_COUNT 6
 extern const char *const ffs_fixtures[FFS_FIXTURE_COUNT];

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_MEMORY_DEVICE_H
 #define SUPPORT_MEMORY_DEVICE_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 /* All zeros. Pages that are never written cost nothing. */
 struct device *memory_device(uint64_t size_bytes);

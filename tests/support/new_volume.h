@@ -2,7 +2,7 @@
 #ifndef SUPPORT_NEW_VOLUME_H
 #define SUPPORT_NEW_VOLUME_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 #include <fsimg/build.h>
 

@@ -1,7 +1,7 @@
 #include "support/power_cut.h"
 
 #include "base/arith.h"
-#include "io/overlay.h"
+#include "io/device/overlay.h"
 #include "support/suite.h"
 
 #include <pthread.h>

@@ -15,7 +15,7 @@
 #ifndef SUPPORT_POWER_CUT_H
 #define SUPPORT_POWER_CUT_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 struct power_cut;
 

@@ -1,6 +1,6 @@
 #include "support/problem_case.h"
 
-#include "io/overlay.h"
+#include "io/device/overlay.h"
 #include "support/memory_device.h"
 #include "support/new_volume.h"
 #include "support/suite.h"

@@ -1,6 +1,6 @@
 #include "support/recovery.h"
 
-#include "io/recover.h"
+#include "io/undo/apply.h"
 #include "support/suite.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_RECOVERY_H
 #define SUPPORT_RECOVERY_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 /* Compares two devices that are stacks of overlays and recorders on `base`, or `base` itself. */
 bool same_bytes(struct device *a, struct device *b, struct device *base);

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_TREE_H
 #define SUPPORT_TREE_H
 
-#include "io/device.h"
+#include "io/device/device.h"
 
 #include <fsimg/volume.h>
 

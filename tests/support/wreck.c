@@ -1,8 +1,8 @@
 #include "support/wreck.h"
 
-#include "api/change.h"
+#include "change/change.h"
 #include "lfs/ifile.h"
-#include "lfs/log.h"
+#include "lfs/log/cursor.h"
 #include "lfs/super.h"
 #include "support/new_volume.h"
 #include "support/suite.h"

@@ -1,9 +1,9 @@
 /* Partition tables that no tool at hand writes, and damaged ones. */
 #include "api/handles.h"
-#include "api/survey.h"
 #include "disk/layout.h"
 #include "disk/wrap.h"
-#include "io/unread.h"
+#include "image/survey.h"
+#include "io/device/rescue_map.h"
 #include "support/memory_device.h"
 #include "support/suite.h"
 

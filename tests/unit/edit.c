@@ -1,6 +1,6 @@
 /* What only a program can do to an editor, and the volumes that only a test can make. */
-#include "api/change.h"
-#include "ffs/update.h"
+#include "change/change.h"
+#include "ffs/write/update.h"
 #include "support/ffs_volume.h"
 #include "support/memory_device.h"
 #include "support/new_volume.h"

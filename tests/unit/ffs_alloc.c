@@ -1,7 +1,7 @@
 /* Where the allocator puts things, and that the accounts follow. */
-#include "ffs/alloc.h"
 #include "ffs/super.h"
-#include "ffs/update.h"
+#include "ffs/write/alloc.h"
+#include "ffs/write/update.h"
 #include "support/ffs_volume.h"
 #include "support/memory_device.h"
 #include "support/suite.h"

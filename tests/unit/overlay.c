@@ -1,5 +1,5 @@
 /* The overlay, against a plain array. */
-#include "io/overlay.h"
+#include "io/device/overlay.h"
 #include "base/arith.h"
 #include "support/memory_device.h"
 #include "support/suite.h"

@@ -1,0 +1,255 @@
+/* A change on a device: its volume, and its commits. */
+#include "change/change.h"
+
+#include "change/files.h"
+#include "ffs/write/update.h"
+#include "image/locate.h"
+#include "io/device/read_retry.h"
+#include "io/device/write_counter.h"
+#include "io/undo/apply.h"
+#include "lfs/recover/overwritten.h"
+#include "lfs/write/update.h"
+
+static bool
+volume_can_change(const struct fsimg_change *change, struct fsimg_error *err)
+{
+	const struct fsimg_info *info = &change->handle.info;
+
+	if (info->format == FSIMG_LFS_V1)
+		return fail(err, FSIMG_UNSUPPORTED,
+		    "LFS version 1 is read-only; to convert it, run 'lfstool mkimage NEW from "
+		    "IMAGE'");
+	if (info->truncated)
+		return fail(err, FSIMG_UNSUPPORTED,
+		    "the image is cut short: it has %" PRIu64 " of the volume's %" PRIu64
+		    " bytes, so it cannot be changed; 'lfstool salvage' gets what is there",
+		    change->handle.dev->size_bytes, info->size_bytes);
+	return true;
+}
+
+/* A new checkpoint would mend the superblock, which is all that warns a reader of the rest. */
+bool
+change_is_possible(const struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct volume *vol = change->handle.vol;
+
+	return volume_can_change(change, err) &&
+	    (!fsimg_is_lfs(vol->format) || lfs_start_is_intact(lfs_of(vol), err));
+}
+
+static void
+describe(struct fsimg_volume *handle)
+{
+	uint64_t offset_bytes = handle->info.offset_bytes;
+
+	volume_describe(handle->vol, &handle->info);
+	handle->info.offset_bytes = offset_bytes;
+}
+
+/* Each device becomes `handle->dev` as it is made, so that closing finds them all. */
+static bool
+stack(struct fsimg_volume *handle, struct device *top)
+{
+	if (top != NULL)
+		handle->dev = top;
+	return top != NULL;
+}
+
+static bool
+open_volume(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct fsimg_volume *handle = &change->handle;
+
+	handle->options.state = FSIMG_CHECKPOINT;
+	if (!stack(handle, handle->wary = wary_open(change->image, FSIMG_IO, err)) ||
+	    !stack(handle, meter_open(handle->dev, &change->stats, err)) ||
+	    !stack(handle,
+		locate_volume(handle->dev, &handle->options, &handle->info.offset_bytes, err)) ||
+	    !stack(handle, overlay_open(handle->dev, err)) ||
+	    (handle->vol = volume_open(handle->dev, &handle->options, err)) == NULL)
+		return false;
+	describe(handle);
+	return change->info.dry_run || volume_can_change(change, err);
+}
+
+bool
+change_use_journal(struct fsimg_change *change, struct device *journal, struct fsimg_error *err)
+{
+	const struct fsimg_volume *handle = &change->handle;
+	struct fsimg_range volume = {handle->info.offset_bytes, handle->dev->size_bytes};
+
+	change->journal =
+	    journal_new(journal, change->image->size_bytes, volume, handle->vol->now, err);
+	return change->journal != NULL;
+}
+
+struct fsimg_change *
+change_open(struct device *image, struct device *journal, const struct fsimg_open_options *which,
+    bool dry_run, struct fsimg_error *err)
+{
+	struct fsimg_change *change = allocate(1, sizeof(*change), err);
+
+	if (change == NULL)
+		return NULL;
+	change->image = change->handle.lent = image;
+	change->info = (struct fsimg_change_info){.dry_run = dry_run, .stats = &change->stats};
+	if (copy_options(&change->handle.options, sizeof(change->handle.options), which, err) &&
+	    open_volume(change, err) &&
+	    (journal == NULL || change_use_journal(change, journal, err)))
+		return change;
+	fsimg_all_read(&change->handle, err); /* if not, that is the cause to give */
+	fsimg_change_close(change);
+	return NULL;
+}
+
+bool
+change_reopen(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct fsimg_volume *handle = &change->handle;
+	struct fsimg_open_options quiet = handle->options;
+
+	quiet.listener.note = NULL;
+
+	struct volume *vol = volume_open(handle->dev, &quiet, err);
+
+	if (vol == NULL)
+		return false;
+	vol->listener = handle->vol->listener;
+	vol->now = handle->vol->now;
+	volume_close(handle->vol);
+	handle->vol = vol;
+	describe(handle);
+	return true;
+}
+
+/* A write that is still on its way would land on the overlay after it was cleared. */
+bool
+change_discard(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct volume *vol = change->handle.vol;
+	struct fsimg_error ignored;
+
+	if (vol->write != NULL && vol->write->drain != NULL)
+		vol->write->drain(vol, &ignored);
+	overlay_clear(change->handle.dev);
+	return change_reopen(change, err);
+}
+
+bool
+change_begin(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct volume *vol = change->handle.vol;
+
+	if (vol->write != NULL)
+		return true;
+	if (!volume_can_change(change, err))
+		return false;
+	if (fsimg_is_lfs(vol->format))
+		return lfs_begin_changes(lfs_of(vol), err);
+	return ffs_begin_changes(ffs_of(vol), FFS_EDIT, err);
+}
+
+/* Adds to the error what became of the image. */
+static bool
+take_back(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct fsimg_error cause = *err, ignored;
+
+	if (change->journal == NULL)
+		return false;
+	if (journal_retract(change->journal, change->handle.dev->below, &ignored))
+		return fail(err, cause.code,
+		    "%s; what had been written of this step was taken back", cause.message);
+	return fail(err, cause.code,
+	    "%s; the change is half written: run 'lfstool undo', or 'lfstool undo --finish'",
+	    cause.message);
+}
+
+static bool
+write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_error *err)
+{
+	struct device *overlay = change->handle.dev;
+	struct journal *journal = change->journal;
+
+	if (journal != NULL && !journal_append(journal, overlay, steps, err))
+		return false;
+	if (!transaction_write(overlay, steps, &change->handle.options.listener, err))
+		return take_back(change, err);
+	overlay_clear(overlay);
+	if (journal == NULL)
+		return true;
+	journal->status.applied++;
+	journal->status.in_doubt = false;
+	return journal_store_status(journal, err) ||
+	    fail_within(err, "this step was written, but not marked as done");
+}
+
+static bool
+write_overlay(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct volume *vol = change->handle.vol;
+	struct fsimg_range last[LFS_CHECKPOINT_SLOTS];
+	size_t last_count = fsimg_is_lfs(vol->format) ? LFS_CHECKPOINT_SLOTS : 0;
+	step_list steps = {0};
+
+	if (last_count > 0)
+		lfs_commit_order(lfs_of(vol), last);
+
+	bool ok = transaction_plan(change->handle.dev, last, last_count, &steps, err) &&
+	    write_steps(change, &steps, err);
+
+	free(steps.items);
+	return ok;
+}
+
+bool
+fsimg_change_commit(struct fsimg_change *change, struct fsimg_error *err)
+{
+	if (change->broken)
+		return fail(err, FSIMG_INVALID, "an earlier commit failed");
+	if (!fsimg_all_read(&change->handle, err))
+		return false;
+	if (overlay_is_empty(change->handle.dev))
+		return true;
+	change->broken = !change->info.dry_run && !write_overlay(change, err);
+	if (change->broken)
+		return false;
+	change->info.commits++;
+	if (change->journal != NULL && change->files != NULL)
+		change->info.journal_path = change_files_kept_journal(change->files);
+	return true;
+}
+
+bool
+fsimg_change_finish(struct fsimg_change *change, struct fsimg_error *err)
+{
+	return fsimg_change_commit(change, err) &&
+	    (change->journal == NULL || !journal_is_in_effect(change->journal) ||
+		journal_flush(change->journal, err)) &&
+	    (change->files == NULL || change_files_finish(change->files, err));
+}
+
+struct fsimg_volume *
+fsimg_change_volume(struct fsimg_change *change)
+{
+	describe(&change->handle);
+	return &change->handle;
+}
+
+const struct fsimg_change_info *
+fsimg_change_info(const struct fsimg_change *change)
+{
+	return &change->info;
+}
+
+void
+fsimg_change_close(struct fsimg_change *change)
+{
+	if (change == NULL)
+		return;
+	volume_close(change->handle.vol);
+	device_close_down_to(change->handle.dev, change->image);
+	change_files_close(change->files, change->journal);
+	journal_close(change->journal);
+	free(change);
+}

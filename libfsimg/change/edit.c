@@ -1,0 +1,322 @@
+/* The transactions of an editor. */
+#include "change/change.h"
+#include "change/clean.h"
+#include "edit/editor.h"
+#include "ffs/ffs.h"
+#include "io/device/overlay.h"
+#include "lfs/accounts.h"
+
+#include <fsimg/check.h>
+
+/* With fewer clean segments than this, the cleaner has nowhere to copy to. */
+#define LEAST_CLEAN_SEGMENTS 2
+
+/* Cleaning goes this far beyond the need, so that the next transactions need none. */
+#define SPARE_SEGMENTS 16
+
+struct verdict {
+	uint64_t problems;
+	enum fsimg_severity worst;
+	struct fsimg_error first;
+};
+
+static void
+weigh_problem(void *context, const struct fsimg_problem *problem)
+{
+	struct verdict *verdict = context;
+
+	if (problem->kind->severity == FSIMG_NOTE)
+		return;
+	verdict->problems++;
+	if (problem->kind->severity > verdict->worst) {
+		verdict->worst = problem->kind->severity;
+		error_set(&verdict->first, FSIMG_DAMAGED, "%s", problem->message);
+	}
+}
+
+static bool
+examine(struct fsimg_change *change, struct verdict *verdict, struct fsimg_error *err)
+{
+	struct fsimg_check_options options = {
+	    .size = sizeof(options), .context = verdict, .found = weigh_problem};
+
+	*verdict = (struct verdict){0};
+	return fsimg_check(fsimg_change_volume(change), &options, err);
+}
+
+/* Forgets what was not committed. If even that fails, nothing more may be. */
+static void
+roll_back(struct fsimg_editor *editor)
+{
+	struct fsimg_error ignored;
+
+	names_forget_all(&editor->names);
+	if (!change_discard(editor->change, &ignored))
+		editor->change->broken = true;
+}
+
+/* What a crash left may go away with the replay. */
+static bool
+require_sound(struct fsimg_editor *editor, struct fsimg_error *err)
+{
+	struct fsimg_change *change = editor->change;
+	struct verdict verdict;
+
+	if (!examine(change, &verdict, err))
+		return false;
+	if (verdict.problems == 0)
+		return true;
+	editor->must_replay = true;
+
+	bool ok = change_roll_forward(change, err)
+	    ? overlay_is_empty(change->handle.dev) || examine(change, &verdict, err)
+	    : fsimg_is_loss(err);
+
+	roll_back(editor);
+	if (!ok || verdict.problems == 0)
+		return ok;
+	return fail(err, FSIMG_DAMAGED,
+	    "the volume %s, so it was not changed; run 'lfstool fsck %s' first (%s)",
+	    verdict.worst == FSIMG_DAMAGE ? "is damaged" : "was not cleanly unmounted",
+	    verdict.worst == FSIMG_DAMAGE ? "-y" : "-p", verdict.first.message);
+}
+
+struct fsimg_editor *
+fsimg_edit_open(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct fsimg_editor *editor = allocate(1, sizeof(*editor), err);
+
+	if (editor == NULL)
+		return NULL;
+	editor->change = change;
+
+	/* A failed transaction drops all that is not committed, which must then be its own work. */
+	if (change_is_possible(change, err) && fsimg_change_commit(change, err) &&
+	    require_sound(editor, err))
+		return editor;
+	fsimg_edit_close(editor);
+	return NULL;
+}
+
+void
+fsimg_edit_close(struct fsimg_editor *editor)
+{
+	if (editor != NULL)
+		names_forget_all(&editor->names);
+	free(editor);
+}
+
+bool
+fsimg_edit_set_time(struct fsimg_editor *editor, int64_t seconds, struct fsimg_error *err)
+{
+	struct volume *vol = editor->change->handle.vol;
+
+	if (seconds < 0 || (vol->pointer_bytes == 4 && seconds > INT32_MAX))
+		return fail(err, FSIMG_INVALID, "this volume's own time cannot be %s",
+		    seconds < 0 ? "before 1970" : "after 2038");
+	vol->now = seconds;
+	editor->has_time = true;
+	return true;
+}
+
+static bool
+has_sujournal(struct volume *vol)
+{
+	return !fsimg_is_lfs(vol->format) && ffs_of(vol)->dialect == DIALECT_FREEBSD &&
+	    (ffs_of(vol)->sb.flags & FS_SUJ) != 0;
+}
+
+/* NULL on FFS. */
+static const struct lfs_super *
+lfs_super_of(const struct fsimg_editor *editor)
+{
+	struct volume *vol = editor->change->handle.vol;
+
+	return fsimg_is_lfs(vol->format) ? &lfs_of(vol)->sb : NULL;
+}
+
+/*
+ * A kernel waits for ever on an LFS volume without room. So only a transaction that cleaning could
+ * not help, and that takes no space or frees some, may dip into the reserve.
+ */
+static bool
+leaves_room(const struct fsimg_editor *editor, bool last_chance, struct fsimg_error *err)
+{
+	const struct lfs_super *sb = lfs_super_of(editor);
+	const struct attempt *attempt = &editor->attempt;
+
+	if (sb == NULL || lfs_has_room(sb))
+		return true;
+	if (last_chance &&
+	    (!attempt->takes_space ||
+		(attempt->frees_space && sb->bfree > 0 && sb->nclean >= LEAST_CLEAN_SEGMENTS)))
+		return true;
+	return fail(err, FSIMG_NO_SPACE, "only the cleaner's reserve is left");
+}
+
+static bool
+catch_up(struct fsimg_editor *editor, struct fsimg_error *err)
+{
+	return !editor->must_replay || change_roll_forward(editor->change, err);
+}
+
+static bool
+commit(struct fsimg_editor *editor, struct fsimg_error *err)
+{
+	if (!fsimg_change_commit(editor->change, err))
+		return false;
+	if (editor->must_replay)
+		note(&editor->change->handle.vol->listener,
+		    "the volume had crashed, and is rolled forward with this change");
+	editor->must_replay = false;
+	return true;
+}
+
+static bool
+stage_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bool last_chance,
+    struct fsimg_error *err)
+{
+	struct fsimg_change *change = editor->change;
+
+	if (!catch_up(editor, err) || !change_begin(change, err))
+		return false;
+
+	struct volume *vol = editor->names.vol = change->handle.vol;
+
+	editor->attempt.active = true;
+	if ((has_sujournal(vol) && !sujournal_find(editor, &editor->attempt.sujournal, err)) ||
+	    !work(context, editor, err) || !fsimg_edit_end_entries(editor, err) ||
+	    !sujournal_is_intact(editor, err))
+		return false;
+	return editor->attempt.steps == 1 /* just that last one */ ||
+	    (stage_checkpoint(vol, err) && leaves_room(editor, last_chance, err));
+}
+
+static bool
+attempt_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bool last_chance,
+    struct fsimg_error *err)
+{
+	bool ok = stage_work(editor, work, context, last_chance, err) && commit(editor, err);
+
+	if (ok)
+		attempt_own_up(editor);
+	else
+		roll_back(editor);
+	attempt_free(&editor->attempt);
+	return ok;
+}
+
+/* A cleaner that finds no room to work in has done what it can. */
+static bool
+clean_segments(struct fsimg_editor *editor, bool all, struct fsimg_error *err)
+{
+	const struct lfs_super *sb = lfs_super_of(editor);
+	struct fsimg_clean_options options = {.size = sizeof(options),
+	    .clean_segments =
+		all ? 0 : 2 * max_u64(sb->nclean, lfs_reserved_segments(sb)) + SPARE_SEGMENTS};
+
+	if (!catch_up(editor, err) || !commit(editor, err)) {
+		roll_back(editor);
+		return false;
+	}
+	if (change_reopen(editor->change, err) &&
+	    change_clean(editor->change, NULL, &options, NULL, err) &&
+	    change_reopen(editor->change, err))
+		return true;
+	editor->cleaner_met_damage = err->code == FSIMG_DAMAGED;
+	return err->code == FSIMG_NO_SPACE && !editor->change->broken;
+}
+
+/* The transaction stands, whatever becomes of this. */
+static void
+refill_reserve(struct fsimg_editor *editor)
+{
+	struct fsimg_error why;
+
+	if (lfs_super_of(editor) == NULL || lfs_has_room(lfs_super_of(editor)))
+		return;
+	if (!clean_segments(editor, false, &why))
+		note(&editor->change->handle.vol->listener, "cannot clean: %s", why.message);
+	if (!lfs_has_room(lfs_super_of(editor)))
+		note(&editor->change->handle.vol->listener,
+		    "warning: the volume is too full for a kernel to write to");
+}
+
+static bool
+clean_and_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bool all,
+    struct fsimg_error *err)
+{
+	return clean_segments(editor, all, err) && attempt_work(editor, work, context, all, err);
+}
+
+/* Cleaning overwrites the past states in the log, which a transaction that fails must not cost. */
+static bool
+rehearse(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bool all,
+    struct fsimg_error *err)
+{
+	struct fsimg_change *change = editor->change;
+	const struct fsimg_change_info info = change->info;
+	const struct fsimg_listener listener = change->handle.vol->listener;
+	bool must_replay = editor->must_replay;
+
+	change->info.dry_run = true;
+	change->handle.vol->listener.note = NULL;
+
+	bool ok = clean_and_work(editor, work, context, all, err);
+
+	roll_back(editor);
+	change->info = info;
+	change->handle.vol->listener = listener;
+	editor->must_replay = must_replay;
+	return ok && !change->broken;
+}
+
+static bool
+lacks_segments(const struct fsimg_editor *editor, const struct fsimg_error *err)
+{
+	return err->code == FSIMG_NO_SPACE && lfs_super_of(editor) != NULL &&
+	    !editor->change->broken;
+}
+
+static bool
+work_after_cleaning(
+    struct fsimg_editor *editor, fsimg_edit_work *work, void *context, struct fsimg_error *err)
+{
+	bool all = !rehearse(editor, work, context, false, err);
+
+	if (all && !(lacks_segments(editor, err) && rehearse(editor, work, context, true, err)))
+		return lacks_segments(editor, err) && fail_within(err, "the volume is full");
+	if (!editor->has_cleaned && !editor->change->info.dry_run)
+		note(&editor->change->handle.vol->listener,
+		    "cleaning to make room, which overwrites some of the volume's history");
+	editor->has_cleaned = true;
+	if (!clean_and_work(editor, work, context, all, err))
+		return false;
+	if (all)
+		refill_reserve(editor);
+	return true;
+}
+
+bool
+fsimg_edit_transact(
+    struct fsimg_editor *editor, fsimg_edit_work *work, void *context, struct fsimg_error *err)
+{
+	const struct fsimg_change_info *info = &editor->change->info;
+
+	/* A failed attempt makes a dry run forget its earlier transactions. */
+	bool may_retry = !(info->dry_run && info->commits > 0);
+
+	if (editor->attempt.active || editor->change->broken)
+		return fail(err, FSIMG_INVALID, "%s",
+		    editor->attempt.active ? "transactions do not nest"
+					   : "an earlier commit failed");
+	editor->cleaner_met_damage = false;
+
+	bool ok = attempt_work(editor, work, context, false, err) ||
+	    (may_retry && lacks_segments(editor, err) &&
+		work_after_cleaning(editor, work, context, err));
+
+	if (editor->cleaner_met_damage)
+		change_name_suspects(editor->change, NULL);
+	return ok;
+}

@@ -1,0 +1,179 @@
+/* How FFS plugs into the checker, and what it asks of an inode's slot. */
+#include "ffs/check/check.h"
+
+#include "check/guess.h"
+#include "ffs/group.h"
+#include "ffs/inodes.h"
+#include "ffs/write/update.h"
+#include "ufs/stage.h"
+
+#define REVIVED_FILE_PERMISSIONS 0600
+#define REVIVED_DIRECTORY_PERMISSIONS 0700
+
+static bool
+has_remains(const struct inode *inode)
+{
+	return inode->nlink != 0 || inode->size != 0 || !all_zero(inode->db, sizeof(inode->db)) ||
+	    !all_zero(inode->ib, sizeof(inode->ib));
+}
+
+static void
+check_slot(void *context, uint64_t ino, const uint8_t *raw)
+{
+	struct check *check = context;
+	const struct ffs *fs = ffs_of(check->vol);
+	struct inode inode;
+
+	if (ffs_slot_is_free(raw)) {
+		inode_decode(check->vol, raw, &inode);
+		if (has_remains(&inode))
+			check_report(check,
+			    (struct finding){FFS_PROBLEM(FFS_INODE_MODELESS), .ino = ino},
+			    "it has no mode, and yet is not empty (link count %" PRIu64
+			    ", size %" PRIu64 ")",
+			    inode.nlink, inode.size);
+	} else if (!ffs_inode_hash_holds(fs, raw)) {
+		check_report(check, (struct finding){FFS_PROBLEM(FFS_INODE_HASH), .ino = ino},
+		    "its inode does not match its check hash");
+	}
+}
+
+static bool
+is_marked_used(const struct ffs *fs, uint64_t ino, bool *used, struct fsimg_error *err)
+{
+	struct group group;
+	struct fsimg_error ignored;
+
+	if (!group_init(fs, &group, err))
+		return false;
+	*used = group_read(fs, &group, ino / fs->sb.ipg, &ignored) &&
+	    bitmap_test(&group.used_inodes, ino % fs->sb.ipg);
+	group_free(&group);
+	return true;
+}
+
+/* If its links and the map both say that the file is alive, only the mode was lost. */
+bool
+ffs_fix_modeless(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct volume *vol = check->vol;
+	uint8_t raw[MAX_INODE_BYTES];
+	struct inode inode;
+	bool used;
+
+	if (!ffs_slot_read(ffs_of(vol), finding->ino, raw, &inode, err) ||
+	    !is_marked_used(ffs_of(vol), finding->ino, &used, err))
+		return false;
+	inode.mode = inode_mode(FSIMG_REGULAR, 0);
+	if (!used || inode.nlink == 0 || inode_is_garbage(vol, &inode))
+		return vol->write->put_inode(
+		    vol, &(struct inode){.inumber = finding->ino, .gen = inode.gen}, err);
+
+	enum fsimg_type type = guess_type(vol, &inode, FSIMG_UNKNOWN);
+
+	inode.mode = inode_mode(type,
+	    type == FSIMG_DIRECTORY ? REVIVED_DIRECTORY_PERMISSIONS : REVIVED_FILE_PERMISSIONS);
+	finding->action = "give it a mode that admits only its owner";
+	return stage_inode_as(vol, &inode, err) != NULL;
+}
+
+/* Another fix may have freed it. */
+bool
+ffs_fix_inode_hash(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	return stage_inode(check->vol, finding->ino, err) != NULL || err->code == FSIMG_NOT_FOUND;
+}
+
+static bool
+before(struct check *check, struct fsimg_error *err)
+{
+	ffs_check_of(check)->on_disk = ffs_of(check->vol);
+	ffs_check_primary(check);
+	if (!ffs_check_journal(check, err) || !ffs_check_quota_files(check, err))
+		return false;
+	ffs_of(check->vol)->watch_slot = check_slot;
+	ffs_of(check->vol)->watcher = check;
+	return true;
+}
+
+static bool
+check_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
+{
+	return ffs_check_journal_inode(check, inode, err) &&
+	    ffs_check_quota_inode(check, inode, err);
+}
+
+static const char *
+block_fault(const struct check *check, const struct block *block)
+{
+	const struct ffs_super *sb = &ffs_of(check->vol)->sb;
+	struct frag_run run = {block->addr, block->size_bytes >> sb->fshift};
+
+	if (ffs_run_is_data(sb, run))
+		return NULL;
+	return run.addr % sb->frag + run.count > sb->frag ? "across the end of a block"
+							  : "in the volume's own metadata";
+}
+
+/* The accounts of a truncated image cannot be known. */
+static bool
+after(struct check *check, struct fsimg_error *err)
+{
+	ffs_of(check->vol)->watch_slot = NULL;
+	if (check->vol->dev->size_bytes < check->vol->size_bytes)
+		return true;
+	ffs_check_backups(check);
+	ffs_check_journal_file(check);
+	return ffs_check_groups(check, err) && ffs_check_quotas(check, err);
+}
+
+static void
+release(struct check *check)
+{
+	struct ffs_check *state = ffs_check_of(check);
+
+	if (state->on_disk == NULL)
+		return;
+	if (check->vol != &state->on_disk->vol) {
+		volume_close(check->vol);
+		check->vol = &state->on_disk->vol;
+	}
+	state->on_disk->watch_slot = NULL;
+	device_close(state->overlay);
+	free(state->counts);
+	for (unsigned kind = 0; kind < QUOTA_KINDS; kind++)
+		quota_usage_free(&state->usage[kind]);
+}
+
+static bool
+begin_repair(struct check *check, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_of(check->vol);
+
+	/* These record work that a kernel had under way, which a full check makes moot. */
+	fs->sb.pendingblocks = fs->sb.pendinginodes = fs->sb.sujfree = 0;
+	return ffs_begin_changes(fs, FFS_REPAIR, err);
+}
+
+static bool
+mark_clean(struct check *check, struct fsimg_error *err)
+{
+	struct ffs_super *sb = &ffs_of(check->vol)->sb;
+
+	(void)err;
+	sb->clean = FS_ISCLEAN;
+	sb->flags &= ~(uint64_t)(FS_UNCLEAN | FS_NEEDSFSCK);
+	return true;
+}
+
+const struct check_ops ffs_check_ops = {
+    .problems = {ffs_problems, FFS_PROBLEM_COUNT},
+    .state_bytes = sizeof(struct ffs_check),
+    .before = before,
+    .inode = check_inode,
+    .block_fault = block_fault,
+    .after = after,
+    .release = release,
+    .begin_repair = begin_repair,
+    .mark_clean = mark_clean,
+};

@@ -1,0 +1,202 @@
+/* The WAPBL journal, and the nameless file that holds it. */
+#include "ffs/check/check.h"
+#include "ffs/wapbl/replay.h"
+#include "ffs/write/update.h"
+#include "io/device/overlay.h"
+#include "ufs/change.h"
+
+/* 0 unless the journal is inside the volume. */
+static uint64_t
+journal_ino(const struct ffs *fs)
+{
+	return ffs_has_journal(fs) && fs->sb.journal_location == JOURNAL_INSIDE
+	    ? ffs_journal_locator(fs, JOURNAL_INO)
+	    : 0;
+}
+
+/* Until the replay, the disk is meant to be inconsistent. What matters is the state after it. */
+static bool
+view_replayed(struct check *check, struct fsimg_error *err)
+{
+	struct ffs_check *state = ffs_check_of(check);
+	const struct ffs *on_disk = state->on_disk;
+	struct fsimg_listener quiet = on_disk->vol.listener;
+	struct ffs_replay result;
+
+	quiet.note = NULL;
+	state->overlay = overlay_open(on_disk->vol.uncached, err);
+
+	struct ffs *view =
+	    state->overlay == NULL ? NULL : ffs_new(state->overlay, &on_disk->origin, &quiet, err);
+
+	if (view == NULL)
+		return false;
+	check->vol = &view->vol;
+	view->sb = on_disk->sb;
+	view->dialect = on_disk->dialect;
+	return ffs_roll_forward(view, &result, err) || fsimg_is_loss(err);
+}
+
+bool
+ffs_check_journal(struct check *check, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_of(check->vol);
+	struct ffs_replay survey;
+
+	if (!ffs_journal_is_active(fs))
+		return true;
+	if (ffs_replay_survey(fs, &survey, err)) {
+		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_JOURNAL_PENDING)},
+		    "the journal has not been replayed: it holds %" PRIu64 " bytes of metadata",
+		    survey.bytes);
+		return view_replayed(check, err);
+	}
+	if (fsimg_is_loss(err))
+		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_JOURNAL_DAMAGED)},
+		    "%s; the latest changes may be lost", err->message);
+	return fsimg_is_loss(err);
+}
+
+bool
+ffs_fix_by_replay(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct ffs_replay result;
+
+	(void)finding;
+	return ffs_roll_forward(ffs_check_of(check)->on_disk, &result, err);
+}
+
+bool
+ffs_fix_journal_damaged(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_check_of(check)->on_disk;
+
+	(void)finding;
+	fs->sb.flags &= ~(uint64_t)FS_DOWAPBL;
+	return ffs_primary_write(fs, err);
+}
+
+/* Where the superblock does not name it, the mode too must be a journal's. */
+static bool
+is_journal_file(const struct ffs *fs, const struct inode *inode)
+{
+	return (inode->flags & FSIMG_SF_LOG) != 0 &&
+	    (inode->inumber == journal_ino(fs) || inode->mode == inode_mode(FSIMG_REGULAR, 0));
+}
+
+bool
+ffs_check_journal_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
+{
+	struct ffs_check *state = ffs_check_of(check);
+	const struct ffs *fs = ffs_of(check->vol);
+
+	if (inode->ctime > state->newest_ctime)
+		state->newest_ctime = inode->ctime;
+	if (!is_journal_file(fs, inode))
+		return true;
+	if (inode->inumber != journal_ino(fs))
+		state->unknown_journal_ino = inode->inumber;
+	return check_exempt(check, inode->inumber, err);
+}
+
+static void
+point_at_journal(struct ffs_super *sb, const struct inode *file)
+{
+	uint64_t unit = max_u64(SECTOR_BYTES, sb->fsize >> min_u64(sb->fsbtodb, sb->fshift));
+
+	sb->journal_version = JOURNAL_VERSION;
+	sb->journal_location = JOURNAL_INSIDE;
+	sb->journallocs[JOURNAL_START] = file->db[0] * (sb->fsize / unit);
+	sb->journallocs[JOURNAL_COUNT] = file->size / unit;
+	sb->journallocs[JOURNAL_UNIT] = unit;
+	sb->journallocs[JOURNAL_INO] = file->inumber;
+	sb->flags |= FS_DOWAPBL;
+}
+
+/*
+ * A backup superblock knows of no journal. An unmount empties the log, but another system's fsck
+ * need not, so it must also be no older than any file.
+ */
+static bool
+awaits_replay(const struct check *check, uint64_t ino)
+{
+	struct ffs trial = *ffs_of(check->vol);
+	struct fsimg_error ignored;
+	struct inode file;
+	struct wapbl log;
+
+	if (ffs_has_journal(&trial) || trial.dialect != DIALECT_NETBSD ||
+	    trial.how.layout == FFS_OLD || !inode_read(check->vol, ino, &file, &ignored))
+		return false;
+	point_at_journal(&trial.sb, &file);
+	return wapbl_open(&trial, &log, &ignored) && log.header.head != log.header.tail &&
+	    log.header.time >= ffs_check_of(check)->newest_ctime;
+}
+
+bool
+ffs_fix_journal_forgotten(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_of(check->vol);
+	struct inode file;
+
+	if (!inode_read(check->vol, finding->ino, &file, err))
+		return false;
+	point_at_journal(&fs->sb, &file);
+	return ffs_primary_write(fs, err);
+}
+
+/* The kernel writes the log by disk address, so the file must own every sector of it. */
+static void
+check_known_journal(struct check *check)
+{
+	const struct ffs *fs = ffs_of(check->vol);
+	uint64_t ino = journal_ino(fs), unit = ffs_journal_locator(fs, JOURNAL_UNIT);
+	uint64_t at = mul_capped(ffs_journal_locator(fs, JOURNAL_START), unit);
+	uint64_t end = add_capped(at, mul_capped(ffs_journal_locator(fs, JOURNAL_COUNT), unit));
+	const struct node *node = check_node(check, ino);
+
+	if (ino == 0)
+		return;
+	for (size_t i = 0; i < check->claims.count; i++) {
+		const struct claim *claim = &check->claims.items[i];
+
+		if (claim->ino == ino && claim->lbn >= 0 &&
+		    addr_offset(check->vol, claim->addr) == at)
+			at += claim->size_bytes;
+	}
+	if (node == NULL || (node->flags & NODE_EXEMPT) == 0 || at < end)
+		check_report(check, (struct finding){FFS_PROBLEM(FFS_JOURNAL_FILE), .where = ino},
+		    "inode %" PRIu64 " does not hold the journal, as the superblock says it does",
+		    ino);
+}
+
+void
+ffs_check_journal_file(struct check *check)
+{
+	uint64_t ino = ffs_check_of(check)->unknown_journal_ino;
+
+	check_known_journal(check);
+	if (ino != 0)
+		check_report(check,
+		    (struct finding){FFS_PROBLEM(awaits_replay(check, ino) ? FFS_JOURNAL_FORGOTTEN
+									   : FFS_JOURNAL_FILE),
+			.ino = ino},
+		    "it holds a journal that the superblock does not know");
+}
+
+bool
+ffs_fix_journal_file(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_of(check->vol);
+	struct inode *file =
+	    stage_inode(check->vol, finding->ino != 0 ? finding->ino : finding->where, err);
+
+	if (file == NULL ? err->code != FSIMG_NOT_FOUND
+			 : is_journal_file(fs, file) && !file_destroy(check->vol, file, err))
+		return false;
+	if (finding->ino == 0) {
+		fs->sb.journal_location = 0;
+		memset(fs->sb.journallocs, 0, sizeof(fs->sb.journallocs));
+	}
+	return true;
+}

@@ -1,0 +1,18 @@
+/* The sections of a dump that are FFS's own. */
+#ifndef FFS_DUMP_DUMP_H
+#define FFS_DUMP_DUMP_H
+
+#include "dump/dump.h"
+#include "ffs/ffs.h"
+
+extern const struct dump_ops ffs_dump_ops;
+
+/* dump_groups.c */
+bool ffs_dump_summary(struct fsimg_dump *dump, struct fsimg_error *err);
+bool ffs_dump_groups(struct fsimg_dump *dump, struct fsimg_error *err);
+bool ffs_dump_group(struct fsimg_dump *dump, uint64_t index, struct fsimg_error *err);
+
+/* dump_journal.c */
+bool ffs_dump_journal(struct fsimg_dump *dump, struct fsimg_error *err);
+
+#endif

@@ -1,0 +1,197 @@
+#include "io/device/copy.h"
+
+#include "base/arith.h"
+#include "base/memory.h"
+#include "io/host/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef HAVE_LINUX_FS_H
+#include <linux/fs.h>
+#endif
+
+#define BUFFER_BYTES MIB
+#define HOLE_BYTES (4 * KIB)
+
+struct copy {
+	struct device dev;
+	struct fsimg_listener listener;
+	char path[PATH_MAX], temporary[PATH_MAX];
+	int fd;              /* -1 until the temporary file exists */
+	struct device *made; /* NULL until it is complete */
+	bool published;
+};
+
+static struct device *
+current(struct device *dev)
+{
+	struct copy *copy = (struct copy *)dev;
+
+	return copy->made != NULL ? copy->made : dev->below;
+}
+
+static bool
+write_sparsely(struct device *to, const uint8_t *data, uint64_t length, uint64_t offset,
+    struct fsimg_error *err)
+{
+	for (uint64_t at = 0, end; at < length; at = end + HOLE_BYTES) {
+		for (end = at;
+		     end < length && !all_zero(data + end, min_u64(HOLE_BYTES, length - end));)
+			end += HOLE_BYTES;
+		if (end > at &&
+		    !device_write(to, data + at, min_u64(end, length) - at, offset + at, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+fill(struct copy *copy, struct device *to, struct fsimg_error *err)
+{
+	struct device *from = copy->dev.below;
+
+#ifdef FICLONE
+	if (ioctl(copy->fd, FICLONE, file_device_fd(from)) == 0)
+		return true;
+#endif
+	if (ftruncate(copy->fd, (off_t)from->size_bytes) != 0)
+		return fail_errno(
+		    err, FSIMG_IO, "cannot make it %" PRIu64 " bytes long", from->size_bytes);
+
+	uint8_t *buffer = allocate(1, BUFFER_BYTES, err);
+	bool ok = buffer != NULL;
+
+	for (uint64_t at = 0; ok && (at = device_next_data(from, at)) < from->size_bytes;
+	     at += BUFFER_BYTES) {
+		uint64_t length = min_u64(BUFFER_BYTES, from->size_bytes - at);
+
+		ok = progress_bytes(&copy->listener, "copying", at, from->size_bytes, err) &&
+		    device_read(from, buffer, length, at, err) &&
+		    write_sparsely(to, buffer, length, at, err);
+	}
+	free(buffer);
+	return ok;
+}
+
+/* No more open to others than the original, and writable by its owner. */
+static bool
+create_temporary(struct copy *copy, struct fsimg_error *err)
+{
+	struct stat st = {0};
+
+	fstat(file_device_fd(copy->dev.below), &st);
+	for (unsigned attempt = 0; copy->fd < 0; attempt++) {
+		if (!host_path_format(copy->temporary, err, "%s.part%u", copy->path, attempt))
+			return false;
+		copy->fd = open(copy->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+		    (st.st_mode & 0666) | 0600);
+		if (copy->fd < 0 && errno != EEXIST)
+			return fail_errno(err, FSIMG_IO, "cannot create it");
+	}
+	return true;
+}
+
+static bool
+make(struct copy *copy, struct fsimg_error *err)
+{
+	if (copy->made != NULL)
+		return true;
+
+	struct device *to = create_temporary(copy, err)
+	    ? file_device_borrow(copy->fd, copy->dev.size_bytes, err)
+	    : NULL;
+
+	if (to == NULL || !fill(copy, to, err)) {
+		device_close(to);
+		return fail_within(err, "copying to %s", copy->path);
+	}
+	copy->made = to;
+	return true;
+}
+
+static bool
+copy_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return device_read(current(dev), buffer, length, offset, err);
+}
+
+static bool
+copy_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return make((struct copy *)dev, err) &&
+	    device_write(current(dev), data, length, offset, err);
+}
+
+static bool
+copy_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return make((struct copy *)dev, err) && device_zero(current(dev), length, offset, err);
+}
+
+/* Until it has its name nobody can see the copy, so one flush at the end serves for all. */
+static bool
+copy_barrier(struct device *dev, struct fsimg_error *err)
+{
+	(void)dev;
+	(void)err;
+	return true;
+}
+
+static uint64_t
+copy_next_data(struct device *dev, uint64_t offset)
+{
+	return device_next_data(current(dev), offset);
+}
+
+static void
+copy_close(struct device *dev)
+{
+	struct copy *copy = (struct copy *)dev;
+
+	device_close(copy->made);
+	if (copy->fd < 0)
+		return;
+	close(copy->fd);
+	if (!copy->published)
+		unlink(copy->temporary);
+}
+
+struct device *
+copy_open(struct device *file, const char *path, const struct fsimg_listener *listener,
+    struct fsimg_error *err)
+{
+	static const struct device_ops ops = {
+	    copy_read, copy_write, copy_zero, copy_barrier, copy_next_data, copy_close};
+	struct stat st;
+
+	if (lstat(path, &st) == 0) {
+		error_set(err, FSIMG_EXISTS,
+		    "%s already exists; remove it, or give the copy another name", path);
+		return NULL;
+	}
+
+	struct copy *copy = device_new(sizeof(*copy), &ops, file, err);
+
+	if (copy == NULL)
+		return NULL;
+	copy->listener = *listener;
+	copy->fd = -1;
+	if (host_path_format(copy->path, err, "%s", path))
+		return &copy->dev;
+	device_close(&copy->dev);
+	return NULL;
+}
+
+bool
+copy_publish(struct device *dev, struct fsimg_error *err)
+{
+	struct copy *copy = (struct copy *)dev;
+
+	copy->published = make(copy, err) && device_barrier(copy->made, err) &&
+	    host_path_rename(copy->temporary, copy->path, err);
+	return copy->published && host_path_sync(copy->path, err);
+}

@@ -1,0 +1,97 @@
+#include "io/device/device.h"
+
+#include "base/arith.h"
+#include "base/memory.h"
+
+void *
+device_new(
+    size_t bytes, const struct device_ops *ops, struct device *below, struct fsimg_error *err)
+{
+	struct device *dev = allocate(1, bytes, err);
+
+	if (dev != NULL)
+		*dev = (struct device){ops, below, below == NULL ? 0 : below->size_bytes};
+	return dev;
+}
+
+void
+device_close(struct device *dev)
+{
+	if (dev != NULL && dev->ops->close != NULL)
+		dev->ops->close(dev);
+	free(dev);
+}
+
+void
+device_close_down_to(struct device *top, const struct device *keep)
+{
+	while (top != NULL && top != keep) {
+		struct device *below = top->below;
+
+		device_close(top);
+		top = below;
+	}
+}
+
+static bool
+within(const struct device *dev, uint64_t length, uint64_t offset, enum fsimg_code code,
+    struct fsimg_error *err)
+{
+	if (fits_within(offset, length, dev->size_bytes))
+		return true;
+	return fail(err, code,
+	    "%" PRIu64 " bytes at %" PRIu64 " lie past the end of the image (%" PRIu64 " bytes)",
+	    length, offset, dev->size_bytes);
+}
+
+bool
+device_read(
+    struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	if (!within(dev, length, offset, FSIMG_UNREADABLE, err))
+		return false;
+	while (dev->ops->read == NULL)
+		dev = dev->below;
+	return dev->ops->read(dev, buffer, length, offset, err);
+}
+
+bool
+device_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	if (!within(dev, length, offset, FSIMG_NO_SPACE, err))
+		return false;
+	while (dev->ops->write == NULL)
+		dev = dev->below;
+	return dev->ops->write(dev, data, length, offset, err);
+}
+
+bool
+device_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	if (!within(dev, length, offset, FSIMG_NO_SPACE, err))
+		return false;
+	while (dev->ops->zero == NULL)
+		dev = dev->below;
+	return length == 0 || dev->ops->zero(dev, length, offset, err);
+}
+
+bool
+device_barrier(struct device *dev, struct fsimg_error *err)
+{
+	while (dev->ops->barrier == NULL)
+		dev = dev->below;
+	return dev->ops->barrier(dev, err);
+}
+
+uint64_t
+device_next_data(struct device *dev, uint64_t offset)
+{
+	uint64_t size_bytes = dev->size_bytes;
+
+	if (offset >= size_bytes)
+		return size_bytes;
+	while (dev->ops->next_data == NULL)
+		dev = dev->below;
+	return min_u64(dev->ops->next_data(dev, offset), size_bytes);
+}

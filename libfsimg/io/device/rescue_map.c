@@ -1,0 +1,100 @@
+#include "io/device/rescue_map.h"
+
+#include "base/arith.h"
+#include "io/device/overlay.h"
+
+struct unread {
+	struct device dev;
+	range_list ranges; /* ascending, and apart */
+};
+
+/* The first unread byte at or after `offset`; UINT64_MAX if there is none. */
+static uint64_t
+next_unread(const struct device *dev, uint64_t offset)
+{
+	const range_list *ranges = &((const struct unread *)dev)->ranges;
+	size_t low = 0, high = ranges->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ranges->items[middle].offset + ranges->items[middle].length <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low == ranges->count ? UINT64_MAX : max_u64(offset, ranges->items[low].offset);
+}
+
+static bool
+unread_read(
+    struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	uint64_t bad = next_unread(dev, offset);
+
+	if (bad < offset + length)
+		return fail(
+		    err, FSIMG_UNREADABLE, "byte %" PRIu64 " of the image was never rescued", bad);
+	return device_read(dev->below, buffer, length, offset, err);
+}
+
+/* What was never rescued is often a hole, and must not pass for zeros. */
+static uint64_t
+unread_next_data(struct device *dev, uint64_t offset)
+{
+	return min_u64(next_unread(dev, offset), device_next_data(dev->below, offset));
+}
+
+static void
+unread_close(struct device *dev)
+{
+	free(((struct unread *)dev)->ranges.items);
+}
+
+static int
+by_offset(const void *a, const void *b)
+{
+	return compare_u64(
+	    ((const struct fsimg_range *)a)->offset, ((const struct fsimg_range *)b)->offset);
+}
+
+static void
+join(range_list *ranges)
+{
+	size_t kept = 0;
+
+	vector_sort(ranges, by_offset);
+	for (size_t i = 1; i < ranges->count; i++) {
+		struct fsimg_range *last = &ranges->items[kept], next = ranges->items[i];
+
+		if (next.offset > last->offset + last->length)
+			ranges->items[++kept] = next;
+		else
+			last->length =
+			    max_u64(last->length, next.offset + next.length - last->offset);
+	}
+	ranges->count = min_u64(ranges->count, kept + 1);
+}
+
+struct device *
+unread_open(
+    struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err)
+{
+	static const struct device_ops ops = {
+	    .read = unread_read, .next_data = unread_next_data, .close = unread_close};
+	struct unread *unread = device_new(sizeof(*unread), &ops, below, err);
+
+	if (unread == NULL)
+		return NULL;
+	for (size_t i = 0; i < count; i++) {
+		struct fsimg_range range = {ranges[i].offset,
+		    min_u64(ranges[i].length, sub_capped(below->size_bytes, ranges[i].offset))};
+
+		if (range.length > 0 && !vector_push(&unread->ranges, range, err)) {
+			device_close(&unread->dev);
+			return NULL;
+		}
+	}
+	join(&unread->ranges);
+	return &unread->dev;
+}

@@ -1,0 +1,18 @@
+/* Keeping a change apart from the kernel, from other changes, and from readers. */
+#ifndef IO_HOST_LOCK_H
+#define IO_HOST_LOCK_H
+
+#include "io/device/device.h"
+
+/*
+ * Opens an image for writing, under an exclusive lock that lasts until it is closed. FSIMG_BUSY if
+ * it is locked, mounted, or behind a loop device.
+ */
+struct device *guard_open_writable(const char *path, struct fsimg_error *err);
+
+/* Takes a shared lock on a file device. False only if someone has the exclusive one. */
+bool guard_share(struct device *file);
+
+bool guard_is_regular(const struct device *file);
+
+#endif

@@ -1,0 +1,259 @@
+#include "io/host/new_image.h"
+
+#include "base/arith.h"
+#include "base/memory.h"
+#include "io/device/preallocate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef HAVE_LINUX_FS_H
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#endif
+
+#define SIGNATURE_BYTES MIB
+#define NAME_TRIES 1000
+#define TEMPORARY_BYTES 48
+#define FD_FOLDER "/proc/self/fd"
+
+static bool
+fail_exists(struct fsimg_error *err)
+{
+	return fail(err, FSIMG_EXISTS, "it already exists");
+}
+
+static bool
+check_blank(struct device *dev, struct fsimg_error *err)
+{
+	size_t length = min_u64(SIGNATURE_BYTES, dev->size_bytes);
+	uint8_t *start = allocate(length, 1, err);
+	bool ok = start != NULL && device_read(dev, start, length, 0, err) &&
+	    (all_zero(start, length) ||
+		fail(err, FSIMG_EXISTS, "the device already holds something"));
+
+	free(start);
+	return ok;
+}
+
+static uint64_t
+sector_bytes_of(int fd)
+{
+	int bytes = SECTOR_BYTES;
+
+#ifdef BLKSSZGET
+	(void)ioctl(fd, BLKSSZGET, &bytes);
+#else
+	(void)fd;
+#endif
+	return (uint64_t)bytes;
+}
+
+/* O_EXCL fails on a disk that is mounted, or has a partition that is. */
+static bool
+open_disk(struct output *output, const char *path, struct fsimg_error *err)
+{
+	output->is_disk = true;
+	output->fd = open(path, O_RDWR | O_EXCL | O_CLOEXEC);
+	if (output->fd < 0 && errno == EBUSY)
+		return fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
+
+	off_t end = output->fd < 0 ? -1 : lseek(output->fd, 0, SEEK_END);
+
+	if (end < 0)
+		return fail_errno(err, FSIMG_IO, "cannot open");
+	output->sector_bytes = sector_bytes_of(output->fd);
+	output->dev = file_device_borrow(output->fd, (uint64_t)end, err);
+	return output->dev != NULL && (output->replace || check_blank(output->dev, err));
+}
+
+/* An image reached through a symlink is replaced where it lies. */
+static bool
+set_paths(struct output *output, const char *path, struct fsimg_error *err)
+{
+	output->path = realpath(path, NULL);
+	if (output->path == NULL && (output->path = copy_text(path, strlen(path), err)) == NULL)
+		return false;
+
+	const char *slash = strrchr(output->path, '/');
+
+	output->folder = slash == NULL
+	    ? copy_text("./", 2, err)
+	    : copy_text(output->path, (size_t)(slash + 1 - output->path), err);
+	return output->folder != NULL;
+}
+
+/* Gives a name to a file that has none. */
+static bool
+link_descriptor(int fd, const char *path)
+{
+	char source[sizeof(FD_FOLDER) + TEMPORARY_BYTES];
+
+	snprintf(source, sizeof(source), FD_FOLDER "/%d", fd);
+	return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Creates the file under a name of its own, or names the one that is open. */
+static bool
+take_temporary_name(struct output *output, struct fsimg_error *err)
+{
+	size_t bytes = strlen(output->folder) + TEMPORARY_BYTES;
+	char *name = allocate(bytes, 1, err);
+
+	if (name == NULL)
+		return false;
+	for (unsigned try = 0; try < NAME_TRIES; try++) {
+		snprintf(name, bytes, "%s.fsimg-%ld-%u.tmp", output->folder, (long)getpid(), try);
+		if (output->fd >= 0 ? link_descriptor(output->fd, name)
+				    : (output->fd = open(name,
+					   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0) {
+			output->temporary = name;
+			return true;
+		}
+		if (errno != EEXIST)
+			break;
+	}
+	error_set_errno(err, FSIMG_IO, "cannot create a file in %s", output->folder);
+	free(name);
+	return false;
+}
+
+/* A file with no name vanishes even if the process is killed. */
+static bool
+create_file(struct output *output, struct fsimg_error *err)
+{
+#ifdef O_TMPFILE
+	if (access(FD_FOLDER, X_OK) == 0)
+		output->fd = open(output->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+#endif
+	if (output->fd < 0 && !take_temporary_name(output, err))
+		return false;
+
+	struct device *file = file_device_borrow(output->fd, INT64_MAX, err);
+
+	output->dev = file == NULL ? NULL : reserve_open(file, err);
+	if (output->dev == NULL)
+		device_close(file);
+	return output->dev != NULL;
+}
+
+bool
+image_output_open(struct output *output, const char *path, bool replace, struct fsimg_error *err)
+{
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+
+	*output = (struct output){.fd = -1, .replace = replace};
+	if (!exists && (errno != ENOENT || *path == '\0'))
+		return fail_errno(err, FSIMG_IO, "cannot create");
+	if (exists && S_ISBLK(old.st_mode))
+		return open_disk(output, path, err);
+	if (exists && !S_ISREG(old.st_mode))
+		return fail(
+		    err, FSIMG_INVALID, "an image must be a regular file or a block device");
+	if (!replace && lstat(path, &old) == 0)
+		return fail_exists(err);
+	if (!set_paths(output, path, err) || !create_file(output, err))
+		return false;
+
+	/* What replaces a private image stays private, where the host keeps modes at all. */
+	if (exists)
+		(void)fchmod(output->fd, old.st_mode & 0777);
+	return true;
+}
+
+bool
+image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_error *err)
+{
+	if (size_bytes > output->dev->size_bytes)
+		return fail(err, FSIMG_INVALID, "it cannot hold %" PRIu64 " bytes, only %" PRIu64,
+		    size_bytes, output->dev->size_bytes);
+	return output->is_disk || ftruncate(output->fd, (off_t)size_bytes) == 0 ||
+	    fail_errno(err, FSIMG_IO, "cannot make a file of %" PRIu64 " bytes", size_bytes);
+}
+
+static bool
+rename_unless_taken(const char *from, const char *to)
+{
+#ifdef HAVE_RENAMEAT2
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return true;
+#endif
+	if (link(from, to) == 0) {
+		(void)unlink(from);
+		return true;
+	}
+	if (errno == EEXIST)
+		return false;
+
+	/* With no hard links either, an empty file holds the name. */
+	int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+	return fd >= 0 && close(fd) == 0 && rename(from, to) == 0;
+}
+
+static bool
+give_name(struct output *output, struct fsimg_error *err)
+{
+	if (output->temporary == NULL && link_descriptor(output->fd, output->path))
+		return true;
+	if (output->temporary == NULL && !take_temporary_name(output, err))
+		return false;
+	if (output->replace ? rename(output->temporary, output->path) != 0
+			    : !rename_unless_taken(output->temporary, output->path))
+		return errno == EEXIST
+		    ? fail_exists(err)
+		    : fail_errno(err, FSIMG_IO, "cannot give the image its name");
+	free(output->temporary);
+	output->temporary = NULL;
+	return true;
+}
+
+static bool
+flush_folder(const struct output *output, struct fsimg_error *err)
+{
+	int fd = open(output->folder, O_RDONLY | O_CLOEXEC);
+	bool ok = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
+	    fail_errno(err, FSIMG_IO, "cannot flush %s", output->folder);
+
+	if (fd >= 0)
+		close(fd);
+	return ok;
+}
+
+/* A network file system reports a failed write when any descriptor of the file is closed. */
+static bool
+collect_write_errors(const struct output *output, struct fsimg_error *err)
+{
+	int fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
+
+	return (fd >= 0 && close(fd) == 0) || fail_errno(err, FSIMG_IO, "cannot write");
+}
+
+bool
+image_output_commit(struct output *output, bool sync, struct fsimg_error *err)
+{
+	if (output->is_disk)
+		return device_barrier(output->dev, err);
+	if (!sync)
+		return collect_write_errors(output, err) && give_name(output, err);
+	return device_barrier(output->dev, err) && give_name(output, err) &&
+	    flush_folder(output, err);
+}
+
+void
+image_output_close(struct output *output)
+{
+	device_close_down_to(output->dev, NULL);
+	if (output->fd >= 0)
+		close(output->fd);
+	if (output->temporary != NULL)
+		(void)unlink(output->temporary);
+	free(output->temporary);
+	free(output->folder);
+	free(output->path);
+}

@@ -1,0 +1,30 @@
+/* Where a new image goes: a file that gets its name only when it is whole, or a block device. */
+#ifndef IO_HOST_NEW_IMAGE_H
+#define IO_HOST_NEW_IMAGE_H
+
+#include "io/device/device.h"
+
+struct output {
+	struct device *dev; /* a file's has no limit to its size */
+	bool is_disk;
+	uint64_t sector_bytes; /* of a disk */
+	bool replace;
+	int fd;
+	char *path;
+	char *folder;
+	char *temporary; /* the file's name for the time being; NULL if it has none */
+};
+
+/* Changes nothing that exists. Close it even if this fails. */
+bool image_output_open(
+    struct output *output, const char *path, bool replace, struct fsimg_error *err);
+
+/* Sets a file's size. A disk must be that large. */
+bool image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_error *err);
+
+bool image_output_commit(struct output *output, bool sync, struct fsimg_error *err);
+
+/* Removes a file that was not committed. */
+void image_output_close(struct output *output);
+
+#endif

@@ -1,0 +1,242 @@
+#include "io/undo/apply.h"
+
+#include <string.h>
+
+struct recovery {
+	struct journal *journal;
+	VECTOR(uint64_t) positions; /* of each record */
+	VECTOR(size_t) starts; /* each transaction's first record, and then the count of records */
+	uint8_t *found;        /* a step's bytes as the image has them */
+};
+
+/* Does one step in a direction, given the bytes found in its place. */
+typedef bool step_action(struct device *dev, const struct journal_record *record,
+    enum direction direction, const uint8_t *found, struct fsimg_error *err);
+
+static bool
+recovery_open(
+    struct recovery *recovery, struct journal *journal, uint64_t position, struct fsimg_error *err)
+{
+	struct journal_record record;
+
+	*recovery =
+	    (struct recovery){.journal = journal, .found = allocate(1, MAX_STEP_BYTES, err)};
+	if (recovery->found == NULL)
+		return false;
+	for (; position < journal->status.end; position += record.stored_bytes) {
+		if (!journal_read(journal, position, &record, err) ||
+		    (record.starts_transaction &&
+			!vector_push(&recovery->starts, recovery->positions.count, err)) ||
+		    !vector_push(&recovery->positions, position, err))
+			return false;
+	}
+	return vector_push(&recovery->starts, recovery->positions.count, err);
+}
+
+static void
+recovery_close(struct recovery *recovery)
+{
+	free(recovery->positions.items);
+	free(recovery->starts.items);
+	free(recovery->found);
+}
+
+/* Bytes that are already right are not written again, so a hole stays one, even on a full disk. */
+static bool
+restore(struct device *dev, const struct journal_record *record, enum direction direction,
+    const uint8_t *found, struct fsimg_error *err)
+{
+	const uint8_t *wanted = direction == FORWARD ? record->new : record->old;
+	const struct step *step = &record->step;
+
+	for (uint64_t at = 0, end; at < step->length; at = end) {
+		bool same =
+		    memcmp(found + at, wanted + at, min_u64(SECTOR_BYTES, step->length - at)) == 0;
+
+		for (end = at; end < step->length;) {
+			uint64_t here = min_u64(SECTOR_BYTES, step->length - end);
+
+			if ((memcmp(found + end, wanted + end, here) == 0) != same)
+				break;
+			end += here;
+		}
+		if (!same && !device_write(dev, wanted + at, end - at, step->offset + at, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_changed(uint64_t first, uint64_t last, struct fsimg_error *err)
+{
+	return fail(err, FSIMG_INVALID,
+	    "the image has changed since the journal was written, or the journal belongs to "
+	    "another "
+	    "image (the volume differs within bytes %" PRIu64 "-%" PRIu64 "); nothing was written",
+	    first, last);
+}
+
+/* For a transaction that is wholly on one side. */
+static bool
+rehearse(struct device *dev, const struct journal_record *record, enum direction direction,
+    const uint8_t *found, struct fsimg_error *err)
+{
+	const struct step *step = &record->step;
+
+	if (memcmp(found, direction == FORWARD ? record->old : record->new, step->length) != 0)
+		return has_changed(step->offset, step->offset + step->length - 1, err);
+	return restore(dev, record, direction, found, err);
+}
+
+/* A torn write leaves each byte as it was, or as it was to be. */
+static bool
+rehearse_in_doubt(struct device *dev, const struct journal_record *record, enum direction direction,
+    const uint8_t *found, struct fsimg_error *err)
+{
+	const struct step *step = &record->step;
+
+	for (uint32_t i = 0; i < step->length; i++) {
+		if (found[i] != record->old[i] && found[i] != record->new[i])
+			return has_changed(step->offset, step->offset + step->length - 1, err);
+	}
+	return restore(dev, record, direction, found, err);
+}
+
+/* Backward, the barriers keep their places, so that superblocks go back before the log does. */
+static bool
+run_transaction(struct recovery *recovery, struct device *dev, uint64_t index,
+    enum direction direction, step_action *act, struct fsimg_error *err)
+{
+	size_t first = recovery->starts.items[index],
+	       count = recovery->starts.items[index + 1] - first;
+	struct journal_record record;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t position =
+		    recovery->positions.items[first + (direction == FORWARD ? i : count - 1 - i)];
+
+		if (!journal_read(recovery->journal, position, &record, err))
+			return false;
+
+		const struct step *step = &record.step;
+
+		if ((step->after_barrier && direction == FORWARD && !device_barrier(dev, err)) ||
+		    !device_read(dev, recovery->found, step->length, step->offset, err) ||
+		    !act(dev, &record, direction, recovery->found, err) ||
+		    (step->after_barrier && direction == BACKWARD && !device_barrier(dev, err)))
+			return false;
+	}
+	return device_barrier(dev, err);
+}
+
+/* The transaction that comes next in this direction; false if there is none. */
+static bool
+next_transaction(const struct journal_status *status, enum direction direction, uint64_t *index)
+{
+	*index = direction == FORWARD || status->in_doubt ? status->applied : status->applied - 1;
+	return *index < status->transactions;
+}
+
+static void
+pass_transaction(struct journal_status *status, enum direction direction, uint64_t index)
+{
+	status->applied = direction == FORWARD ? index + 1 : index;
+	status->in_doubt = false;
+}
+
+static bool
+rehearse_all(struct recovery *recovery, struct device *overlay, enum direction direction,
+    struct fsimg_error *err)
+{
+	struct journal_status status = recovery->journal->status;
+
+	overlay_clear(overlay);
+	for (uint64_t index; next_transaction(&status, direction, &index);
+	     pass_transaction(&status, direction, index)) {
+		if (!run_transaction(recovery, overlay, index, direction,
+			status.in_doubt ? rehearse_in_doubt : rehearse, err))
+			return false;
+	}
+	return true;
+}
+
+/* Goes to both ends in memory. Undone, the volume must be what the witnesses saw. */
+static bool
+verify(struct recovery *recovery, struct device *volume, struct fsimg_error *err)
+{
+	if (recovery->starts.count - 1 != recovery->journal->status.transactions)
+		return fail(err, FSIMG_INVALID,
+		    "the journal is damaged: its records and its status disagree");
+
+	struct device *overlay = overlay_open(volume, err);
+	const struct witness *changed;
+	bool ok = overlay != NULL && rehearse_all(recovery, overlay, FORWARD, err) &&
+	    rehearse_all(recovery, overlay, BACKWARD, err) &&
+	    witnesses_compare(overlay, &recovery->journal->witnesses, &changed, err);
+
+	device_close(overlay);
+	return ok &&
+	    (changed == NULL ||
+		has_changed(changed->offset, changed->offset + changed->length - 1, err));
+}
+
+static bool
+store_durably(struct journal *journal, struct fsimg_error *err)
+{
+	return journal_store_status(journal, err) && journal_flush(journal, err);
+}
+
+static bool
+run_all(struct recovery *recovery, struct device *volume, enum direction direction,
+    struct fsimg_error *err)
+{
+	struct journal *journal = recovery->journal;
+	struct journal_status *status = &journal->status;
+
+	for (uint64_t index; next_transaction(status, direction, &index);
+	     pass_transaction(status, direction, index)) {
+		status->applied = index;
+		status->in_doubt = true;
+		if (!store_durably(journal, err) ||
+		    !run_transaction(recovery, volume, index, direction, restore, err))
+			return false;
+	}
+	return store_durably(journal, err);
+}
+
+bool
+journal_recover(struct journal *journal, struct device *image, enum direction direction,
+    bool dry_run, struct fsimg_error *err)
+{
+	if (image->size_bytes != journal->image_bytes)
+		return fail(err, FSIMG_INVALID,
+		    "the journal belongs to another image, of %" PRIu64
+		    " bytes where this has %" PRIu64,
+		    journal->image_bytes, image->size_bytes);
+
+	struct device *volume =
+	    window_open(image, journal->volume.offset, journal->volume.length, err);
+	struct recovery recovery = {0};
+	bool ok = volume != NULL &&
+	    recovery_open(&recovery, journal, journal_first_record(journal), err) &&
+	    verify(&recovery, volume, err) &&
+	    (dry_run || run_all(&recovery, volume, direction, err));
+
+	recovery_close(&recovery);
+	device_close(volume);
+	return ok;
+}
+
+bool
+journal_retract(struct journal *journal, struct device *volume, struct fsimg_error *err)
+{
+	struct recovery recovery;
+	bool ok = recovery_open(&recovery, journal, journal->last_start, err) &&
+	    run_transaction(&recovery, volume, 0, BACKWARD, restore, err);
+
+	recovery_close(&recovery);
+	if (!ok)
+		return false;
+	journal_drop_last(journal);
+	return store_durably(journal, err);
+}

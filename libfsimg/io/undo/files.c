@@ -1,0 +1,210 @@
+#include "io/undo/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct journal_file {
+	struct device dev; /* `below` is NULL until the file exists */
+	struct fsimg_listener listener;
+	char path[PATH_MAX], pending_path[PATH_MAX], earlier_path[PATH_MAX];
+	int fd;
+};
+
+bool
+journal_pending_path(const char *image_path, char *path, struct fsimg_error *err)
+{
+	char real[PATH_MAX];
+	struct stat st;
+	bool is_link = lstat(image_path, &st) == 0 && S_ISLNK(st.st_mode) &&
+	    realpath(image_path, real) != NULL;
+
+	return host_path_format(
+	    path, err, "%s" JOURNAL_SUFFIX ".pending", is_link ? real : image_path);
+}
+
+uint64_t
+journal_last_number(const char *path)
+{
+	char directory[PATH_MAX];
+	const char *name = host_path_split(path, directory);
+	DIR *stream = opendir(directory);
+	size_t length = strlen(name);
+	uint64_t last = 0;
+
+	if (stream == NULL)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(stream)) != NULL;) {
+		if (strncmp(entry->d_name, name, length) != 0 || entry->d_name[length] != '.')
+			continue;
+
+		const char *digits = entry->d_name + length + 1;
+		uint64_t number = strtoull(digits, NULL, 10);
+
+		if (digits[strspn(digits, "0123456789")] == '\0' && number <= UINT16_MAX)
+			last = max_u64(last, number);
+	}
+	closedir(stream);
+	return last;
+}
+
+struct journal *
+journal_file_load(const char *path, bool writable, struct fsimg_error *err)
+{
+	struct device *file = file_device_open(path, writable, err);
+	struct journal *journal = file == NULL ? NULL : journal_load(file, err);
+
+	if (journal == NULL) {
+		device_close(file);
+		error_prefix(err, "%s", path);
+	}
+	return journal;
+}
+
+void
+journal_file_close(struct journal *journal)
+{
+	if (journal != NULL)
+		device_close(journal->dev);
+	journal_close(journal);
+}
+
+static bool
+may_read_file(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, R_OK) == 0;
+}
+
+/* Empties `path` unless it names the journal of an interrupted change. Fails if that is unknown. */
+static bool
+keep_if_interrupted(char *path, struct fsimg_error *err)
+{
+	struct journal *journal = journal_file_load(path, false, err);
+	bool ok = journal != NULL ||
+	    (err->code != FSIMG_NO_MEMORY && (err->code != FSIMG_IO || !may_read_file(path)));
+
+	if (journal == NULL || !journal_is_interrupted(journal))
+		*path = '\0';
+	journal_file_close(journal);
+	return ok;
+}
+
+bool
+journal_find_interrupted(
+    const char *image_path, const char *named, char *path, struct fsimg_error *err)
+{
+	if (!host_path_format(path, err, "%s" JOURNAL_SUFFIX, image_path) ||
+	    !keep_if_interrupted(path, err))
+		return false;
+	if (*path == '\0' &&
+	    !(journal_pending_path(image_path, path, err) && keep_if_interrupted(path, err)))
+		return false;
+	return *path != '\0' || named == NULL ||
+	    (host_path_format(path, err, "%s", named) && keep_if_interrupted(path, err));
+}
+
+/* An empty file, such as mktemp leaves, is not worth keeping. */
+static bool
+move_earlier_aside(struct journal_file *file, struct fsimg_error *err)
+{
+	char aside[PATH_MAX];
+	struct stat st;
+
+	if (lstat(file->path, &st) != 0 ||
+	    (S_ISREG(st.st_mode) && st.st_size == 0 && unlink(file->path) == 0))
+		return true;
+	if (!host_path_format(
+		aside, err, "%s.%" PRIu64, file->path, journal_last_number(file->path) + 1) ||
+	    !host_path_rename(file->path, aside, err))
+		return false;
+	memcpy(file->earlier_path, aside, sizeof(aside));
+	note(&file->listener, "the earlier journal is kept as %s", aside);
+	return true;
+}
+
+/* Where links cannot be made, the journal is still found under its own name. */
+static bool
+link_pending(const struct journal_file *file, struct fsimg_error *err)
+{
+	char real[PATH_MAX];
+
+	return realpath(file->path, real) == NULL || symlink(real, file->pending_path) != 0 ||
+	    host_path_sync(file->pending_path, err);
+}
+
+static bool
+create(struct journal_file *file, struct fsimg_error *err)
+{
+	/* Whatever is left there is from a change that stopped between two transactions. */
+	if (*file->pending_path != '\0')
+		unlink(file->pending_path);
+	if (!move_earlier_aside(file, err))
+		return false;
+	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (file->fd < 0)
+		return fail_errno(
+		    err, FSIMG_IO, "cannot create %s (--undo FILE puts it elsewhere)", file->path);
+	if (*file->pending_path != '\0' && strcmp(file->pending_path, file->path) != 0 &&
+	    !link_pending(file, err))
+		return false;
+	return host_path_sync(file->path, err) &&
+	    (file->dev.below = file_device_borrow(file->fd, file->dev.size_bytes, err)) != NULL;
+}
+
+static bool
+journal_file_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return (dev->below != NULL || create((struct journal_file *)dev, err)) &&
+	    device_write(dev->below, data, length, offset, err);
+}
+
+static void
+release(struct device *dev)
+{
+	struct journal_file *file = (struct journal_file *)dev;
+
+	device_close(dev->below);
+	if (file->fd >= 0)
+		close(file->fd);
+}
+
+struct device *
+journal_file_new(const char *path, const char *pending_path, const struct fsimg_listener *listener,
+    struct fsimg_error *err)
+{
+	static const struct device_ops ops = {.write = journal_file_write, .close = release};
+	struct journal_file *file = device_new(sizeof(*file), &ops, NULL, err);
+
+	if (file == NULL)
+		return NULL;
+	file->dev.size_bytes = INT64_MAX;
+	file->listener = *listener;
+	file->fd = -1;
+	if (host_path_format(file->path, err, "%s", path) &&
+	    host_path_format(file->pending_path, err, "%s", pending_path))
+		return &file->dev;
+	device_close(&file->dev);
+	return NULL;
+}
+
+void
+journal_file_settle(struct device *dev, bool keep)
+{
+	const struct journal_file *file = (struct journal_file *)dev;
+	struct fsimg_error ignored;
+
+	if (file->fd >= 0 && *file->pending_path != '\0')
+		unlink(file->pending_path);
+	if (keep)
+		return;
+	if (file->fd >= 0)
+		unlink(file->path);
+	if (*file->earlier_path != '\0')
+		host_path_rename(file->earlier_path, file->path, &ignored);
+}

@@ -1,0 +1,288 @@
+#include "lfs/build/geometry.h"
+
+#include "build/demand.h"
+#include "lfs/write/writer.h"
+#include "ufs/blockmap.h"
+
+#define SMALL_VOLUME_BYTES (32 * MIB)
+#define LEAST_SEGMENT_BYTES (32 * KIB)
+#define LEAST_BLOCKS_PER_SEGMENT 4
+#define MOST_FRAGMENTS_PER_SEGMENT                                     \
+	UINT16_MAX /* the segment table counts inode blocks in 16 bits \
+		    */
+#define LEAST_MINFREESEG 20
+#define LEAST_RESVSEG 15
+#define LEAST_SEGMENTS (4 * LEAST_MINFREESEG)
+#define LEAST_BACKUP_INTERVAL 5
+#define DEFAULT_MINFREE 10
+
+/* A fitted volume spreads its backups ever wider, and keeps this much for its first writes. */
+#define BACKUP_GROWTH 3
+#define FITTED_SEGMENT_BYTES (128 * KIB)
+#define FITTED_BLOCKS_PER_SEGMENT 16
+#define FITTED_SPARE_BYTES (6 * MIB)
+#define FITTED_SPARE_SEGMENTS 12
+
+static uint64_t
+least_segment_bytes(const struct lfs_super *sb)
+{
+	return max_u64(LEAST_SEGMENT_BYTES, LEAST_BLOCKS_PER_SEGMENT * sb->bsize);
+}
+
+/* Each round of the kernel's cleaner writes a checkpoint of several blocks, and must still gain. */
+static uint64_t
+least_fitted_segment_bytes(const struct lfs_super *sb)
+{
+	return max_u64(FITTED_SEGMENT_BYTES, FITTED_BLOCKS_PER_SEGMENT * sb->bsize);
+}
+
+static uint64_t
+segments_in(const struct lfs_super *sb, uint64_t size_bytes)
+{
+	return sub_capped(size_bytes, LFS_PAD_BYTES) / sb->ssize;
+}
+
+static void
+choose_sizes(struct lfs_super *sb, const struct build_plan *plan)
+{
+	bool is_small = plan->size_bytes != 0 && plan->size_bytes <= SMALL_VOLUME_BYTES;
+	uint64_t expected =
+	    plan->sample_bytes + plan->options.free_bytes + plan->sample_nodes * MAX_INODE_BYTES;
+
+	sb->bsize = is_small ? KIB : 8 * KIB;
+	sb->fsize = is_small ? SECTOR_BYTES : KIB;
+	if (plan->options.fragment_bytes != 0)
+		sb->fsize = plan->options.fragment_bytes;
+	sb->bsize = plan->options.block_bytes != 0 ? plan->options.block_bytes
+						   : max_u64(sb->bsize, sb->fsize);
+	sb->ssize = is_small ? least_segment_bytes(sb) : MIB;
+	if (plan->options.segment_bytes != 0) {
+		sb->ssize = round_up(plan->options.segment_bytes, sb->fsize);
+	} else if (plan->size_bytes != 0) {
+		while (sb->ssize > least_segment_bytes(sb) &&
+		    segments_in(sb, plan->size_bytes) < LEAST_SEGMENTS)
+			sb->ssize /= 2;
+	} else if (plan->sample_is_all) {
+		while (sb->ssize > least_fitted_segment_bytes(sb) &&
+		    segments_in(sb, expected) < LEAST_SEGMENTS)
+			sb->ssize /= 2;
+	}
+}
+
+static uint64_t
+most_fragments(const struct lfs *fs)
+{
+	return fs->how.layout == LFS_32 ? INT32_MAX : INT32_MAX * (fs->sb.ssize / fs->sb.fsize);
+}
+
+static void
+set_constants(struct lfs *fs, const struct build_plan *plan)
+{
+	struct lfs_super *sb = &fs->sb;
+	const struct volume *vol = &fs->vol;
+
+	sb->magic = fs->how.layout == LFS_64 ? LFS64_MAGIC : LFS32_MAGIC;
+	sb->version = 2;
+	sb->ident = plan_random(plan, 0);
+	sb->sumsize = sb->ibsize = sb->fsize;
+	sb->maxsymlinklen = fs->how.layout == LFS_64 ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 2;
+	sb->cleansz = 1;
+	lfs_set_geometry(fs);
+
+	sb->frag = sb->bsize / sb->fsize;
+	sb->fsbpseg = fs->segment_addrs;
+	sb->minfree = plan->options.has_minfree ? plan->options.minfree_percent : DEFAULT_MINFREE;
+	sb->inopb = fs->inodes_per_block;
+	sb->inopf = SECTOR_BYTES / vol->inode_bytes;
+	sb->ifpb = fs->entries_per_block;
+	sb->sepb = fs->seguses_per_block;
+	sb->nindir = vol->pointers_per_block;
+	sb->ifile = IFILE_INO;
+	sb->maxfilesize = max_file_bytes(vol);
+	sb->bmask = sb->bsize - 1;
+	sb->bshift = log2_u64(sb->bsize);
+	sb->ffmask = sb->fsize - 1;
+	sb->ffshift = log2_u64(sb->fsize);
+	sb->fbmask = sb->frag - 1;
+	sb->fbshift = log2_u64(sb->frag);
+	sb->blktodb = log2_u64(sb->bsize / SECTOR_BYTES);
+	sb->fsbtodb = log2_u64(sb->fsize / SECTOR_BYTES);
+	sb->tstamp = fs->vol.now = plan->now;
+}
+
+static void
+set_size(struct lfs *fs, uint64_t size_bytes, bool is_fitted)
+{
+	struct lfs_super *sb = &fs->sb;
+
+	sb->size = size_bytes / sb->fsize;
+	sb->nseg = segments_in(sb, size_bytes);
+	sb->minfreeseg = max_u64(LEAST_MINFREESEG, sb->nseg / 10);
+	sb->resvseg = max_u64(LEAST_RESVSEG, sb->minfreeseg / 2 + 1);
+	sb->segtabsz = div_up(sb->nseg, sb->sepb);
+	sb->sboffs[0] = fs->pad_addrs;
+	sb->dsize = sub_capped(sub_capped(sb->nseg, sb->minfreeseg) * sb->fsbpseg, fs->pad_addrs);
+
+	uint64_t interval = is_fitted ? LEAST_BACKUP_INTERVAL
+				      : max_u64(LEAST_BACKUP_INTERVAL, sb->nseg / LFS_SUPERBLOCKS);
+
+	for (uint64_t i = 1, segment = interval; i < LFS_SUPERBLOCKS; i++) {
+		sb->sboffs[i] = segment < sb->nseg ? segment_start(fs, segment) : 0;
+		sb->dsize = sub_capped(sb->dsize, sb->sboffs[i] == 0 ? 0 : fs->pad_addrs);
+		segment = is_fitted ? segment * BACKUP_GROWTH : segment + interval;
+	}
+	lfs_set_geometry(fs);
+}
+
+bool
+lfs_format(struct lfs *fs, const struct build_plan *plan)
+{
+	bool is_fitted = plan->size_bytes == 0;
+
+	*fs = (struct lfs){.how = {plan->options.format == FSIMG_LFS64 ? LFS_64 : LFS_32,
+			       plan->options.big_endian ? BIG : LITTLE}};
+	choose_sizes(&fs->sb, plan);
+	set_constants(fs, plan);
+	set_size(fs, is_fitted ? most_fragments(fs) * fs->sb.fsize : plan->size_bytes, is_fitted);
+	return fs->sb.nseg >= LEAST_SEGMENTS;
+}
+
+static bool
+fail_too_large(const struct build_plan *plan, struct fsimg_error *err)
+{
+	if (plan->options.format == FSIMG_LFS32)
+		return fail(err, FSIMG_LIMIT,
+		    "an lfs volume has fewer than 2^31 fragments; use lfs64, or larger fragments");
+	return fail(err, FSIMG_LIMIT, "a volume has fewer than 2^31 segments; use larger ones");
+}
+
+bool
+lfs_fail_outgrown(const struct build_plan *plan, struct fsimg_error *err)
+{
+	return plan->size_bytes == 0 ? fail_too_large(plan, err) : fail_full(err);
+}
+
+bool
+lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
+{
+	const struct fsimg_build_options *options = &plan->options;
+	struct lfs fs = {0};
+
+	if (options->bytes_per_inode != 0 || options->name != NULL || options->soft_updates)
+		return fail(
+		    err, FSIMG_INVALID, "LFS has no inode density, volume name or soft updates");
+	if (!check_block_size("block", options->block_bytes, KIB, MAX_BLOCK_BYTES, err) ||
+	    !check_block_size("fragment", options->fragment_bytes, SECTOR_BYTES,
+		options->block_bytes == 0 ? LFS_PAD_BYTES
+					  : min_u64(options->block_bytes, LFS_PAD_BYTES),
+		err))
+		return false;
+	choose_sizes(&fs.sb, plan);
+
+	uint64_t most = min_u64(MOST_FRAGMENTS_PER_SEGMENT * fs.sb.fsize, GIB);
+
+	if (options->segment_bytes > most || fs.sb.ssize < least_segment_bytes(&fs.sb))
+		return fail(err, FSIMG_INVALID,
+		    "with these blocks the segment size must be from %" PRIu64 " to %" PRIu64
+		    ", not %" PRIu64,
+		    least_segment_bytes(&fs.sb), most, options->segment_bytes);
+	lfs_format(&fs, plan);
+	return fs.sb.size <= most_fragments(&fs) || fail_too_large(plan, err);
+}
+
+void
+lfs_warn_of_geometry(const struct lfs *fs, const struct build_plan *plan)
+{
+	struct lfs_super better = fs->sb;
+
+	if (fs->sb.ssize / fs->sb.bsize > LEAST_BLOCKS_PER_SEGMENT)
+		return;
+
+	/* Larger segments, if the volume has room for enough of them; else smaller blocks. */
+	better.ssize = FITTED_BLOCKS_PER_SEGMENT * better.bsize;
+	while (plan->size_bytes != 0 && segments_in(&better, plan->size_bytes) < LEAST_SEGMENTS) {
+		better.ssize /= 2;
+		better.bsize /= 2;
+	}
+	note(&plan->options.listener,
+	    "warning: a segment holds only %d blocks, and NetBSD can panic in cleaning such a "
+	    "volume; "
+	    "'-b %" PRIu64 "k --segment-size %" PRIu64 "k' avoids that",
+	    LEAST_BLOCKS_PER_SEGMENT, better.bsize / KIB, better.ssize / KIB);
+}
+
+uint64_t
+new_ifile_blocks(const struct lfs *fs, const struct build_plan *plan)
+{
+	uint64_t inodes =
+	    FSIMG_ROOT_INO + plan->tree->nodes.count + max_u64(1, plan->options.free_inodes);
+
+	return fs->entries_lbn + div_up(inodes, fs->entries_per_block);
+}
+
+/* The most segments that these blocks, inodes and the Ifile can take, with summaries and gaps. */
+static uint64_t
+segments_for(
+    const struct lfs *fs, const struct build_plan *plan, struct demand demand, uint64_t inodes)
+{
+	const struct volume *vol = &fs->vol;
+	uint64_t ifile = new_ifile_blocks(fs, plan),
+		 inode_blocks = inodes / fs->inodes_per_block + 2;
+	uint64_t finfo_bytes = finfo_record.size_bytes[fs->how.layout];
+
+	if (ifile > DIRECT_BLOCKS)
+		ifile += ifile / (vol->pointers_per_block - 1) + INDIRECT_LEVELS;
+
+	uint64_t described = (demand.blocks + ifile + inode_blocks) * vol->pointer_bytes +
+	    (demand.runs + 1) * finfo_bytes;
+	uint64_t summary_room = fs->summary_bytes - summary_record.size_bytes[fs->how.layout] -
+	    2 * (finfo_bytes + vol->pointer_bytes);
+	uint64_t bytes =
+	    demand.bytes + ifile * vol->block_bytes + inode_blocks * fs->inode_block_bytes;
+	uint64_t partial_bytes = fs->summary_bytes + fs->inode_block_bytes;
+
+	bytes += (div_up(described, summary_room) + bytes / MIB + 1) * partial_bytes;
+	return div_up(bytes, segment_bytes(fs) - vol->block_bytes - partial_bytes);
+}
+
+static bool
+has_room(const struct lfs *fs, const struct build_plan *plan, uint64_t used_segments,
+    uint64_t spare_bytes)
+{
+	uint64_t data_bytes = addr_offset(&fs->vol, fs->sb.dsize);
+
+	return used_segments * segment_bytes(fs) + LFS_PAD_BYTES +
+	    wanted_free_bytes(&plan->options, data_bytes, fs->sb.minfree, spare_bytes) <=
+	    data_bytes;
+}
+
+bool
+lfs_would_fit(const struct build_plan *plan)
+{
+	struct lfs fs;
+
+	return lfs_format(&fs, plan) && fs.sb.size <= most_fragments(&fs) &&
+	    has_room(&fs, plan,
+		1 +
+		    segments_for(
+			&fs, plan, tree_demand(plan->tree, &fs.vol), plan->tree->nodes.count),
+		0);
+}
+
+bool
+lfs_fit(
+    struct lfs *fs, const struct build_plan *plan, uint64_t used_segments, struct fsimg_error *err)
+{
+	uint64_t spare_bytes = max_u64(FITTED_SPARE_BYTES,
+	    max_u64(FITTED_SPARE_SEGMENTS, used_segments / 100) * segment_bytes(fs));
+
+	for (uint64_t count = used_segments + LEAST_MINFREESEG;
+	     count * fs->segment_addrs + fs->pad_addrs <= most_fragments(fs);
+	     count += 1 + count / 1000) {
+		set_size(fs, count * segment_bytes(fs) + LFS_PAD_BYTES, true);
+		if (has_room(fs, plan,
+			used_segments + segments_for(fs, plan, (struct demand){0}, 0), spare_bytes))
+			return true;
+	}
+	return fail_too_large(plan, err);
+}

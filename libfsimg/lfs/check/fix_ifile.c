@@ -1,0 +1,78 @@
+/* Finding the checkpoint and the Ifile again, from what the summaries say. */
+#include "lfs/check/check.h"
+#include "lfs/log/head.h"
+#include "lfs/recover/rebuild.h"
+#include "lfs/super.h"
+#include "lfs/write/ifile.h"
+#include "lfs/write/update.h"
+#include "ufs/stage.h"
+
+typedef VECTOR(struct seguse) segment_table;
+
+static bool
+save_seguse(void *context, uint64_t segment, const struct seguse *use, struct fsimg_error *err)
+{
+	(void)segment;
+	return vector_push((segment_table *)context, use != NULL ? *use : (struct seguse){0}, err);
+}
+
+struct loss_relay {
+	struct check *check;
+	const struct finding *cause;
+};
+
+static void
+relay_loss(void *context, const struct fsimg_loss *loss)
+{
+	const struct loss_relay *relay = context;
+
+	check_report_loss(relay->check, relay->cause, loss);
+}
+
+/* What is left of the segment table keeps the repair off the segments that were in use. */
+static bool
+rebuild(struct check *check, const struct finding *finding, struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(check->vol);
+	struct loss_relay relay = {check, finding};
+	segment_table old = {0};
+	bool ok = (!fs->has_ifile || fs->vol.outdated || seguse_scan(fs, save_seguse, &old, err)) &&
+	    lfs_rebuild_ifile(fs, &(struct fsimg_losses){&relay, relay_loss}, err);
+
+	for (uint64_t segment = 0; ok && segment < old.count; segment++)
+		ok = seguse_put(fs, segment, &old.items[segment], err);
+	free(old.items);
+	return ok && lfs_begin_repair(check, err) && stage_checkpoint(&fs->vol, err);
+}
+
+/* One fix puts both the checkpoint and the Ifile right, whichever finding comes first. */
+bool
+lfs_fix_ifile(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct lfs_check *state = lfs_check_of(check);
+
+	if (!state->has_new_checkpoint)
+		state->has_new_checkpoint = rebuild(check, finding, err);
+	return state->has_new_checkpoint;
+}
+
+/* The counters stay as they are, for the next rounds to put right. */
+bool
+lfs_fix_checkpoints(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(check->vol);
+	uint8_t raw[LFS_SUPER_BYTES];
+
+	if (fs->origin.fault != NULL)
+		return fail(err, FSIMG_DAMAGED, "no copy of the superblock is sound");
+	if (!open_newest_checkpoint(fs, err) && !fsimg_is_loss(err))
+		return false;
+	if (fs->vol.outdated)
+		return lfs_fix_ifile(check, finding, err);
+	lfs_check_of(check)->has_new_checkpoint = true;
+	memcpy(raw, fs->origin.raw, sizeof(raw));
+	lfs_super_encode(&fs->sb, fs->how, raw);
+	return device_write(fs->vol.dev, raw, sizeof(raw), LFS_PAD_BYTES, err) &&
+	    device_write(
+		fs->vol.dev, raw, sizeof(raw), addr_offset(&fs->vol, fs->sb.sboffs[1]), err);
+}

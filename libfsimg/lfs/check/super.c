@@ -1,0 +1,212 @@
+/* The superblocks, and the head of the log that they record. */
+#include "lfs/super.h"
+#include "lfs/check/check.h"
+#include "lfs/log/replay.h"
+#include "ufs/blockmap.h"
+
+#define MAX_MINFREE 99
+#define USUAL_MINFREE 10
+
+static uint64_t
+superblock_count(const struct lfs_super *sb)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++)
+		count += sb->sboffs[i] != 0;
+	return count;
+}
+
+void
+lfs_derive_fields(const struct lfs *fs, struct lfs_super *sb)
+{
+	const struct volume *vol = &fs->vol;
+
+	sb->frag = sb->bsize / sb->fsize;
+	sb->inopb = fs->inodes_per_block;
+	sb->ifpb = fs->entries_per_block;
+	sb->sepb = fs->seguses_per_block;
+	sb->nindir = vol->pointers_per_block;
+	sb->bmask = sb->bsize - 1;
+	sb->bshift = log2_u64(sb->bsize);
+	sb->ffmask = sb->fsize - 1;
+	sb->ffshift = log2_u64(sb->fsize);
+	sb->fbmask = sb->frag - 1;
+	sb->fbshift = log2_u64(sb->frag);
+	sb->maxfilesize = max_file_bytes(vol);
+	sb->maxsymlinklen = (int64_t)vol->inline_link_limit;
+	sb->minfree = sb->minfree > MAX_MINFREE ? USUAL_MINFREE : sb->minfree;
+	if (fs->how.layout == LFS_V1)
+		return;
+	sb->ifile = fs->how.layout == LFS_32 ? IFILE_INO : 0;
+	sb->inodefmt = 0;
+	sb->fsbpseg = fs->segment_addrs;
+	if (sb->s0addr <= fs->pad_addrs)
+		sb->sboffs[0] = fs->pad_addrs;
+	if (sb->minfreeseg < sb->nseg)
+		sb->dsize = sub_capped((sb->nseg - sb->minfreeseg) * fs->segment_addrs,
+		    fs->pad_addrs * superblock_count(sb));
+}
+
+static void
+check_fields(struct check *check)
+{
+	const struct lfs *fs = lfs_of(check->vol);
+	struct lfs_super right = fs->sb;
+
+	lfs_derive_fields(fs, &right);
+	for (size_t i = 0; i < lfs_super_record.field_count; i++) {
+		const struct field *field = &lfs_super_record.fields[i];
+		uint64_t is, should_be;
+
+		memcpy(&is, (const uint8_t *)&fs->sb + field->host_offset, sizeof(is));
+		memcpy(&should_be, (const uint8_t *)&right + field->host_offset, sizeof(should_be));
+		if (is != should_be)
+			check_report(check,
+			    (struct finding){LFS_PROBLEM(LFS_SUPER_FIELD), .where = i},
+			    "the superblock's %s is %" PRIu64 ", but should be %" PRIu64,
+			    field->name, is, should_be);
+	}
+}
+
+/* What even resizing a volume leaves alone. */
+static bool
+same_format(const struct lfs_super *a, const struct lfs_super *b)
+{
+	return a->magic == b->magic && a->version == b->version && a->ident == b->ident &&
+	    a->bsize == b->bsize && a->fsize == b->fsize && a->ssize == b->ssize &&
+	    a->sumsize == b->sumsize && a->ibsize == b->ibsize && a->s0addr == b->s0addr &&
+	    a->cleansz == b->cleansz && a->minfreeseg == b->minfreeseg &&
+	    (a->maxsymlinklen == 0) == (b->maxsymlinklen == 0);
+}
+
+static bool
+same_geometry(const struct lfs_super *a, const struct lfs_super *b)
+{
+	return same_format(a, b) && a->size == b->size && a->nseg == b->nseg &&
+	    a->segtabsz == b->segtabsz && memcmp(a->sboffs, b->sboffs, sizeof(a->sboffs)) == 0;
+}
+
+/* The checksum is weak, so a sound-looking copy can be wrong. It takes two others to show that. */
+static bool
+is_outvoted(struct check *check)
+{
+	const struct lfs *fs = lfs_of(check->vol);
+	struct lfs_super_copy first, second;
+
+	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++) {
+		lfs_super_read(fs->vol.uncached, addr_offset(&fs->vol, fs->sb.sboffs[i]), &first);
+		if (first.fault != NULL || first.disk_offset == fs->origin.disk_offset)
+			continue;
+		if (same_geometry(&first.sb, &fs->sb))
+			return false;
+		lfs_super_read(
+		    fs->vol.uncached, mul_capped(first.sb.sboffs[1], first.sb.fsize), &first);
+		lfs_super_read(
+		    fs->vol.uncached, mul_capped(first.sb.sboffs[2], first.sb.fsize), &second);
+		if (first.fault != NULL || second.fault != NULL ||
+		    first.disk_offset == fs->origin.disk_offset ||
+		    !same_geometry(&first.sb, &second.sb) || same_geometry(&first.sb, &fs->sb))
+			return false;
+		check_report(check,
+		    (struct finding){LFS_PROBLEM(LFS_SUPER_OUTVOTED), .where = first.disk_offset},
+		    "the superblocks at sectors %" PRIu64 " and %" PRIu64
+		    " agree against the one in use",
+		    first.disk_offset / SECTOR_BYTES, second.disk_offset / SECTOR_BYTES);
+		return true;
+	}
+	return false;
+}
+
+static void
+check_copy(struct check *check, size_t index)
+{
+	const struct lfs *fs = lfs_of(check->vol);
+	bool is_slot = index < LFS_CHECKPOINT_SLOTS;
+	struct lfs_super_copy copy;
+
+	lfs_super_read_copy(fs, index, &copy);
+	if (copy.disk_offset >= fs->vol.dev->size_bytes && copy.disk_offset < fs->vol.size_bytes)
+		return;
+	if (copy.fault == NULL && !(is_slot ? same_geometry : same_format)(&copy.sb, &fs->sb))
+		copy.fault = "it gives another geometry";
+	if (copy.fault != NULL)
+		check_report(check,
+		    (struct finding){LFS_PROBLEM(LFS_SUPER_UNUSABLE), .where = copy.disk_offset},
+		    "superblock %zu, at sector %" PRIu64 ", is unusable: %s", index,
+		    copy.disk_offset / SECTOR_BYTES, copy.fault);
+	else if (is_slot &&
+	    (copy.sb.serial != fs->sb.serial || copy.sb.idaddr != fs->sb.idaddr ||
+		copy.sb.offset != fs->sb.offset))
+		check_report(check,
+		    (struct finding){.problem = LFS_PROBLEM(LFS_CHECKPOINTS_DIFFER)},
+		    "superblock %zu describes another checkpoint (serial %" PRIu64
+		    ") than the one in use (serial %" PRIu64 ")",
+		    index, copy.sb.serial, fs->sb.serial);
+}
+
+void
+lfs_check_superblocks(struct check *check)
+{
+	const struct lfs *fs = lfs_of(check->vol);
+	uint64_t origin = fs->origin.disk_offset;
+	bool is_checkpoint = fs->origin.fault == NULL &&
+	    (origin == LFS_PAD_BYTES || origin == addr_offset(&fs->vol, fs->sb.sboffs[1]));
+
+	check->stopped = is_outvoted(check);
+	if (check->stopped)
+		return;
+	if (!is_checkpoint)
+		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_CHECKPOINTS_LOST)},
+		    "the superblock in use, at sector %" PRIu64 ", is no sound checkpoint",
+		    origin / SECTOR_BYTES);
+	for (size_t i = 0; is_checkpoint && i < LFS_SUPERBLOCKS; i++) {
+		if (i == 0 || fs->sb.sboffs[i] != 0)
+			check_copy(check, i);
+	}
+	check_fields(check);
+}
+
+static bool
+check_next_segment(struct check *check, struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(check->vol);
+	struct finding finding = {.problem = LFS_PROBLEM(LFS_NEXT_SEGMENT)};
+	uint64_t next = segment_of(fs, fs->sb.nextseg);
+	struct seguse use;
+
+	if (next >= fs->segment_count || fs->sb.nextseg != segment_start(fs, next)) {
+		check_report(check, finding, "nextseg is %" PRId64 ", where no segment starts",
+		    (int64_t)fs->sb.nextseg);
+		return true;
+	}
+	if (!seguse_get(fs, next, &use, err))
+		return false;
+	if ((use.flags & SEGUSE_DIRTY) != 0 || next == segment_of(fs, fs->sb.offset))
+		check_report(
+		    check, finding, "nextseg names segment %" PRIu64 ", which is in use", next);
+	return true;
+}
+
+bool
+lfs_check_head(struct check *check, struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(check->vol);
+	const struct lfs_super *sb = &fs->sb;
+	uint64_t segment = segment_of(fs, sb->offset);
+	struct log_tail tail;
+
+	if (segment >= fs->segment_count || sb->offset < segment_log_start(fs, segment) ||
+	    sb->curseg != segment_start(fs, segment))
+		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_LOG_HEAD)},
+		    "offset %" PRId64 " is not in the log of the segment at curseg, %" PRId64,
+		    (int64_t)sb->offset, (int64_t)sb->curseg);
+	if (!check_next_segment(check, err) || !lfs_find_tail(fs, WHOLE_LOG, &tail, err))
+		return false;
+	if (tail.committed > 0)
+		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_LOG_UNREPLAYED)},
+		    "the log goes on for %" PRIu64
+		    " committed partial segment%s past serial %" PRIu64,
+		    tail.committed, tail.committed == 1 ? "" : "s", sb->serial);
+	return true;
+}

@@ -1,0 +1,37 @@
+/*
+ * Blocks that move get a new data checksum, so the old one is tested before a step is committed.
+ * A partial segment is read only if file data has left it, or if metadata has and no file data
+ * remains. In any other, a wrong checksum stays for verify to find.
+ */
+#ifndef LFS_CLEAN_MOVE_CHECKSUMS_H
+#define LFS_CLEAN_MOVE_CHECKSUMS_H
+
+#include "base/bitmap.h"
+#include "lfs/log/cursor.h"
+
+struct audit {
+	struct log_cursor cursor;
+	VECTOR(uint64_t) left; /* the addresses that something has left in this step */
+	struct bitmap trusted; /* segments that have been empty, so that all in them is our own */
+	struct map passed;     /* by the address of the partial */
+};
+
+bool audit_open(struct audit *audit, struct lfs *fs, struct fsimg_error *err);
+void audit_close(struct audit *audit);
+
+/* A block or an inode has left this address. */
+bool audit_note(struct audit *audit, uint64_t addr, struct fsimg_error *err);
+
+/* Tests what was noted, which must not be overwritten yet. A wrong checksum is FSIMG_DAMAGED. */
+bool audit_settle(struct audit *audit, struct fsimg_error *err);
+
+/* Whether one of the segment's first partials has a wrong checksum, or cannot be read. */
+bool audit_faults_segment(struct audit *audit, uint64_t segment, uint64_t partials);
+
+/* The size of a listed block, if its file still has it there; else 0. */
+uint64_t logged_live_bytes(struct lfs *fs, const struct logged_block *logged);
+
+/* As opposed to an indirect block, or one of the Ifile. */
+bool is_file_data(const struct logged_block *logged);
+
+#endif

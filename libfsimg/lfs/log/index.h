@@ -1,0 +1,96 @@
+/*
+ * What the summaries of all segments, clean ones too, say lies where. Once built it does not
+ * change, so several threads may ask it at once. Version 1 has no serials, and so no index.
+ *
+ * The partials that a reused segment still holds past its newest one are left out: a torn write
+ * may have reached them without leaving a summary to say so.
+ */
+#ifndef LFS_LOG_INDEX_H
+#define LFS_LOG_INDEX_H
+
+#include "lfs/log/cursor.h"
+
+/* Blocks of one file that follow each other on the disk: data in order, or one indirect block. */
+struct log_run {
+	uint64_t addr;
+	uint64_t ino;
+	int64_t lbn;
+	uint32_t version;
+	uint32_t size_bytes;
+};
+
+enum data_verdict { DATA_UNTESTED, DATA_SOUND, DATA_TORN };
+
+struct indexed_partial {
+	uint64_t addr, end;
+	uint64_t serial;
+	int64_t time;
+	uint64_t next_segment;
+	size_t first_run, run_count;
+	size_t first_inode_block, inode_block_count;
+	bool continues;  /* SS_CONT */
+	bool is_offline; /* SS_RFW */
+	bool has_ifile_blocks;
+	bool is_exposed; /* an unfinished write may have gone over it */
+	_Atomic enum data_verdict verdict;
+};
+
+struct log_index {
+	/* These three are in disk order. */
+	VECTOR(struct indexed_partial) partials;
+	VECTOR(struct log_run) runs;
+	VECTOR(uint64_t) inode_blocks;
+
+	VECTOR(struct indexed_partial *) by_serial;
+	struct verifier *verifier;
+};
+
+/* With `search`, a segment that does not start with a summary is searched for later ones. */
+bool log_index_build(struct log_index *index, struct lfs *fs, bool search, struct fsimg_error *err);
+void log_index_free(struct log_index *index);
+
+/* NULL if no summary covers the address. */
+struct indexed_partial *partial_at(const struct log_index *index, uint64_t addr);
+
+/* How many of `by_serial` have at most this serial. */
+size_t partials_up_to(const struct log_index *index, uint64_t serial);
+
+/* Whether the partial lists this block, at this address, for this generation of this file. */
+bool partial_lists_block(const struct log_index *index, const struct lfs *fs,
+    const struct indexed_partial *partial, const struct inode *owner, const struct block *block);
+bool partial_lists_inode_block(
+    const struct log_index *index, const struct indexed_partial *partial, uint64_t addr);
+
+/* Tests the data checksum, the first time that it is asked. It only ever fails with FSIMG_DAMAGED.
+ */
+bool partial_is_sound(const struct log_index *index, struct lfs *fs,
+    struct indexed_partial *partial, struct fsimg_error *err);
+
+/* Whether what is at `addr` was written after what is at `other`. False if either is unknown. */
+bool logged_after(const struct log_index *index, uint64_t addr, uint64_t other);
+
+typedef bool logged_inode_visitor(
+    void *context, const struct inode *inode, uint64_t block_addr, struct fsimg_error *err);
+
+/* Visits a partial's inodes in the order of writing, passing over what cannot be read. */
+bool partial_inodes(const struct log_index *index, struct lfs *fs,
+    const struct indexed_partial *partial, logged_inode_visitor *visit, void *context,
+    struct fsimg_error *err);
+
+/* The block in which a checkpoint's last partial has the Ifile's inode; 0 for any other partial. */
+uint64_t partial_checkpoint(
+    const struct log_index *index, struct lfs *fs, const struct indexed_partial *partial);
+
+/* One of the run's blocks, counting from 0; false past the last. */
+static inline bool
+run_block(const struct lfs *fs, const struct log_run *run, uint64_t n, struct block *block)
+{
+	uint64_t skipped = n * fs->vol.block_bytes;
+
+	*block =
+	    (struct block){(int64_t)((uint64_t)run->lbn + n), run->addr + lfs_addrs(fs, skipped),
+		min_u64(fs->vol.block_bytes, sub_capped(run->size_bytes, skipped))};
+	return block->size_bytes > 0;
+}
+
+#endif

@@ -1,0 +1,339 @@
+#include "lfs/recover/rebuild.h"
+
+#include "lfs/log/replay.h"
+#include "lfs/write/ifile.h"
+#include "recover/lost_found.h"
+#include "recover/reachable.h"
+#include "ufs/content.h"
+#include "ufs/path.h"
+#include "ufs/stage.h"
+#include "ufs/walk.h"
+
+void
+lfs_rebuild_free(struct lfs *fs)
+{
+	struct lfs_rebuild *rebuild = fs->rebuild;
+
+	if (rebuild == NULL)
+		return;
+	log_index_free(&rebuild->index);
+	bitmap_free(&rebuild->settled);
+	bitmap_free(&rebuild->outgrown);
+	bitmap_free(&rebuild->invented);
+	free(rebuild);
+	fs->rebuild = NULL;
+	fs->vol.vouch = NULL;
+}
+
+static bool
+is_taken_by_another(const struct lfs *fs, const struct inode *owner, const struct block *block)
+{
+	const struct log_index *index = &fs->rebuild->index;
+	const struct indexed_partial *partial = partial_at(index, block->addr);
+
+	return partial != NULL && !bitmap_test(&fs->rebuild->settled, owner->inumber) &&
+	    !partial_lists_block(index, fs, partial, owner, block);
+}
+
+static bool
+reads_as_zeros(struct volume *vol, const struct block *block)
+{
+	uint8_t data[MAX_BLOCK_BYTES];
+	struct fsimg_error ignored;
+
+	return device_read(vol->uncached, data, block->size_bytes, addr_offset(vol, block->addr),
+		   &ignored) &&
+	    all_zero(data, block->size_bytes);
+}
+
+/* A wrecked Ifile spoils the checksum of what was written with it, so that counts as right. */
+static bool
+is_proven(struct lfs *fs, struct indexed_partial *partial)
+{
+	struct fsimg_error ignored;
+
+	return partial != NULL &&
+	    ((partial->has_ifile_blocks && fs->rebuild->used_log) ||
+		partial_is_sound(&fs->rebuild->index, fs, partial, &ignored));
+}
+
+/* Zeros are content only where a checksum says so. */
+static bool
+vouch(struct volume *vol, const struct inode *owner, const struct block *block,
+    struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(vol);
+	struct indexed_partial *partial = partial_at(&fs->rebuild->index, block->addr);
+
+	if (is_taken_by_another(fs, owner, block))
+		return fail(err, FSIMG_DAMAGED,
+		    "this part of inode %" PRIu64 " has been overwritten", owner->inumber);
+	return is_proven(fs, partial) || !reads_as_zeros(vol, block) ||
+	    fail(err, FSIMG_DAMAGED, "this part of inode %" PRIu64 " seems to have been wiped",
+		owner->inumber);
+}
+
+/* An inferred geometry lacks the backups' places, but the log shows where it stepped over them. */
+static void
+place_superblocks(struct lfs *fs)
+{
+	const struct log_index *index = &fs->rebuild->index;
+	uint64_t last_segment = 0;
+	size_t found = 1;
+
+	for (size_t i = 0; i < index->partials.count && found < LFS_SUPERBLOCKS; i++) {
+		uint64_t addr = index->partials.items[i].addr, segment = segment_of(fs, addr);
+
+		if (segment != last_segment && addr == segment_start(fs, segment) + fs->pad_addrs)
+			fs->sb.sboffs[found++] = segment_start(fs, segment);
+		last_segment = segment;
+	}
+}
+
+/* The log never reuses the place of a block that is still alive. */
+static bool
+has_overwritten_block(struct lfs *fs, const struct inode *inode)
+{
+	struct block_cursor cursor;
+	enum block_event event;
+	struct block block;
+
+	block_cursor_all(&cursor, &fs->vol, inode);
+	while ((event = block_next(&cursor, &block)) != BLOCK_END) {
+		if (event == BLOCK_FOUND && is_taken_by_another(fs, inode, &block))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_in_doubt(const struct lfs_rebuild *rebuild, uint64_t ino)
+{
+	return bitmap_test(&rebuild->outgrown, ino) || bitmap_test(&rebuild->invented, ino);
+}
+
+/* Whether no name can have been lost. */
+static bool
+tree_is_whole(const struct lfs_rebuild *rebuild, const struct reach *reach)
+{
+	for (uint64_t ino = 0; ino < reach->reached.size; ino++) {
+		if (bitmap_test(&reach->reached, ino) && bitmap_test(&reach->directories, ino) &&
+		    is_in_doubt(rebuild, ino))
+			return false;
+	}
+	return !reach->met_damage && rebuild->break_serial == 0;
+}
+
+/* Deleting a file need not leave a mark in the log, so its last copy may still count links. */
+static bool
+drop_deleted(struct lfs *fs, bool keep_deleted, struct fsimg_error *err)
+{
+	struct lfs_rebuild *rebuild = fs->rebuild;
+	struct reach reach;
+	bool ok = reach_open(&reach, &fs->vol, err);
+	bool all_are_deleted = ok && tree_is_whole(rebuild, &reach);
+
+	for (uint64_t ino = 0;
+	     ok && !keep_deleted && (ino = next_unreached(&reach, ino + 1)) != 0;) {
+		struct inode inode;
+
+		if (bitmap_test(&rebuild->settled, ino) ||
+		    !inode_read(&fs->vol, ino, &inode, err) ||
+		    !(all_are_deleted || has_overwritten_block(fs, &inode)))
+			continue;
+
+		struct ifile_entry entry = entry_freed(inode.gen);
+
+		stage_forget(&fs->vol, ino);
+		rebuild->deleted_files++;
+		ok = ifile_entry_put(fs, ino, &entry, err);
+	}
+	reach_close(&reach);
+	return ok;
+}
+
+/* A replay that fails leaves the stage in pieces, so the work is then done again without it. */
+static bool
+stage_newest_state(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	const struct lfs before = *fs;
+	struct fsimg_error cause;
+	struct log_tail tail;
+
+	if (!rebuild_inode_map(fs, err) || !adopt_late_data(fs, err))
+		return false;
+	if (lfs_replay(fs, WHOLE_LOG, &tail, &cause))
+		return true;
+	*err = cause;
+	if (!pass_loss(losses, (struct fsimg_loss){.path = "/"}, err))
+		return false;
+	stage_discard(&fs->vol);
+	fs->sb = before.sb;
+	fs->ifile = before.ifile;
+	fs->has_ifile = before.has_ifile;
+	fs->vol.inode_limit = before.vol.inode_limit;
+	fs->vol.outdated = before.vol.outdated;
+	return rebuild_inode_map(fs, err) && adopt_late_data(fs, err);
+}
+
+static bool
+rebuild(
+    struct lfs *fs, bool keep_deleted, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	fs->rebuild = allocate(1, sizeof(*fs->rebuild), err);
+	if (fs->rebuild == NULL || !log_index_build(&fs->rebuild->index, fs, true, err))
+		return false;
+	if (fs->sb.sboffs[1] == 0)
+		place_superblocks(fs);
+	fs->vol.vouch = vouch;
+	if (!stage_newest_state(fs, losses, err) ||
+	    (fs->rebuild->used_log && !drop_deleted(fs, keep_deleted, err)))
+		return false;
+	if (fs->rebuild->break_serial == 0)
+		return true;
+	error_set(err, FSIMG_DAMAGED,
+	    "part of the log, near serial %" PRIu64
+	    "; what changed there may come back as it was before",
+	    fs->rebuild->break_serial);
+	return pass_loss(losses, (struct fsimg_loss){.path = "/"}, err);
+}
+
+struct doubts {
+	const struct lfs_rebuild *rebuild;
+	const struct fsimg_losses *losses;
+};
+
+static bool
+report_doubt(void *context, struct walk_step *step, struct fsimg_error *err)
+{
+	const struct doubts *doubts = context;
+	uint64_t ino = step->inode->inumber;
+
+	if (!is_in_doubt(doubts->rebuild, ino))
+		return true;
+	error_set(err, FSIMG_DAMAGED, "%s",
+	    bitmap_test(&doubts->rebuild->invented, ino)
+		? "its inode; the content is what the log lists, the size is rounded up, and the "
+		  "rest is made up"
+		: "the newest copy of its inode; the size, owner, mode and times may be out of "
+		  "date");
+	return pass_loss(doubts->losses, (struct fsimg_loss){.ino = ino, .path = step->path}, err);
+}
+
+static bool
+report_doubts(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	struct doubts doubts = {fs->rebuild, losses};
+	struct inode root;
+
+	if (fs->rebuild->outgrown.size == 0 && fs->rebuild->invented.size == 0)
+		return true;
+	if (!path_resolve(&fs->vol, "/", false, &root, err))
+		return fsimg_is_loss(err);
+	return walk_tree(&fs->vol, &root, "/", report_doubt, &doubts, &ignored_losses, err);
+}
+
+struct proof {
+	struct lfs *fs;
+	const struct fsimg_losses *losses;
+	struct bitmap seen;
+};
+
+/* Widens [*start, *end) to hold the bytes of the span that no checksum speaks for. */
+static void
+find_unproven(struct lfs *fs, const struct fsimg_span *span, uint64_t *start, uint64_t *end)
+{
+	for (uint64_t done = 0, step; done < span->length; done += step) {
+		uint64_t addr = (span->disk_offset + done) / fs->vol.addr_bytes;
+		struct indexed_partial *partial = partial_at(&fs->rebuild->index, addr);
+
+		step = min_u64(span->length - done,
+		    (partial == NULL ? 1 : partial->end - addr) * fs->vol.addr_bytes);
+		if (!is_proven(fs, partial)) {
+			*start = min_u64(*start, span->offset + done);
+			*end = span->offset + done + step;
+		}
+	}
+}
+
+static bool
+report_unproven_file(void *context, struct walk_step *step, struct fsimg_error *err)
+{
+	struct proof *proof = context;
+	const struct inode *inode = step->inode;
+	uint64_t start = UINT64_MAX, end = 0;
+	struct fsimg_span span;
+
+	if (inode_type(inode) != FSIMG_REGULAR || bitmap_test(&proof->seen, inode->inumber))
+		return true;
+	if (!mark_inode(&proof->seen, inode->inumber, err))
+		return false;
+	for (uint64_t offset = 0; offset < inode->size; offset += span.length) {
+		content_span(&proof->fs->vol, inode, offset, inode->size, &span, err);
+		if (span.disk_offset != 0)
+			find_unproven(proof->fs, &span, &start, &end);
+	}
+	if (end == 0)
+		return true;
+	error_set(err, FSIMG_DAMAGED,
+	    "perhaps some of bytes %" PRIu64 "-%" PRIu64
+	    ", which are kept as found: their checksum is gone or wrong",
+	    start, end - 1);
+	return pass_loss(
+	    proof->losses, (struct fsimg_loss){.ino = inode->inumber, .path = step->path}, err);
+}
+
+/* Names the files that may hold something other than what was written. */
+static bool
+report_unproven(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	struct proof proof = {.fs = fs, .losses = losses};
+	struct inode root;
+
+	if (!path_resolve(&fs->vol, "/", false, &root, err))
+		return fsimg_is_loss(err);
+
+	bool ok =
+	    walk_tree(&fs->vol, &root, "/", report_unproven_file, &proof, &ignored_losses, err);
+
+	bitmap_free(&proof.seen);
+	return ok;
+}
+
+bool
+lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	bool ok = rebuild(fs, false, losses, err) && report_doubts(fs, losses, err);
+
+	lfs_rebuild_free(fs);
+	return ok;
+}
+
+bool
+lfs_salvage(
+    struct lfs *fs, bool keep_deleted, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	static const uint64_t none[] = {0};
+	struct volume *vol = &fs->vol;
+
+	if (fs->how.layout == LFS_V1) {
+		if (!fs->has_ifile)
+			return fail(err, FSIMG_UNSUPPORTED,
+			    "the Ifile is lost, and version 1 of LFS does not number its log, so "
+			    "it cannot be rebuilt");
+		return adopt_strays(vol, none, losses, err);
+	}
+	if (!rebuild(fs, keep_deleted, losses, err))
+		return false;
+	if (fs->rebuild->used_log)
+		note(&vol->listener, "rebuilt the inode map from the log, up to serial %" PRIu64,
+		    fs->sb.serial);
+	if (fs->rebuild->deleted_files > 0)
+		note(&vol->listener,
+		    "left out %" PRIu64
+		    " files without a name that seem to have been deleted; --deleted keeps them",
+		    fs->rebuild->deleted_files);
+	vol->now = fs->sb.tstamp;
+	return adopt_strays(vol, none, losses, err) && report_doubts(fs, losses, err) &&
+	    report_unproven(fs, losses, err);
+}
