@@ -5,7 +5,7 @@
 
 struct disk {
 	struct fsimg_open_options options;
-	struct device *file, *wary, *image;
+	struct device *file, *retry, *image;
 };
 
 /* Close it after a failure too. */
@@ -16,17 +16,17 @@ open_disk(struct disk *disk, const char *path, const struct fsimg_open_options *
 	*disk = (struct disk){0};
 	return copy_options(&disk->options, sizeof(disk->options), given, err) &&
 	    (disk->file = file_device_open(path, false, err)) != NULL &&
-	    (disk->wary = wary_open(disk->file, FSIMG_UNREADABLE, err)) != NULL &&
-	    (disk->image = locate_readable(disk->wary, &disk->options, err)) != NULL;
+	    (disk->retry = read_retry_open(disk->file, FSIMG_UNREADABLE, err)) != NULL &&
+	    (disk->image = locate_readable(disk->retry, &disk->options, err)) != NULL;
 }
 
 /* What could not be read may have held a volume. */
 static bool
 close_disk(struct disk *disk, bool ok, struct fsimg_error *err)
 {
-	ok = ok && wary_all_read(disk->wary, err);
-	device_close_down_to(disk->image, disk->wary);
-	device_close(disk->wary);
+	ok = ok && read_retry_all_read(disk->retry, err);
+	device_close_down_to(disk->image, disk->retry);
+	device_close(disk->retry);
 	device_close(disk->file);
 	return ok;
 }

@@ -11,7 +11,7 @@ struct fsimg_volume {
 	struct device *dev;                /* the volume's own stretch of the image */
 	struct device *lent;               /* the devices above this one belong to the handle */
 	struct device
-	    *wary; /* of io/device/read_retry.h; NULL if it was not opened from the host */
+	    *retry; /* of io/device/read_retry.h; NULL if it was not opened from the host */
 };
 
 struct fsimg_file {

@@ -39,7 +39,7 @@ replay_journal(struct fsimg_volume *handle, struct fsimg_error *err)
 {
 	struct fsimg_open_options quiet = handle->options;
 
-	if (!ffs_journal_is_active(ffs_of(handle->vol)))
+	if (!wapbl_is_active(ffs_of(handle->vol)))
 		return true;
 
 	struct device *overlay = overlay_open(handle->dev, err);
@@ -101,23 +101,23 @@ handle_open_path(const char *path, const struct fsimg_open_options *options, han
     const void *context, struct fsimg_error *err)
 {
 	struct device *image = file_device_open(path, false, err);
-	struct device *wary = image == NULL ? NULL : wary_open(image, FSIMG_UNREADABLE, err);
+	struct device *retry = image == NULL ? NULL : read_retry_open(image, FSIMG_UNREADABLE, err);
 	struct fsimg_volume *handle = NULL;
 	struct fsimg_open_options given;
 	bool interrupted;
 
-	if (wary != NULL && copy_options(&given, sizeof(given), options, err) &&
+	if (retry != NULL && copy_options(&given, sizeof(given), options, err) &&
 	    notice_changes(image, path, &given.listener, &interrupted, err))
-		handle = opener(wary, options, context, err);
+		handle = opener(retry, options, context, err);
 	if (handle == NULL) {
-		if (wary != NULL && err->code == FSIMG_NOT_A_VOLUME)
-			wary_all_read(wary, err); /* if not, that is the cause to give */
-		device_close(wary);
+		if (retry != NULL && err->code == FSIMG_NOT_A_VOLUME)
+			read_retry_all_read(retry, err); /* if not, that is the cause to give */
+		device_close(retry);
 		device_close(image);
 		return NULL;
 	}
 	handle->lent = NULL;
-	handle->wary = wary;
+	handle->retry = retry;
 	handle->info.interrupted = interrupted;
 	return handle;
 }
@@ -162,5 +162,5 @@ fsimg_info(const struct fsimg_volume *volume)
 bool
 fsimg_all_read(const struct fsimg_volume *volume, struct fsimg_error *err)
 {
-	return volume->wary == NULL || wary_all_read(volume->wary, err);
+	return volume->retry == NULL || read_retry_all_read(volume->retry, err);
 }

@@ -106,7 +106,7 @@ struct tally {
 };
 
 static bool
-own_up(const struct build_plan *plan, const struct rule *rule, struct tally tally,
+report_unkept(const struct build_plan *plan, const struct rule *rule, struct tally tally,
     struct fsimg_error *err)
 {
 	const char *format = fsimg_format_name(plan->options.format);
@@ -159,7 +159,7 @@ tree_conform(const struct build_plan *plan, const struct volume *vol, uint64_t *
 		}
 	}
 	for (size_t i = 0; i < COUNT_OF(rules); i++) {
-		if (tallies[i].count > 0 && !own_up(plan, &rules[i], tallies[i], err))
+		if (tallies[i].count > 0 && !report_unkept(plan, &rules[i], tallies[i], err))
 			return false;
 		*warnings += tallies[i].count > 0;
 	}

@@ -61,8 +61,8 @@ open_volume(struct fsimg_change *change, struct fsimg_error *err)
 	struct fsimg_volume *handle = &change->handle;
 
 	handle->options.state = FSIMG_CHECKPOINT;
-	if (!stack(handle, handle->wary = wary_open(change->image, FSIMG_IO, err)) ||
-	    !stack(handle, meter_open(handle->dev, &change->stats, err)) ||
+	if (!stack(handle, handle->retry = read_retry_open(change->image, FSIMG_IO, err)) ||
+	    !stack(handle, write_counter_open(handle->dev, &change->stats, err)) ||
 	    !stack(handle,
 		locate_volume(handle->dev, &handle->options, &handle->info.offset_bytes, err)) ||
 	    !stack(handle, overlay_open(handle->dev, err)) ||
@@ -79,7 +79,7 @@ change_use_journal(struct fsimg_change *change, struct device *journal, struct f
 	struct fsimg_range volume = {handle->info.offset_bytes, handle->dev->size_bytes};
 
 	change->journal =
-	    journal_new(journal, change->image->size_bytes, volume, handle->vol->now, err);
+	    undo_new(journal, change->image->size_bytes, volume, handle->vol->now, err);
 	return change->journal != NULL;
 }
 
@@ -157,7 +157,7 @@ take_back(struct fsimg_change *change, struct fsimg_error *err)
 
 	if (change->journal == NULL)
 		return false;
-	if (journal_retract(change->journal, change->handle.dev->below, &ignored))
+	if (undo_retract(change->journal, change->handle.dev->below, &ignored))
 		return fail(err, cause.code,
 		    "%s; what had been written of this step was taken back", cause.message);
 	return fail(err, cause.code,
@@ -169,9 +169,9 @@ static bool
 write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_error *err)
 {
 	struct device *overlay = change->handle.dev;
-	struct journal *journal = change->journal;
+	struct undo_journal *journal = change->journal;
 
-	if (journal != NULL && !journal_append(journal, overlay, steps, err))
+	if (journal != NULL && !undo_append(journal, overlay, steps, err))
 		return false;
 	if (!transaction_write(overlay, steps, &change->handle.options.listener, err))
 		return take_back(change, err);
@@ -180,7 +180,7 @@ write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_er
 		return true;
 	journal->status.applied++;
 	journal->status.in_doubt = false;
-	return journal_store_status(journal, err) ||
+	return undo_store_status(journal, err) ||
 	    fail_within(err, "this step was written, but not marked as done");
 }
 
@@ -224,8 +224,8 @@ bool
 fsimg_change_finish(struct fsimg_change *change, struct fsimg_error *err)
 {
 	return fsimg_change_commit(change, err) &&
-	    (change->journal == NULL || !journal_is_in_effect(change->journal) ||
-		journal_flush(change->journal, err)) &&
+	    (change->journal == NULL || !undo_is_in_effect(change->journal) ||
+		undo_flush(change->journal, err)) &&
 	    (change->files == NULL || change_files_finish(change->files, err));
 }
 
@@ -250,6 +250,6 @@ fsimg_change_close(struct fsimg_change *change)
 	volume_close(change->handle.vol);
 	device_close_down_to(change->handle.dev, change->image);
 	change_files_close(change->files, change->journal);
-	journal_close(change->journal);
+	undo_close(change->journal);
 	free(change);
 }

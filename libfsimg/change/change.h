@@ -20,9 +20,9 @@ struct fsimg_change {
 	struct fsimg_change_info info;
 	struct fsimg_write_stats stats;
 	struct device *image;
-	struct journal *journal;    /* NULL if there is none */
-	struct change_files *files; /* NULL unless it was opened by path */
-	bool broken;                /* a commit failed, so no other may follow */
+	struct undo_journal *journal; /* NULL if there is none */
+	struct change_files *files;   /* NULL unless it was opened by path */
+	bool broken;                  /* a commit failed, so no other may follow */
 };
 
 /*

@@ -120,7 +120,7 @@ fsimg_edit_set_time(struct fsimg_editor *editor, int64_t seconds, struct fsimg_e
 }
 
 static bool
-has_sujournal(struct volume *vol)
+has_softdep_journal(struct volume *vol)
 {
 	return !fsimg_is_lfs(vol->format) && ffs_of(vol)->dialect == DIALECT_FREEBSD &&
 	    (ffs_of(vol)->sb.flags & FS_SUJ) != 0;
@@ -184,9 +184,10 @@ stage_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bo
 	struct volume *vol = editor->names.vol = change->handle.vol;
 
 	editor->attempt.active = true;
-	if ((has_sujournal(vol) && !sujournal_find(editor, &editor->attempt.sujournal, err)) ||
+	if ((has_softdep_journal(vol) &&
+		!softdep_journal_find(editor, &editor->attempt.softdep_journal, err)) ||
 	    !work(context, editor, err) || !fsimg_edit_end_entries(editor, err) ||
-	    !sujournal_is_intact(editor, err))
+	    !softdep_journal_is_intact(editor, err))
 		return false;
 	return editor->attempt.steps == 1 /* just that last one */ ||
 	    (stage_checkpoint(vol, err) && leaves_room(editor, last_chance, err));
@@ -199,7 +200,7 @@ attempt_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, 
 	bool ok = stage_work(editor, work, context, last_chance, err) && commit(editor, err);
 
 	if (ok)
-		attempt_own_up(editor);
+		attempt_report_unkept(editor);
 	else
 		roll_back(editor);
 	attempt_free(&editor->attempt);

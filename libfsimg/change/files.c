@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 /* A journal that is kept may be used long after, so it looks harder at the rest of the volume. */
-#define KEPT_WITNESS_BYTES (128 * MIB)
+#define KEPT_FINGERPRINT_BYTES (128 * MIB)
 
 #define INTERRUPTED_FORMAT                                                                        \
 	"a change to it was interrupted (journal %s); 'lfstool undo --finish' completes it, and " \
@@ -29,12 +29,12 @@ notice_changes(struct device *file, const char *path, const struct fsimg_listene
 	char journal_path[PATH_MAX];
 
 	*interrupted = false;
-	if (!guard_share(file)) {
+	if (!lock_shared(file)) {
 		note(listener,
 		    "another program is changing it, so what is read may not be consistent");
 		return true;
 	}
-	if (!journal_find_interrupted(path, NULL, journal_path, err)) {
+	if (!undo_find_interrupted(path, NULL, journal_path, err)) {
 		if (err->code == FSIMG_IO)
 			note(listener, "cannot tell whether a change to it was interrupted: %s",
 			    err->message);
@@ -51,7 +51,7 @@ refuse_interrupted(const char *path, const char *named, struct fsimg_error *err)
 {
 	char journal_path[PATH_MAX];
 
-	return journal_find_interrupted(path, named, journal_path, err) &&
+	return undo_find_interrupted(path, named, journal_path, err) &&
 	    (*journal_path == '\0' || fail(err, FSIMG_BUSY, INTERRUPTED_FORMAT, journal_path));
 }
 
@@ -64,10 +64,10 @@ may_hold_journal(const char *path, struct fsimg_error *err)
 	if (path == NULL || lstat(path, &st) != 0 || (S_ISREG(st.st_mode) && st.st_size == 0))
 		return true;
 
-	struct journal *journal = journal_file_load(path, false, err);
+	struct undo_journal *journal = undo_file_load(path, false, err);
 	bool ok = journal != NULL;
 
-	journal_file_close(journal);
+	undo_file_close(journal);
 	if (!ok && err->code != FSIMG_NO_MEMORY)
 		error_set(err, FSIMG_EXISTS,
 		    "%s already exists, and is not an undo journal; give the journal another name",
@@ -83,12 +83,12 @@ open_image(struct change_files *files, const char *path, const struct fsimg_chan
 
 	files->for_copy = options->copy_path != NULL;
 	files->image =
-	    in_place ? guard_open_writable(path, err) : file_device_open(path, false, err);
+	    in_place ? lock_open_writable(path, err) : file_device_open(path, false, err);
 	if (files->image == NULL)
 		return false;
 	if (options->dry_run)
 		return notice_changes(files->image, path, listener, &interrupted, err);
-	if (!in_place && !guard_share(files->image))
+	if (!in_place && !lock_shared(files->image))
 		return fail(err, FSIMG_BUSY, "the image is locked: another program is changing it");
 	return refuse_interrupted(path, options->journal_path, err) &&
 	    may_hold_journal(options->journal_path, err) &&
@@ -114,13 +114,13 @@ name_journal(struct change_files *files, const char *path,
 	    options->journal_path != NULL || options->journal == FSIMG_JOURNAL_KEEP;
 	if (options->journal_path != NULL)
 		return host_path_format(files->journal_path, err, "%s", options->journal_path);
-	if (!guard_is_regular(files->image))
+	if (!file_is_regular(files->image))
 		return fail(err, FSIMG_INVALID,
 		    "a device has no place beside it for the undo journal; give --undo FILE, on "
 		    "another disk, or --no-undo");
 	if (files->keeps_journal)
-		return host_path_format(files->journal_path, err, "%s" JOURNAL_SUFFIX, path);
-	return journal_pending_path(path, files->journal_path, err);
+		return host_path_format(files->journal_path, err, "%s" UNDO_SUFFIX, path);
+	return undo_pending_path(path, files->journal_path, err);
 }
 
 static bool
@@ -131,15 +131,15 @@ open_journal(struct fsimg_change *change, const char *path,
 	char pending_path[PATH_MAX] = "";
 
 	if (!name_journal(files, path, options, err) ||
-	    (files->copy == NULL && guard_is_regular(files->image) &&
-		!journal_pending_path(path, pending_path, err)))
+	    (files->copy == NULL && file_is_regular(files->image) &&
+		!undo_pending_path(path, pending_path, err)))
 		return false;
-	files->journal = journal_file_new(
-	    files->journal_path, pending_path, &change->handle.options.listener, err);
+	files->journal =
+	    undo_file_new(files->journal_path, pending_path, &change->handle.options.listener, err);
 	if (files->journal == NULL || !change_use_journal(change, files->journal, err))
 		return false;
 	if (files->keeps_journal)
-		change->journal->witness_budget_bytes = KEPT_WITNESS_BYTES;
+		change->journal->fingerprint_budget_bytes = KEPT_FINGERPRINT_BYTES;
 	return true;
 }
 
@@ -188,19 +188,19 @@ change_files_finish(struct change_files *files, struct fsimg_error *err)
 }
 
 static void
-settle_journal(const struct change_files *files, struct journal *journal)
+settle_journal(const struct change_files *files, struct undo_journal *journal)
 {
 	struct fsimg_error ignored;
 
-	if (!journal_is_in_effect(journal) || (files->copy != NULL && !files->finished))
-		journal_file_settle(files->journal, false);
-	else if (!journal_is_interrupted(journal) &&
-	    (files->finished || journal_flush(journal, &ignored)))
-		journal_file_settle(files->journal, files->keeps_journal);
+	if (!undo_is_in_effect(journal) || (files->copy != NULL && !files->finished))
+		undo_file_settle(files->journal, false);
+	else if (!undo_is_interrupted(journal) &&
+	    (files->finished || undo_flush(journal, &ignored)))
+		undo_file_settle(files->journal, files->keeps_journal);
 }
 
 void
-change_files_close(struct change_files *files, struct journal *journal)
+change_files_close(struct change_files *files, struct undo_journal *journal)
 {
 	if (files == NULL)
 		return;

@@ -44,7 +44,7 @@ roll_ffs(struct fsimg_change *change, const struct fsimg_replay_options *options
     struct replay *replay, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(change->handle.vol);
-	bool active = ffs_journal_is_active(fs);
+	bool active = wapbl_is_active(fs);
 	struct ffs_replay done;
 
 	if (options->has_limit)

@@ -20,22 +20,22 @@ static bool
 is_candidate(const char *path)
 {
 	struct fsimg_error why;
-	struct journal *journal = journal_file_load(path, false, &why);
-	bool candidate = journal != NULL ? journal_is_in_effect(journal)
+	struct undo_journal *journal = undo_file_load(path, false, &why);
+	bool candidate = journal != NULL ? undo_is_in_effect(journal)
 					 : why.code != FSIMG_NOT_FOUND && access(path, F_OK) == 0;
 
-	journal_file_close(journal);
+	undo_file_close(journal);
 	return candidate;
 }
 
 static bool
 find_journal(const char *image_path, char *path, struct fsimg_error *err)
 {
-	if (!journal_find_interrupted(image_path, NULL, path, err))
+	if (!undo_find_interrupted(image_path, NULL, path, err))
 		return false;
 	if (*path != '\0')
 		return true;
-	if (!journal_pending_path(image_path, path, err))
+	if (!undo_pending_path(image_path, path, err))
 		return false;
 
 	/* A journal that was not to be kept, of a change that stopped between transactions. */
@@ -43,16 +43,15 @@ find_journal(const char *image_path, char *path, struct fsimg_error *err)
 
 	if (lstat(path, &st) == 0 && S_ISREG(st.st_mode) && is_candidate(path))
 		return true;
-	if (!host_path_format(path, err, "%s" JOURNAL_SUFFIX, image_path))
+	if (!host_path_format(path, err, "%s" UNDO_SUFFIX, image_path))
 		return false;
-	for (uint64_t number = journal_last_number(path); !is_candidate(path); number--) {
+	for (uint64_t number = undo_last_number(path); !is_candidate(path); number--) {
 		if (number == 0)
 			return fail(err, FSIMG_NOT_FOUND,
-			    "there is nothing to undo: no %s" JOURNAL_SUFFIX
+			    "there is nothing to undo: no %s" UNDO_SUFFIX
 			    " was found; name the journal if it is elsewhere",
 			    image_path);
-		if (!host_path_format(
-			path, err, "%s" JOURNAL_SUFFIX ".%" PRIu64, image_path, number))
+		if (!host_path_format(path, err, "%s" UNDO_SUFFIX ".%" PRIu64, image_path, number))
 			return false;
 	}
 	return true;
@@ -60,7 +59,7 @@ find_journal(const char *image_path, char *path, struct fsimg_error *err)
 
 /* With a copy, the journal's new status goes to an overlay, and no further. */
 static bool
-recover_copy(struct journal *journal, struct device *image, struct device *copy,
+recover_copy(struct undo_journal *journal, struct device *image, struct device *copy,
     enum direction direction, struct fsimg_error *err)
 {
 	struct device *file = journal->dev, *overlay = overlay_open(file, err);
@@ -69,7 +68,7 @@ recover_copy(struct journal *journal, struct device *image, struct device *copy,
 		return false;
 	journal->dev = overlay;
 
-	bool ok = journal_recover(journal, image, direction, false, err) && copy_publish(copy, err);
+	bool ok = undo_apply(journal, image, direction, false, err) && copy_publish(copy, err);
 
 	journal->dev = file;
 	device_close(overlay);
@@ -77,28 +76,28 @@ recover_copy(struct journal *journal, struct device *image, struct device *copy,
 }
 
 static bool
-recover(struct undo *undo, struct journal *journal, struct device *file,
+recover(struct undo *undo, struct undo_journal *journal, struct device *file,
     const struct fsimg_undo_options *options, struct fsimg_error *err)
 {
 	enum direction direction = options->finish ? FORWARD : BACKWARD;
 	bool copies = options->copy_path != NULL && !options->dry_run;
 
 	undo->result = (struct fsimg_undo_result){undo->journal_path, journal->time,
-	    journal->status.transactions, journal_is_interrupted(journal), &undo->stats};
-	if (!journal_is_in_effect(journal))
+	    journal->status.transactions, undo_is_interrupted(journal), &undo->stats};
+	if (!undo_is_in_effect(journal))
 		return fail(
 		    err, FSIMG_NOT_FOUND, "its change has been undone already, or never began");
 
 	struct device *target =
 	    copies ? copy_open(file, options->copy_path, &options->listener, err) : file;
-	struct device *wary = target == NULL ? NULL : wary_open(target, FSIMG_IO, err);
-	struct device *image = wary == NULL ? NULL : meter_open(wary, &undo->stats, err);
+	struct device *retry = target == NULL ? NULL : read_retry_open(target, FSIMG_IO, err);
+	struct device *image = retry == NULL ? NULL : write_counter_open(retry, &undo->stats, err);
 	bool ok = image != NULL &&
 	    (copies ? recover_copy(journal, image, target, direction, err)
-		    : journal_recover(journal, image, direction, options->dry_run, err));
+		    : undo_apply(journal, image, direction, options->dry_run, err));
 
 	device_close(image);
-	device_close(wary);
+	device_close(retry);
 	device_close_down_to(target, file);
 	return ok;
 }
@@ -118,7 +117,7 @@ tidy(const char *image_path, const char *journal_path, const struct fsimg_undo_o
 	char pending_path[PATH_MAX];
 	struct fsimg_error ignored;
 
-	if (journal_pending_path(image_path, pending_path, &ignored) &&
+	if (undo_pending_path(image_path, pending_path, &ignored) &&
 	    is_same_file(pending_path, journal_path))
 		unlink(pending_path);
 	if (options->journal_path == NULL && !options->finish)
@@ -131,21 +130,22 @@ undo_image(struct undo *undo, const char *path, const struct fsimg_undo_options 
 {
 	bool in_place = !options->dry_run && options->copy_path == NULL;
 	struct device *file =
-	    in_place ? guard_open_writable(path, err) : file_device_open(path, false, err);
+	    in_place ? lock_open_writable(path, err) : file_device_open(path, false, err);
 	bool ok = file != NULL &&
-	    (in_place || guard_share(file) ||
+	    (in_place || lock_shared(file) ||
 		fail(err, FSIMG_BUSY, "the image is locked: another program is changing it")) &&
 	    (options->journal_path == NULL
 		    ? find_journal(path, undo->journal_path, err)
 		    : host_path_format(undo->journal_path, err, "%s", options->journal_path));
-	struct journal *journal = ok ? journal_file_load(undo->journal_path, in_place, err) : NULL;
+	struct undo_journal *journal =
+	    ok ? undo_file_load(undo->journal_path, in_place, err) : NULL;
 
 	ok = journal != NULL &&
 	    (recover(undo, journal, file, options, err) ||
 		fail_within(err, "%s", undo->journal_path));
 	if (ok && in_place)
 		tidy(path, undo->journal_path, options);
-	journal_file_close(journal);
+	undo_file_close(journal);
 	device_close(file);
 	return ok;
 }

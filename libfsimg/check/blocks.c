@@ -128,7 +128,7 @@ request_directory_block(struct check *check, const struct inode *inode, const st
 
 	if (request.offset < vol->dev->size_bytes)
 		check->directory_bytes += length;
-	if (check->directory_bytes / DIRECTORY_RATION_IMAGES > volume_real_bytes(vol))
+	if (check->directory_bytes / DIRECTORY_LIMIT_IMAGES > volume_real_bytes(vol))
 		return fail(err, FSIMG_DAMAGED,
 		    "the directories claim many more blocks than the image has");
 	return vector_push(&check->directory_blocks, place, err) &&

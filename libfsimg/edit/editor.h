@@ -19,9 +19,9 @@ struct attempt {
 	struct fsimg_error failure; /* of the first call that failed */
 	uint64_t steps;
 	bool takes_space, frees_space;
-	uint64_t receiver;      /* the file whose content is being written, or 0 */
-	struct inode sujournal; /* as it was at the start; number 0 if there is none */
-	struct map dated;       /* the directories that keep the time of their entries */
+	uint64_t receiver;            /* the file whose content is being written, or 0 */
+	struct inode softdep_journal; /* as it was at the start; number 0 if there is none */
+	struct map dated;             /* the directories that keep the time of their entries */
 	VECTOR(struct early_link) early_links;
 	struct {
 		uint64_t count;
@@ -40,7 +40,7 @@ struct fsimg_editor {
 };
 
 /* Tells the listener of what could not be kept. */
-void attempt_own_up(const struct fsimg_editor *editor);
+void attempt_report_unkept(const struct fsimg_editor *editor);
 void attempt_free(struct attempt *attempt);
 
 /* Each public call is `return step_end(editor, step_begin(editor, err) && ..., path, err)`. */
@@ -48,7 +48,7 @@ bool step_begin(struct fsimg_editor *editor, struct fsimg_error *err);
 bool step_end(struct fsimg_editor *editor, bool ok, const char *path, struct fsimg_error *err);
 
 /* Between the files of a long step. It may flush, so no staged inode can be held across it. */
-bool step_breathe(struct fsimg_editor *editor, struct fsimg_error *err);
+bool step_yield(struct fsimg_editor *editor, struct fsimg_error *err);
 
 /* The slot of a path's last component, which is not the root, "." or "..". */
 bool slot_find(
@@ -87,8 +87,9 @@ bool apply_entry(struct fsimg_editor *editor, struct inode *file,
     const struct fsimg_build_entry *entry, const char *path, struct fsimg_error *err);
 
 /* FreeBSD's journal file, or all zeros; and whether the attempt has left it alone. */
-bool sujournal_find(struct fsimg_editor *editor, struct inode *inode, struct fsimg_error *err);
-bool sujournal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err);
+bool softdep_journal_find(
+    struct fsimg_editor *editor, struct inode *inode, struct fsimg_error *err);
+bool softdep_journal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err);
 
 bool make_early_links(struct fsimg_editor *editor, struct fsimg_error *err);
 

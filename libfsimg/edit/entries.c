@@ -160,7 +160,7 @@ make_early_link(struct fsimg_editor *editor, const struct early_link *link, stru
 {
 	struct slot slot;
 
-	return (step_breathe(editor, err) && slot_find(editor, link->path, &slot, err) &&
+	return (step_yield(editor, err) && slot_find(editor, link->path, &slot, err) &&
 		   (slot.ino != 0 || link_slot(editor, &slot, link->target, 0, err))) ||
 	    fail_within(err, "%s", link->path);
 }

@@ -88,7 +88,7 @@ count_unkept(
 }
 
 void
-attempt_own_up(const struct fsimg_editor *editor)
+attempt_report_unkept(const struct fsimg_editor *editor)
 {
 	static const char *const what[UNKEPT_KINDS] = {
 	    [UNKEPT_TIMES] = "times outside 1901 to 2038: clamped",

@@ -127,7 +127,7 @@ act_on_tree(struct fsimg_editor *editor, uint64_t top, file_action *act, const v
 	while (ok && pending.count > 0) {
 		uint64_t ino = pending.items[--pending.count];
 
-		if (ino != top && ino == editor->attempt.sujournal.inumber)
+		if (ino != top && ino == editor->attempt.softdep_journal.inumber)
 			continue;
 
 		struct inode *file = stage_inode(vol, ino, err);
@@ -136,7 +136,7 @@ act_on_tree(struct fsimg_editor *editor, uint64_t top, file_action *act, const v
 		    (!inode_is_directory(file) ||
 			dir_visit(vol, file, push_child, &pending, NULL, err)) &&
 		    act(editor, file, context, err) &&
-		    (pending.count == 0 || step_breathe(editor, err));
+		    (pending.count == 0 || step_yield(editor, err));
 	}
 	free(pending.items);
 	return ok;

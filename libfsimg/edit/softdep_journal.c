@@ -4,30 +4,31 @@
  */
 #include "edit/editor.h"
 
-#define SUJOURNAL_PATH "/.sujournal"
+#define SOFTDEP_JOURNAL_PATH "/.sujournal"
 
 bool
-sujournal_find(struct fsimg_editor *editor, struct inode *inode, struct fsimg_error *err)
+softdep_journal_find(struct fsimg_editor *editor, struct inode *inode, struct fsimg_error *err)
 {
-	if (names_resolve(&editor->names, SUJOURNAL_PATH, false, inode, err))
+	if (names_resolve(&editor->names, SOFTDEP_JOURNAL_PATH, false, inode, err))
 		return true;
 	*inode = (struct inode){0};
 	return err->code == FSIMG_NOT_FOUND;
 }
 
 bool
-sujournal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err)
+softdep_journal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err)
 {
-	const struct inode *was = &editor->attempt.sujournal;
+	const struct inode *was = &editor->attempt.softdep_journal;
 	struct inode now;
 
 	if (was->inumber == 0)
 		return true;
-	if (!sujournal_find(editor, &now, err))
+	if (!softdep_journal_find(editor, &now, err))
 		return false;
 	return (now.inumber == was->inumber && now.gen == was->gen && now.mode == was->mode &&
 		   now.nlink == was->nlink && now.uid == was->uid && now.gid == was->gid &&
 		   now.size == was->size && now.mtime == was->mtime) ||
 	    fail(err, FSIMG_UNSUPPORTED,
-		SUJOURNAL_PATH " is the volume's journal; only FreeBSD's tunefs may change it");
+		SOFTDEP_JOURNAL_PATH
+		" is the volume's journal; only FreeBSD's tunefs may change it");
 }

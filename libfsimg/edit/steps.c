@@ -48,7 +48,7 @@ count_step(struct fsimg_editor *editor, struct fsimg_error *err)
 }
 
 bool
-step_breathe(struct fsimg_editor *editor, struct fsimg_error *err)
+step_yield(struct fsimg_editor *editor, struct fsimg_error *err)
 {
 	return count_step(editor, err) && stage_relieve(editor->names.vol, err);
 }
@@ -56,7 +56,7 @@ step_breathe(struct fsimg_editor *editor, struct fsimg_error *err)
 bool
 step_begin(struct fsimg_editor *editor, struct fsimg_error *err)
 {
-	return may_step(editor, err) && end_content(editor, err) && step_breathe(editor, err);
+	return may_step(editor, err) && end_content(editor, err) && step_yield(editor, err);
 }
 
 bool

@@ -141,7 +141,7 @@ scan_for_backup(struct device *dev, uint64_t limit_bytes, struct ffs_super_copy 
 	return false;
 }
 
-/* The groups bear witness to a resize that left the backups behind. */
+/* The groups show a resize that left the backups behind. */
 static bool
 last_group_agrees(struct device *dev, const struct ffs_super_copy *copy)
 {

@@ -206,7 +206,7 @@ locate_readable(
 {
 	return options->unread_count == 0
 	    ? image
-	    : unread_open(image, options->unread, options->unread_count, err);
+	    : rescue_map_open(image, options->unread, options->unread_count, err);
 }
 
 struct device *

@@ -335,7 +335,7 @@ adopt_in_rounds(struct rescue *rescue, struct fsimg_error *err)
 }
 
 bool
-adopt_strays(struct volume *vol, const uint64_t *unnamed, const struct fsimg_losses *losses,
+name_unreachable(struct volume *vol, const uint64_t *unnamed, const struct fsimg_losses *losses,
     struct fsimg_error *err)
 {
 	struct rescue rescue = {.vol = vol, .losses = losses};

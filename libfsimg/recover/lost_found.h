@@ -9,7 +9,7 @@
  * none, and reports each as a loss. The inodes in `unnamed`, which ends with 0, need no name.
  * The result is for reading: it must never be flushed.
  */
-bool adopt_strays(struct volume *vol, const uint64_t *unnamed, const struct fsimg_losses *losses,
-    struct fsimg_error *err);
+bool name_unreachable(struct volume *vol, const uint64_t *unnamed,
+    const struct fsimg_losses *losses, struct fsimg_error *err);
 
 #endif

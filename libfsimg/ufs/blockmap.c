@@ -195,7 +195,7 @@ block_cursor_among(
 {
 	block_cursor_all(cursor, vol, inode);
 	cursor->spent = spent;
-	if (*spent / RATION_IMAGES > cursor->budget)
+	if (*spent / LIMIT_IMAGES > cursor->budget)
 		cursor->budget = 0;
 }
 

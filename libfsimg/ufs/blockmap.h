@@ -125,7 +125,7 @@ struct block_cursor {
 /* Every pointer, even those past the end of the file. */
 void block_cursor_all(struct block_cursor *cursor, struct volume *vol, const struct inode *inode);
 
-/* The same for one file of a scan. `*spent` starts at 0, and holds them all to the ration. */
+/* The same for one file of a scan. `*spent` starts at 0, and holds them all to the read limit. */
 void block_cursor_among(
     struct block_cursor *cursor, struct volume *vol, const struct inode *inode, uint64_t *spent);
 

@@ -148,7 +148,7 @@ void
 content_span(struct volume *vol, const struct inode *inode, uint64_t offset, uint64_t end,
     struct fsimg_span *span, struct fsimg_error *why)
 {
-	uint64_t limit = ration_end(vol, inode);
+	uint64_t limit = read_limit_end(vol, inode);
 
 	if (offset >= limit) {
 		*span = (struct fsimg_span){FSIMG_SPAN_LOST, offset, end - offset, 0};

@@ -119,7 +119,7 @@ refill(struct dir_cursor *cursor, uint64_t *lost_bytes)
 		    &cursor->why, FSIMG_DAMAGED, "its size is not a whole number of chunks");
 	if (cursor->budget_bytes < length)
 		return fail(&cursor->why, FSIMG_DAMAGED, "it is larger than the volume");
-	if (!ration_directory(vol, cursor->inode->inumber, cursor->offset, length))
+	if (!read_limit_allows_directory(vol, cursor->inode->inumber, cursor->offset, length))
 		return fail(&cursor->why, FSIMG_DAMAGED,
 		    "the directories claim many more blocks than the image has");
 	cursor->budget_bytes -= length;

@@ -9,19 +9,19 @@
 #define UNCUT (UINT64_MAX - IS_CUT)
 
 void
-ration_init(struct ration *ration)
+read_limit_init(struct read_limit *read_limit)
 {
-	*ration = (struct ration){0};
-	pthread_mutex_init(&ration->lock, NULL);
+	*read_limit = (struct read_limit){0};
+	pthread_mutex_init(&read_limit->lock, NULL);
 }
 
 void
-ration_free(struct ration *ration)
+read_limit_free(struct read_limit *read_limit)
 {
-	map_free(&ration->verdicts);
-	map_free(&ration->charged);
-	map_free(&ration->reached);
-	pthread_mutex_destroy(&ration->lock);
+	map_free(&read_limit->verdicts);
+	map_free(&read_limit->charged);
+	map_free(&read_limit->reached);
+	pthread_mutex_destroy(&read_limit->lock);
 }
 
 static uint64_t
@@ -48,41 +48,41 @@ count_blocks(struct volume *vol, const struct inode *inode, uint64_t limit_bytes
 static uint64_t
 judge(struct volume *vol, const struct inode *inode)
 {
-	struct ration *ration = &vol->ration;
+	struct read_limit *read_limit = &vol->read_limit;
 	uint64_t image_bytes = volume_held_bytes(vol), bytes = 0;
 	uint64_t left_bytes =
-	    sub_capped(mul_capped(image_bytes, RATION_IMAGES), ration->counted_bytes);
+	    sub_capped(mul_capped(image_bytes, LIMIT_IMAGES), read_limit->counted_bytes);
 	struct fsimg_error ignored;
 
-	if (fits_within(ration->trusted_bytes, inode->size, image_bytes)) {
-		ration->trusted_bytes += inode->size;
+	if (fits_within(read_limit->trusted_bytes, inode->size, image_bytes)) {
+		read_limit->trusted_bytes += inode->size;
 		return 2 * inode->size;
 	}
-	if (map_find(&ration->charged, inode->inumber) != NULL)
+	if (map_find(&read_limit->charged, inode->inumber) != NULL)
 		return count_blocks(vol, inode, image_bytes, &bytes);
 	if (left_bytes == 0)
 		return IS_CUT;
 
 	uint64_t verdict = count_blocks(vol, inode, image_bytes, &bytes);
 
-	if (map_add(&ration->charged, inode->inumber, &ignored) != NULL)
-		ration->counted_bytes += bytes;
+	if (map_add(&read_limit->charged, inode->inumber, &ignored) != NULL)
+		read_limit->counted_bytes += bytes;
 	return verdict;
 }
 
 uint64_t
-ration_end(struct volume *vol, const struct inode *inode)
+read_limit_end(struct volume *vol, const struct inode *inode)
 {
-	struct ration *ration = &vol->ration;
+	struct read_limit *read_limit = &vol->read_limit;
 	struct fsimg_error ignored;
 
-	if (inode->size <= UNRATIONED_BYTES)
+	if (inode->size <= SMALL_FILE_BYTES)
 		return UINT64_MAX;
-	pthread_mutex_lock(&ration->lock);
+	pthread_mutex_lock(&read_limit->lock);
 
 	/* Without memory to keep a verdict, it is reached anew each time. */
 	struct map_entry unkept = {0},
-			 *entry = map_add(&ration->verdicts, inode->disk_offset, &ignored);
+			 *entry = map_add(&read_limit->verdicts, inode->disk_offset, &ignored);
 
 	if (entry == NULL)
 		entry = &unkept;
@@ -91,31 +91,31 @@ ration_end(struct volume *vol, const struct inode *inode)
 
 	uint64_t verdict = entry->number;
 
-	pthread_mutex_unlock(&ration->lock);
+	pthread_mutex_unlock(&read_limit->lock);
 	return (verdict & IS_CUT) != 0 ? verdict / 2 : UINT64_MAX;
 }
 
 bool
-ration_directory(struct volume *vol, uint64_t ino, uint64_t offset, uint64_t length)
+read_limit_allows_directory(struct volume *vol, uint64_t ino, uint64_t offset, uint64_t length)
 {
-	struct ration *ration = &vol->ration;
+	struct read_limit *read_limit = &vol->read_limit;
 	struct fsimg_error ignored;
 
-	pthread_mutex_lock(&ration->lock);
+	pthread_mutex_lock(&read_limit->lock);
 
-	struct map_entry unkept = {0}, *reached = map_add(&ration->reached, ino, &ignored);
+	struct map_entry unkept = {0}, *reached = map_add(&read_limit->reached, ino, &ignored);
 
 	if (reached == NULL)
 		reached = &unkept;
 
 	uint64_t new_bytes = min_u64(length, sub_capped(offset + length, reached->number));
 	bool ok = new_bytes == 0 ||
-	    ration->directory_bytes / DIRECTORY_RATION_IMAGES < volume_held_bytes(vol);
+	    read_limit->directory_bytes / DIRECTORY_LIMIT_IMAGES < volume_held_bytes(vol);
 
 	if (ok) {
-		ration->directory_bytes += new_bytes;
+		read_limit->directory_bytes += new_bytes;
 		reached->number = max_u64(reached->number, offset + length);
 	}
-	pthread_mutex_unlock(&ration->lock);
+	pthread_mutex_unlock(&read_limit->lock);
 	return ok;
 }

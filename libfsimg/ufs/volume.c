@@ -20,7 +20,7 @@ volume_new(size_t bytes, const struct volume_ops *ops, struct device *dev,
 		free(vol);
 		return NULL;
 	}
-	ration_init(&vol->ration);
+	read_limit_init(&vol->read_limit);
 	return vol;
 }
 
@@ -31,7 +31,7 @@ volume_close(struct volume *vol)
 		return;
 	vol->ops->close(vol);
 	stage_discard(vol);
-	ration_free(&vol->ration);
+	read_limit_free(&vol->read_limit);
 	device_close(vol->dev);
 	free(vol);
 }

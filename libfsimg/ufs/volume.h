@@ -83,7 +83,7 @@ struct volume {
 	struct device *uncached;       /* for file data and other large reads */
 	struct fsimg_listener listener;
 	struct stage stage;
-	struct ration ration;
+	struct read_limit read_limit;
 	int64_t now; /* the time that changes are given */
 
 	enum fsimg_format format;

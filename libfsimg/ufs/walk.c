@@ -130,7 +130,7 @@ may_enter(const struct walk *walk, uint64_t ino, struct fsimg_error *err)
 static bool
 count_name(struct walk *walk, const struct inode *file, struct fsimg_error *err)
 {
-	if (file->nlink > 1 || file->size <= UNRATIONED_BYTES)
+	if (file->nlink > 1 || file->size <= SMALL_FILE_BYTES)
 		return true;
 
 	struct map_entry *names = map_add(&walk->met, file->inumber, err);

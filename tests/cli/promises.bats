@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What a release offered or stored keeps working. The undo format is pinned in crash/journal.c.
+# What a release offered or stored keeps working. The undo format is pinned in crash/undo.c.
 load ../support/common
 
 PINNED=$TOP_SRCDIR/tests/promises/interface.txt

@@ -124,14 +124,14 @@ assert_recovers(
 {
 	struct device *image = overlay_open(power_cut_survivor(cut, run->image), &error);
 	struct device *log = overlay_open(power_cut_survivor(cut, run->journal), &error);
-	struct journal *journal = journal_load(log, &error);
+	struct undo_journal *journal = undo_load(log, &error);
 
-	if (journal != NULL && journal_is_in_effect(journal))
-		ok(journal_recover(journal, image, direction, false, &error));
+	if (journal != NULL && undo_is_in_effect(journal))
+		ok(undo_apply(journal, image, direction, false, &error));
 	else
 		ck_assert_uint_eq(least, 0);
 	assert_state(run, image, least, most);
-	journal_close(journal);
+	undo_close(journal);
 	device_close(log);
 	device_close(image);
 }

@@ -55,14 +55,14 @@ recover(const struct trial *trial, struct power_cut *cut, enum direction directi
 {
 	struct device *image = copy_of(power_cut_survivor(cut, trial->image));
 	struct device *journal_device = copy_of(power_cut_survivor(cut, trial->journal));
-	struct journal *journal = journal_load(journal_device, &error);
+	struct undo_journal *journal = undo_load(journal_device, &error);
 	bool was_untouched = has_bytes_of(trial, image, trial->before);
-	bool moved = journal != NULL && journal_recover(journal, image, direction, false, &error);
+	bool moved = journal != NULL && undo_apply(journal, image, direction, false, &error);
 
 	ok(moved || was_untouched);
 	ok(has_bytes_of(trial, image, direction == FORWARD ? trial->after : trial->before) ||
 	    (was_untouched && has_bytes_of(trial, image, trial->before)));
-	journal_close(journal);
+	undo_close(journal);
 	device_close(journal_device);
 	device_close(image);
 }

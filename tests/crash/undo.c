@@ -89,10 +89,10 @@ look(void *context, struct power_cut *cut, size_t events)
 {
 	struct run *run = context;
 	struct device *journal_dev = power_cut_survivor(cut, run->journal);
-	struct journal *journal = journal_load(journal_dev, &error);
+	struct undo_journal *journal = undo_load(journal_dev, &error);
 	uint64_t count = journal == NULL ? 0 : journal->status.transactions;
 
-	journal_close(journal);
+	undo_close(journal);
 	ck_assert(count == COMMITS || events < run->ends[count]);
 	run->interrupted += assert_recoverable(power_cut_survivor(cut, run->image), journal_dev,
 	    run->before, count == 0 ? NULL : run->states[count - 1]);
@@ -101,11 +101,11 @@ look(void *context, struct power_cut *cut, size_t events)
 START_TEST(many_commits_and_their_undoing_survive_any_cut)
 {
 	struct run run = run_change(_i);
-	struct journal *journal = journal_load(run.journal, &error);
+	struct undo_journal *journal = undo_load(run.journal, &error);
 
-	ok(journal != NULL && journal_recover(journal, run.image, BACKWARD, false, &error));
+	ok(journal != NULL && undo_apply(journal, run.image, BACKWARD, false, &error));
 	ck_assert(same_bytes(run.image, run.before, run.before));
-	journal_close(journal);
+	undo_close(journal);
 	power_cut_explore(run.cut, _i, VARIANTS, look, &run);
 	ck_assert_uint_gt(run.interrupted, COMMITS * VARIANTS);
 	run_free(&run);
@@ -128,12 +128,12 @@ try_undo(struct device *image, struct device *journal_dev, struct device *before
 {
 	struct device *target = overlay_open(image, &error),
 		      *copy = overlay_open(journal_dev, &error);
-	struct journal *journal = journal_load(copy, &error);
-	bool undone = journal != NULL && journal_recover(journal, target, BACKWARD, false, &error);
+	struct undo_journal *journal = undo_load(copy, &error);
+	bool undone = journal != NULL && undo_apply(journal, target, BACKWARD, false, &error);
 
 	ok(undone ? same_bytes(target, before, before)
 		  : overlay_is_empty(target) && overlay_is_empty(copy));
-	journal_close(journal);
+	undo_close(journal);
 	device_close(copy);
 	device_close(target);
 	return undone;
@@ -143,7 +143,7 @@ try_undo(struct device *image, struct device *journal_dev, struct device *before
 START_TEST(a_damaged_journal_is_refused)
 {
 	struct run run = run_change(0);
-	struct journal *journal = journal_load(run.journal, &error);
+	struct undo_journal *journal = undo_load(run.journal, &error);
 
 	for (uint64_t at = 0; at < journal->status.end; at += at < 2 * KIB ? 3 : 61) {
 		flip(run.journal, at);
@@ -156,7 +156,7 @@ START_TEST(a_damaged_journal_is_refused)
 
 		ok(!try_undo(run.image, &cut_short.dev, run.before));
 	}
-	journal_close(journal);
+	undo_close(journal);
 	run_free(&run);
 }
 END_TEST
@@ -245,7 +245,7 @@ START_TEST(neighbours_are_joined_and_the_superblocks_go_last)
 END_TEST
 
 static void
-commit_text(struct journal *journal, struct device *overlay, const char *text, uint64_t offset)
+commit_text(struct undo_journal *journal, struct device *overlay, const char *text, uint64_t offset)
 {
 	static const struct fsimg_range last = {0, SECTOR_BYTES};
 	step_list steps = {0};
@@ -253,12 +253,12 @@ commit_text(struct journal *journal, struct device *overlay, const char *text, u
 	ok(device_write(overlay, text, strlen(text), 0, &error) &&
 	    device_write(overlay, text, strlen(text), offset, &error));
 	ok(transaction_plan(overlay, &last, 1, &steps, &error) &&
-	    journal_append(journal, overlay, &steps, &error));
+	    undo_append(journal, overlay, &steps, &error));
 	ok(transaction_write(overlay, &steps, &(struct fsimg_listener){0}, &error));
 	overlay_clear(overlay);
 	journal->status.applied++;
 	journal->status.in_doubt = false;
-	ok(journal_store_status(journal, &error));
+	ok(undo_store_status(journal, &error));
 	free(steps.items);
 }
 
@@ -268,8 +268,8 @@ START_TEST(version_1_stays_as_it_was_released)
 	struct device *before = memory_device(16 * KIB), *written = memory_device(MIB),
 		      *image = overlay_open(before, &error);
 	struct device *overlay = overlay_open(window_open(image, 4 * KIB, 8 * KIB, &error), &error);
-	struct journal *journal = journal_new(
-	    written, 16 * KIB, (struct fsimg_range){4 * KIB, 8 * KIB}, 1700000000, &error);
+	struct undo_journal *journal =
+	    undo_new(written, 16 * KIB, (struct fsimg_range){4 * KIB, 8 * KIB}, 1700000000, &error);
 
 	memset(memory_device_bytes(before), 'a', 6 * KIB);
 	commit_text(journal, overlay, "first", 4 * KIB);
@@ -281,7 +281,7 @@ START_TEST(version_1_stays_as_it_was_released)
 	ck_assert_mem_eq(
 	    memory_device_bytes(written), memory_device_bytes(stored), stored->size_bytes);
 	ok(try_undo(image, stored, before));
-	journal_close(journal);
+	undo_close(journal);
 	device_close(stored);
 	device_close(written);
 	device_close_down_to(overlay, NULL);

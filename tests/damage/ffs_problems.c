@@ -55,7 +55,7 @@ quota_header(void)
 static uint8_t *
 journal(void)
 {
-	return at(ffs_journal_locator(fs, JOURNAL_START) * SECTOR_BYTES);
+	return at(wapbl_locator(fs, JOURNAL_START) * SECTOR_BYTES);
 }
 
 static void

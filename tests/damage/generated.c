@@ -208,11 +208,11 @@ judge_files(struct trial *trial, struct device *image, uint64_t number, const st
 static void
 assert_undone(struct device *image, struct device *journal_device)
 {
-	struct journal *journal = journal_load(journal_device, &error);
+	struct undo_journal *journal = undo_load(journal_device, &error);
 	range_list written = {0};
 	uint8_t is[SECTOR_BYTES], was[SECTOR_BYTES];
 
-	ok(journal != NULL && journal_recover(journal, image, BACKWARD, false, &error));
+	ok(journal != NULL && undo_apply(journal, image, BACKWARD, false, &error));
 	ok(overlay_ranges(image, &written, &error));
 	for (const struct fsimg_range *r = written.items; r < written.items + written.count; r++) {
 		for (uint64_t at = r->offset; at < r->offset + r->length; at += SECTOR_BYTES) {
@@ -222,7 +222,7 @@ assert_undone(struct device *image, struct device *journal_device)
 		}
 	}
 	free(written.items);
-	journal_close(journal);
+	undo_close(journal);
 }
 
 static void

@@ -37,13 +37,14 @@ put_crc(const struct mending *mending, uint8_t *to, uint64_t offset, uint64_t le
 static void
 mend_journal(const struct mending *mending)
 {
-	enum { WITNESSES_AT = 3 * SECTOR_BYTES, WITNESS_BYTES = 20, RECORD_HEAD_BYTES = 28 };
+	enum { FINGERPRINTS_AT = 3 * SECTOR_BYTES, FINGERPRINT_BYTES = 20, RECORD_HEAD_BYTES = 28 };
 	enum { OLD_IS_ZERO = 0x4, NEW_IS_ZERO = 0x8 };
-	uint64_t witness_bytes = get32(mending->bytes + 12, LITTLE) * (uint64_t)WITNESS_BYTES;
-	uint64_t at = WITNESSES_AT + witness_bytes, stored_bytes;
+	uint64_t fingerprint_bytes =
+	    get32(mending->bytes + 12, LITTLE) * (uint64_t)FINGERPRINT_BYTES;
+	uint64_t at = FINGERPRINTS_AT + fingerprint_bytes, stored_bytes;
 
-	put_crc(mending, mending->bytes + 48, WITNESSES_AT, witness_bytes);
-	for (uint64_t sector = 0; sector < WITNESSES_AT; sector += SECTOR_BYTES)
+	put_crc(mending, mending->bytes + 48, FINGERPRINTS_AT, fingerprint_bytes);
+	for (uint64_t sector = 0; sector < FINGERPRINTS_AT; sector += SECTOR_BYTES)
 		put_crc(
 		    mending, mending->bytes + sector + SECTOR_BYTES - 4, sector, SECTOR_BYTES - 4);
 	for (uint8_t *record; (record = bytes_at(mending, at, RECORD_HEAD_BYTES)) != NULL;

@@ -136,8 +136,8 @@ static bool
 add_log_record(void *context, const struct wapbl_record *record, struct fsimg_error *err)
 {
 	struct search *search = context;
-	uint64_t start = ffs_journal_locator(ffs_of(search->vol), JOURNAL_START) * SECTOR_BYTES +
-	    record->position;
+	uint64_t start =
+	    wapbl_locator(ffs_of(search->vol), JOURNAL_START) * SECTOR_BYTES + record->position;
 
 	(void)err;
 	add_words(search, "journal record", start, SECTOR_BYTES);
@@ -159,7 +159,7 @@ add_ffs(struct search *search, struct ffs *fs)
 		add_words(search, "maps", group_header_offset(sb, group), sb->cgsize);
 	}
 	add_words(search, "summary area", addr_offset(&fs->vol, sb->csaddr), sb->cssize);
-	if (ffs_journal_is_active(fs))
+	if (wapbl_is_active(fs))
 		require(wapbl_open(fs, &log, &error) &&
 		    wapbl_visit(&log, add_log_record, search, &error));
 }
@@ -232,14 +232,15 @@ add_tables(struct search *search)
 static void
 add_undo_journal(struct search *search)
 {
-	enum { WITNESSES_AT = 3 * SECTOR_BYTES, POSITION_AT = 8, RECORD_HEAD_BYTES = 28 };
+	enum { FINGERPRINTS_AT = 3 * SECTOR_BYTES, POSITION_AT = 8, RECORD_HEAD_BYTES = 28 };
 	const struct seed *seed = search->seed;
 
 	add_words(search, "head", 0, SECTOR_BYTES / 2);
 	add_words(search, "status", SECTOR_BYTES, 2 * SECTOR_BYTES);
-	add_words(search, "witnesses", WITNESSES_AT, SECTOR_BYTES / 2);
+	add_words(search, "fingerprints", FINGERPRINTS_AT, SECTOR_BYTES / 2);
 	add_words(search, "anything", 0, seed->file->size_bytes);
-	for (uint64_t at = WITNESSES_AT; at + RECORD_HEAD_BYTES <= seed->file->size_bytes; at++) {
+	for (uint64_t at = FINGERPRINTS_AT; at + RECORD_HEAD_BYTES <= seed->file->size_bytes;
+	     at++) {
 		if (get64(seed->bytes + at + POSITION_AT, LITTLE) == at)
 			add_words(search, "record", at, RECORD_HEAD_BYTES);
 	}

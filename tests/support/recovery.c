@@ -44,16 +44,16 @@ assert_leads_to(struct device *image, struct device *journal_dev, enum direction
 {
 	struct device *image_copy = overlay_open(image, &error),
 		      *journal_copy = overlay_open(journal_dev, &error);
-	struct journal *journal = journal_load(journal_copy, &error);
+	struct undo_journal *journal = undo_load(journal_copy, &error);
 
-	ok(journal != NULL && journal_recover(journal, image_copy, direction, false, &error));
+	ok(journal != NULL && undo_apply(journal, image_copy, direction, false, &error));
 	ck_assert_msg(same_bytes(image_copy, wanted, base), "%s gives other bytes",
 	    direction == FORWARD ? "finishing" : "undoing");
-	journal_close(journal);
-	ok((journal = journal_load(journal_copy, &error)) != NULL);
-	ck_assert(!journal_is_interrupted(journal) &&
-	    journal_is_in_effect(journal) == (direction == FORWARD));
-	journal_close(journal);
+	undo_close(journal);
+	ok((journal = undo_load(journal_copy, &error)) != NULL);
+	ck_assert(
+	    !undo_is_interrupted(journal) && undo_is_in_effect(journal) == (direction == FORWARD));
+	undo_close(journal);
 	device_close(image_copy);
 	device_close(journal_copy);
 }
@@ -62,11 +62,11 @@ bool
 assert_recoverable(
     struct device *image, struct device *journal_dev, struct device *before, struct device *after)
 {
-	struct journal *journal = journal_load(journal_dev, &error);
-	bool in_effect = journal != NULL && journal_is_in_effect(journal);
-	bool interrupted = in_effect && journal_is_interrupted(journal);
+	struct undo_journal *journal = undo_load(journal_dev, &error);
+	bool in_effect = journal != NULL && undo_is_in_effect(journal);
+	bool interrupted = in_effect && undo_is_interrupted(journal);
 
-	journal_close(journal);
+	undo_close(journal);
 	if (!in_effect) {
 		ck_assert_msg(same_bytes(image, before, before),
 		    "the image was touched before its journal was durable");

@@ -190,7 +190,7 @@ START_TEST(unread_ranges_agree_with_an_array)
 		memset(bad + ranges[i].offset, 1, ranges[i].length);
 	}
 
-	struct device *dev = unread_open(below, ranges, RANGES, &error);
+	struct device *dev = rescue_map_open(below, ranges, RANGES, &error);
 
 	for (uint64_t at = 0; at < SIZE; at++) {
 		uint64_t length = min_u64(SIZE - at, 1 + random_below(&seed, 40));

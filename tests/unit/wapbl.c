@@ -138,7 +138,7 @@ START_TEST(later_records_replace_and_revoke_earlier_ones)
 	assert_sectors("ab\0c", 4);
 	volume_close(&fs->vol);
 	fs = open_ffs(dev);
-	ck_assert(!ffs_journal_is_active(fs) && fs->sb.clean == FS_ISCLEAN);
+	ck_assert(!wapbl_is_active(fs) && fs->sb.clean == FS_ISCLEAN);
 	finish();
 }
 END_TEST

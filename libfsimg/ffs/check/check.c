@@ -89,7 +89,7 @@ before(struct check *check, struct fsimg_error *err)
 {
 	ffs_check_of(check)->on_disk = ffs_of(check->vol);
 	ffs_check_primary(check);
-	if (!ffs_check_journal(check, err) || !ffs_check_quota_files(check, err))
+	if (!ffs_check_wapbl(check, err) || !ffs_check_quota_files(check, err))
 		return false;
 	ffs_of(check->vol)->watch_slot = check_slot;
 	ffs_of(check->vol)->watcher = check;
@@ -99,8 +99,7 @@ before(struct check *check, struct fsimg_error *err)
 static bool
 check_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
 {
-	return ffs_check_journal_inode(check, inode, err) &&
-	    ffs_check_quota_inode(check, inode, err);
+	return ffs_check_wapbl_inode(check, inode, err) && ffs_check_quota_inode(check, inode, err);
 }
 
 static const char *
@@ -123,7 +122,7 @@ after(struct check *check, struct fsimg_error *err)
 	if (check->vol->dev->size_bytes < check->vol->size_bytes)
 		return true;
 	ffs_check_backups(check);
-	ffs_check_journal_file(check);
+	ffs_check_wapbl_file(check);
 	return ffs_check_groups(check, err) && ffs_check_quotas(check, err);
 }
 

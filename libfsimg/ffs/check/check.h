@@ -63,12 +63,10 @@ void ffs_check_backups(struct check *check);
 problem_fix ffs_fix_primary, ffs_fix_backup, ffs_fix_snapshot_list;
 
 /* check_journal.c */
-bool ffs_check_journal(struct check *check, struct fsimg_error *err);
-bool ffs_check_journal_inode(
-    struct check *check, const struct inode *inode, struct fsimg_error *err);
-void ffs_check_journal_file(struct check *check);
-problem_fix ffs_fix_by_replay, ffs_fix_journal_forgotten, ffs_fix_journal_damaged,
-    ffs_fix_journal_file;
+bool ffs_check_wapbl(struct check *check, struct fsimg_error *err);
+bool ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsimg_error *err);
+void ffs_check_wapbl_file(struct check *check);
+problem_fix ffs_fix_by_replay, ffs_fix_wapbl_forgotten, ffs_fix_wapbl_damaged, ffs_fix_wapbl_file;
 
 /* check.c */
 problem_fix ffs_fix_modeless, ffs_fix_inode_hash;

@@ -70,7 +70,7 @@ check_snapshot_list(struct check *check, struct ffs *fs)
 {
 	const uint64_t *list = fs->sb.snapinum;
 
-	for (size_t i = 0; i < FFS_SNAPSHOTS && list[i] != 0 && !ffs_journal_is_active(fs); i++) {
+	for (size_t i = 0; i < FFS_SNAPSHOTS && list[i] != 0 && !wapbl_is_active(fs); i++) {
 		if (!is_snapshot(fs, list[i]))
 			check_report(check,
 			    (struct finding){FFS_PROBLEM(FFS_SNAPSHOT_LIST), .where = list[i]},

@@ -9,8 +9,8 @@
 static uint64_t
 journal_ino(const struct ffs *fs)
 {
-	return ffs_has_journal(fs) && fs->sb.journal_location == JOURNAL_INSIDE
-	    ? ffs_journal_locator(fs, JOURNAL_INO)
+	return ffs_has_wapbl(fs) && fs->sb.journal_location == JOURNAL_INSIDE
+	    ? wapbl_locator(fs, JOURNAL_INO)
 	    : 0;
 }
 
@@ -38,12 +38,12 @@ view_replayed(struct check *check, struct fsimg_error *err)
 }
 
 bool
-ffs_check_journal(struct check *check, struct fsimg_error *err)
+ffs_check_wapbl(struct check *check, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(check->vol);
 	struct ffs_replay survey;
 
-	if (!ffs_journal_is_active(fs))
+	if (!wapbl_is_active(fs))
 		return true;
 	if (ffs_replay_survey(fs, &survey, err)) {
 		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_JOURNAL_PENDING)},
@@ -67,7 +67,7 @@ ffs_fix_by_replay(struct check *check, struct finding *finding, struct fsimg_err
 }
 
 bool
-ffs_fix_journal_damaged(struct check *check, struct finding *finding, struct fsimg_error *err)
+ffs_fix_wapbl_damaged(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_check_of(check)->on_disk;
 
@@ -85,7 +85,7 @@ is_journal_file(const struct ffs *fs, const struct inode *inode)
 }
 
 bool
-ffs_check_journal_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
+ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
 {
 	struct ffs_check *state = ffs_check_of(check);
 	const struct ffs *fs = ffs_of(check->vol);
@@ -125,7 +125,7 @@ awaits_replay(const struct check *check, uint64_t ino)
 	struct inode file;
 	struct wapbl log;
 
-	if (ffs_has_journal(&trial) || trial.dialect != DIALECT_NETBSD ||
+	if (ffs_has_wapbl(&trial) || trial.dialect != DIALECT_NETBSD ||
 	    trial.how.layout == FFS_OLD || !inode_read(check->vol, ino, &file, &ignored))
 		return false;
 	point_at_journal(&trial.sb, &file);
@@ -134,7 +134,7 @@ awaits_replay(const struct check *check, uint64_t ino)
 }
 
 bool
-ffs_fix_journal_forgotten(struct check *check, struct finding *finding, struct fsimg_error *err)
+ffs_fix_wapbl_forgotten(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(check->vol);
 	struct inode file;
@@ -150,9 +150,9 @@ static void
 check_known_journal(struct check *check)
 {
 	const struct ffs *fs = ffs_of(check->vol);
-	uint64_t ino = journal_ino(fs), unit = ffs_journal_locator(fs, JOURNAL_UNIT);
-	uint64_t at = mul_capped(ffs_journal_locator(fs, JOURNAL_START), unit);
-	uint64_t end = add_capped(at, mul_capped(ffs_journal_locator(fs, JOURNAL_COUNT), unit));
+	uint64_t ino = journal_ino(fs), unit = wapbl_locator(fs, JOURNAL_UNIT);
+	uint64_t at = mul_capped(wapbl_locator(fs, JOURNAL_START), unit);
+	uint64_t end = add_capped(at, mul_capped(wapbl_locator(fs, JOURNAL_COUNT), unit));
 	const struct node *node = check_node(check, ino);
 
 	if (ino == 0)
@@ -171,7 +171,7 @@ check_known_journal(struct check *check)
 }
 
 void
-ffs_check_journal_file(struct check *check)
+ffs_check_wapbl_file(struct check *check)
 {
 	uint64_t ino = ffs_check_of(check)->unknown_journal_ino;
 
@@ -185,7 +185,7 @@ ffs_check_journal_file(struct check *check)
 }
 
 bool
-ffs_fix_journal_file(struct check *check, struct finding *finding, struct fsimg_error *err)
+ffs_fix_wapbl_file(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(check->vol);
 	struct inode *file =

@@ -13,6 +13,6 @@ bool ffs_dump_groups(struct fsimg_dump *dump, struct fsimg_error *err);
 bool ffs_dump_group(struct fsimg_dump *dump, uint64_t index, struct fsimg_error *err);
 
 /* dump_journal.c */
-bool ffs_dump_journal(struct fsimg_dump *dump, struct fsimg_error *err);
+bool ffs_dump_wapbl(struct fsimg_dump *dump, struct fsimg_error *err);
 
 #endif

@@ -86,14 +86,14 @@ report_log(struct fsimg_dump *dump, struct fsimg_error *err)
 }
 
 bool
-ffs_dump_journal(struct fsimg_dump *dump, struct fsimg_error *err)
+ffs_dump_wapbl(struct fsimg_dump *dump, struct fsimg_error *err)
 {
 	const struct ffs *fs = ffs_of(dump->vol);
 
 	fsimg_report_begin(dump->report, FSIMG_RECORD, "journal");
-	fsimg_report_number(dump->report, "present", FSIMG_BOOL, ffs_has_journal(fs));
-	fsimg_report_number(dump->report, "active", FSIMG_BOOL, ffs_journal_is_active(fs));
-	if (ffs_has_journal(fs) && !report_log(dump, err) && !dump_loss(dump, err))
+	fsimg_report_number(dump->report, "present", FSIMG_BOOL, ffs_has_wapbl(fs));
+	fsimg_report_number(dump->report, "active", FSIMG_BOOL, wapbl_is_active(fs));
+	if (ffs_has_wapbl(fs) && !report_log(dump, err) && !dump_loss(dump, err))
 		return false;
 	fsimg_report_end(dump->report);
 	return true;

@@ -270,5 +270,5 @@ ffs_salvage(struct ffs *fs, const struct fsimg_losses *losses, struct fsimg_erro
 			unnamed[count++] = fs->sb.quotafile[kind];
 	}
 	fs->vol.now = fs->sb.time;
-	return adopt_strays(&fs->vol, unnamed, losses, err);
+	return name_unreachable(&fs->vol, unnamed, losses, err);
 }

@@ -116,7 +116,7 @@ ffs_replay_for_reading(struct ffs *fs, struct fsimg_error *err)
 	struct plan plan = {0};
 	struct ffs_replay result;
 
-	if (!ffs_journal_is_active(fs))
+	if (!wapbl_is_active(fs))
 		return true;
 
 	bool ok = make_plan(fs, &plan, &result, err) && write_home(fs, &plan, err);
@@ -175,7 +175,7 @@ ffs_roll_forward(struct ffs *fs, struct ffs_replay *result, struct fsimg_error *
 
 	*result = (struct ffs_replay){0};
 
-	bool ok = !ffs_journal_is_active(fs) ||
+	bool ok = !wapbl_is_active(fs) ||
 	    (make_plan(fs, &plan, result, err) && write_home(fs, &plan, err) &&
 		retire(fs, &plan, result, err));
 

@@ -36,7 +36,7 @@ is_sector_size(uint64_t bytes)
 }
 
 uint64_t
-ffs_journal_locator(const struct ffs *fs, unsigned which)
+wapbl_locator(const struct ffs *fs, unsigned which)
 {
 	const uint64_t *locators = fs->sb.journallocs;
 
@@ -91,12 +91,12 @@ header_is_sound(const struct wapbl *log)
 bool
 wapbl_open(struct ffs *fs, struct wapbl *log, struct fsimg_error *err)
 {
-	uint64_t unit = ffs_journal_locator(fs, JOURNAL_UNIT);
+	uint64_t unit = wapbl_locator(fs, JOURNAL_UNIT);
 
 	*log = (struct wapbl){.fs = fs,
 	    .sector_bytes = unit,
-	    .disk_offset = mul_capped(ffs_journal_locator(fs, JOURNAL_START), unit),
-	    .size_bytes = mul_capped(ffs_journal_locator(fs, JOURNAL_COUNT), unit)};
+	    .disk_offset = mul_capped(wapbl_locator(fs, JOURNAL_START), unit),
+	    .size_bytes = mul_capped(wapbl_locator(fs, JOURNAL_COUNT), unit)};
 	if (!is_sector_size(unit))
 		return fail(err, FSIMG_DAMAGED, "the journal's sector size is impossible");
 	if (!fits_within(log->disk_offset, log->size_bytes, fs->vol.dev->size_bytes))

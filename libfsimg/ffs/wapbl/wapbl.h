@@ -49,7 +49,7 @@ struct wapbl_record {
 };
 
 static inline bool
-ffs_has_journal(const struct ffs *fs)
+ffs_has_wapbl(const struct ffs *fs)
 {
 	const struct ffs_super *sb = &fs->sb;
 
@@ -59,13 +59,13 @@ ffs_has_journal(const struct ffs *fs)
 
 /* The volume was mounted with its log, and not unmounted. Only then may the log be replayed. */
 static inline bool
-ffs_journal_is_active(const struct ffs *fs)
+wapbl_is_active(const struct ffs *fs)
 {
-	return ffs_has_journal(fs) && (fs->sb.flags & FS_DOWAPBL) != 0;
+	return ffs_has_wapbl(fs) && (fs->sb.flags & FS_DOWAPBL) != 0;
 }
 
 /* JOURNAL_START and its like, in whichever byte order the kernel left them. */
-uint64_t ffs_journal_locator(const struct ffs *fs, unsigned which);
+uint64_t wapbl_locator(const struct ffs *fs, unsigned which);
 
 /* Finds the log of a volume that has one, and its header. It holds nothing to release. */
 bool wapbl_open(struct ffs *fs, struct wapbl *log, struct fsimg_error *err);

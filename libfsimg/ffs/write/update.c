@@ -173,7 +173,7 @@ may_change(struct ffs *fs, enum ffs_purpose purpose, struct fsimg_error *err)
 {
 	if (fs->vol.dev->size_bytes < fs->vol.size_bytes)
 		return fail(err, FSIMG_UNREADABLE, "the image ends before the volume does");
-	if (ffs_journal_is_active(fs))
+	if (wapbl_is_active(fs))
 		return fail(
 		    err, FSIMG_BUSY, "the journal has not been replayed; run roll-forward first");
 	if (fs->sb.snapinum[0] == 0)

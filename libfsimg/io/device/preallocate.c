@@ -11,7 +11,7 @@
 
 /* If the allocation fails, the write will say why. */
 static bool
-reserve_write(
+preallocate_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
 	if (length >= LARGE_BYTES)
@@ -23,7 +23,7 @@ reserve_write(
 static const struct device_ops *
 ops_for(int fd)
 {
-	static const struct device_ops reserving = {.write = reserve_write}, plain = {0};
+	static const struct device_ops reserving = {.write = preallocate_write}, plain = {0};
 	struct statfs host;
 
 	return fstatfs(fd, &host) == 0 && host.f_type == EXT4_SUPER_MAGIC ? &reserving : &plain;
@@ -40,7 +40,7 @@ ops_for(int fd)
 #endif
 
 struct device *
-reserve_open(struct device *file, struct fsimg_error *err)
+preallocate_open(struct device *file, struct fsimg_error *err)
 {
 	return device_new(sizeof(struct device), ops_for(file_device_fd(file)), file, err);
 }

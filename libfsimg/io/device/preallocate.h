@@ -8,6 +8,6 @@
  * On a file device: allocates the space for each large write just before it, where that is known
  * to help. Holes stay holes.
  */
-struct device *reserve_open(struct device *file, struct fsimg_error *err);
+struct device *preallocate_open(struct device *file, struct fsimg_error *err);
 
 #endif

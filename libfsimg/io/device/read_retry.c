@@ -4,7 +4,7 @@
 
 #define ATTEMPTS 2
 
-struct wary {
+struct read_retry {
 	struct device dev;
 	enum fsimg_code code;
 	atomic_bool has_failed;
@@ -12,42 +12,43 @@ struct wary {
 };
 
 static bool
-give_advice(const struct wary *wary, struct fsimg_error cause, struct fsimg_error *err)
+give_advice(const struct read_retry *retry, struct fsimg_error cause, struct fsimg_error *err)
 {
-	return fail(err, wary->code,
+	return fail(err, retry->code,
 	    "%s; the disk may be failing, so work on a copy made by ddrescue", cause.message);
 }
 
 static bool
-wary_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+read_and_retry(
+    struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	struct wary *wary = (struct wary *)dev;
+	struct read_retry *retry = (struct read_retry *)dev;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		if (device_read(dev->below, buffer, length, offset, err))
 			return true;
 	}
-	if (!atomic_exchange(&wary->has_failed, true))
-		wary->first = *err;
-	return wary->code == FSIMG_IO && give_advice(wary, *err, err);
+	if (!atomic_exchange(&retry->has_failed, true))
+		retry->first = *err;
+	return retry->code == FSIMG_IO && give_advice(retry, *err, err);
 }
 
 struct device *
-wary_open(struct device *below, enum fsimg_code code, struct fsimg_error *err)
+read_retry_open(struct device *below, enum fsimg_code code, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {.read = wary_read};
-	struct wary *wary = device_new(sizeof(*wary), &ops, below, err);
+	static const struct device_ops ops = {.read = read_and_retry};
+	struct read_retry *retry = device_new(sizeof(*retry), &ops, below, err);
 
-	if (wary == NULL)
+	if (retry == NULL)
 		return NULL;
-	wary->code = code;
-	return &wary->dev;
+	retry->code = code;
+	return &retry->dev;
 }
 
 bool
-wary_all_read(const struct device *dev, struct fsimg_error *err)
+read_retry_all_read(const struct device *dev, struct fsimg_error *err)
 {
-	const struct wary *wary = (const struct wary *)dev;
+	const struct read_retry *retry = (const struct read_retry *)dev;
 
-	return !wary->has_failed || give_advice(wary, wary->first, err);
+	return !retry->has_failed || give_advice(retry, retry->first, err);
 }

@@ -11,9 +11,9 @@
  * Tries a failed read once more, and then fails with `code`. A reader gives FSIMG_UNREADABLE, a
  * loss to report and go past. A writer gives FSIMG_IO, since it would make such a loss permanent.
  */
-struct device *wary_open(struct device *below, enum fsimg_code code, struct fsimg_error *err);
+struct device *read_retry_open(struct device *below, enum fsimg_code code, struct fsimg_error *err);
 
 /* Fails in the same way if a read ever has, whatever its caller made of that. */
-bool wary_all_read(const struct device *dev, struct fsimg_error *err);
+bool read_retry_all_read(const struct device *dev, struct fsimg_error *err);
 
 #endif

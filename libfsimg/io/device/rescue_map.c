@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "io/device/overlay.h"
 
-struct unread {
+struct rescued {
 	struct device dev;
 	range_list ranges; /* ascending, and apart */
 };
@@ -12,7 +12,7 @@ struct unread {
 static uint64_t
 next_unread(const struct device *dev, uint64_t offset)
 {
-	const range_list *ranges = &((const struct unread *)dev)->ranges;
+	const range_list *ranges = &((const struct rescued *)dev)->ranges;
 	size_t low = 0, high = ranges->count;
 
 	while (low < high) {
@@ -27,7 +27,7 @@ next_unread(const struct device *dev, uint64_t offset)
 }
 
 static bool
-unread_read(
+rescued_read(
     struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
 {
 	uint64_t bad = next_unread(dev, offset);
@@ -40,15 +40,15 @@ unread_read(
 
 /* What was never rescued is often a hole, and must not pass for zeros. */
 static uint64_t
-unread_next_data(struct device *dev, uint64_t offset)
+rescued_next_data(struct device *dev, uint64_t offset)
 {
 	return min_u64(next_unread(dev, offset), device_next_data(dev->below, offset));
 }
 
 static void
-unread_close(struct device *dev)
+rescued_close(struct device *dev)
 {
-	free(((struct unread *)dev)->ranges.items);
+	free(((struct rescued *)dev)->ranges.items);
 }
 
 static int
@@ -77,12 +77,12 @@ join(range_list *ranges)
 }
 
 struct device *
-unread_open(
+rescue_map_open(
     struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err)
 {
 	static const struct device_ops ops = {
-	    .read = unread_read, .next_data = unread_next_data, .close = unread_close};
-	struct unread *unread = device_new(sizeof(*unread), &ops, below, err);
+	    .read = rescued_read, .next_data = rescued_next_data, .close = rescued_close};
+	struct rescued *unread = device_new(sizeof(*unread), &ops, below, err);
 
 	if (unread == NULL)
 		return NULL;

@@ -6,7 +6,7 @@
 #include <fsimg/volume.h>
 
 /* Fails each read that touches one of the ranges, which may come in any order and overlap. */
-struct device *unread_open(
+struct device *rescue_map_open(
     struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err);
 
 #endif

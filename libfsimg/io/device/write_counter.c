@@ -1,39 +1,39 @@
 #include "io/device/write_counter.h"
 
-struct meter {
+struct write_counter {
 	struct device dev;
 	struct fsimg_write_stats *stats;
 	uint64_t head; /* where the last write ended */
 };
 
 static bool
-meter_write(
+count_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	struct meter *meter = (struct meter *)dev;
+	struct write_counter *counter = (struct write_counter *)dev;
 
-	meter->stats->writes++;
-	meter->stats->bytes += length;
-	meter->stats->seeks += offset != meter->head;
-	meter->head = offset + length;
+	counter->stats->writes++;
+	counter->stats->bytes += length;
+	counter->stats->seeks += offset != counter->head;
+	counter->head = offset + length;
 	return device_write(dev->below, data, length, offset, err);
 }
 
 static bool
-meter_barrier(struct device *dev, struct fsimg_error *err)
+count_barrier(struct device *dev, struct fsimg_error *err)
 {
-	((struct meter *)dev)->stats->flushes++;
+	((struct write_counter *)dev)->stats->flushes++;
 	return device_barrier(dev->below, err);
 }
 
 struct device *
-meter_open(struct device *below, struct fsimg_write_stats *stats, struct fsimg_error *err)
+write_counter_open(struct device *below, struct fsimg_write_stats *stats, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {.write = meter_write, .barrier = meter_barrier};
-	struct meter *meter = device_new(sizeof(*meter), &ops, below, err);
+	static const struct device_ops ops = {.write = count_write, .barrier = count_barrier};
+	struct write_counter *counter = device_new(sizeof(*counter), &ops, below, err);
 
-	if (meter == NULL)
+	if (counter == NULL)
 		return NULL;
-	meter->stats = stats;
-	return &meter->dev;
+	counter->stats = stats;
+	return &counter->dev;
 }

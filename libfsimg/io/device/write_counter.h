@@ -6,7 +6,7 @@
 #include <fsimg/change.h>
 
 /* Adds the writes and barriers that pass through it to `stats`, which must outlast it. */
-struct device *meter_open(
+struct device *write_counter_open(
     struct device *below, struct fsimg_write_stats *stats, struct fsimg_error *err);
 
 #endif

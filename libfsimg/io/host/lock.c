@@ -24,13 +24,13 @@ is_locked_out(struct device *file, int mode)
 }
 
 bool
-guard_share(struct device *file)
+lock_shared(struct device *file)
 {
 	return !is_locked_out(file, LOCK_SH);
 }
 
 bool
-guard_is_regular(const struct device *file)
+file_is_regular(const struct device *file)
 {
 	struct stat st;
 
@@ -107,7 +107,7 @@ claim_disk(struct device *file, const char *path, struct fsimg_error *err)
 }
 
 static bool
-guard(struct device *file, const char *path, struct fsimg_error *err)
+keep_others_out(struct device *file, const char *path, struct fsimg_error *err)
 {
 	struct stat st;
 
@@ -118,13 +118,13 @@ guard(struct device *file, const char *path, struct fsimg_error *err)
 }
 
 struct device *
-guard_open_writable(const char *path, struct fsimg_error *err)
+lock_open_writable(const char *path, struct fsimg_error *err)
 {
 	struct device *file = file_device_open(path, true, err);
 
 	if (file == NULL && errno == EISDIR)
 		error_set(err, FSIMG_NOT_A_VOLUME, "this is a directory, not an image");
-	if (file == NULL || guard(file, path, err))
+	if (file == NULL || keep_others_out(file, path, err))
 		return file;
 	device_close(file);
 	return NULL;

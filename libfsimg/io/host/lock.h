@@ -8,11 +8,11 @@
  * Opens an image for writing, under an exclusive lock that lasts until it is closed. FSIMG_BUSY if
  * it is locked, mounted, or behind a loop device.
  */
-struct device *guard_open_writable(const char *path, struct fsimg_error *err);
+struct device *lock_open_writable(const char *path, struct fsimg_error *err);
 
 /* Takes a shared lock on a file device. False only if someone has the exclusive one. */
-bool guard_share(struct device *file);
+bool lock_shared(struct device *file);
 
-bool guard_is_regular(const struct device *file);
+bool file_is_regular(const struct device *file);
 
 #endif

@@ -135,7 +135,7 @@ create_file(struct output *output, struct fsimg_error *err)
 
 	struct device *file = file_device_borrow(output->fd, INT64_MAX, err);
 
-	output->dev = file == NULL ? NULL : reserve_open(file, err);
+	output->dev = file == NULL ? NULL : preallocate_open(file, err);
 	if (output->dev == NULL)
 		device_close(file);
 	return output->dev != NULL;

@@ -3,28 +3,28 @@
 #include <string.h>
 
 struct recovery {
-	struct journal *journal;
+	struct undo_journal *journal;
 	VECTOR(uint64_t) positions; /* of each record */
 	VECTOR(size_t) starts; /* each transaction's first record, and then the count of records */
 	uint8_t *found;        /* a step's bytes as the image has them */
 };
 
 /* Does one step in a direction, given the bytes found in its place. */
-typedef bool step_action(struct device *dev, const struct journal_record *record,
+typedef bool step_action(struct device *dev, const struct undo_record *record,
     enum direction direction, const uint8_t *found, struct fsimg_error *err);
 
 static bool
-recovery_open(
-    struct recovery *recovery, struct journal *journal, uint64_t position, struct fsimg_error *err)
+recovery_open(struct recovery *recovery, struct undo_journal *journal, uint64_t position,
+    struct fsimg_error *err)
 {
-	struct journal_record record;
+	struct undo_record record;
 
 	*recovery =
 	    (struct recovery){.journal = journal, .found = allocate(1, MAX_STEP_BYTES, err)};
 	if (recovery->found == NULL)
 		return false;
 	for (; position < journal->status.end; position += record.stored_bytes) {
-		if (!journal_read(journal, position, &record, err) ||
+		if (!undo_read(journal, position, &record, err) ||
 		    (record.starts_transaction &&
 			!vector_push(&recovery->starts, recovery->positions.count, err)) ||
 		    !vector_push(&recovery->positions, position, err))
@@ -43,7 +43,7 @@ recovery_close(struct recovery *recovery)
 
 /* Bytes that are already right are not written again, so a hole stays one, even on a full disk. */
 static bool
-restore(struct device *dev, const struct journal_record *record, enum direction direction,
+restore(struct device *dev, const struct undo_record *record, enum direction direction,
     const uint8_t *found, struct fsimg_error *err)
 {
 	const uint8_t *wanted = direction == FORWARD ? record->new : record->old;
@@ -78,7 +78,7 @@ has_changed(uint64_t first, uint64_t last, struct fsimg_error *err)
 
 /* For a transaction that is wholly on one side. */
 static bool
-rehearse(struct device *dev, const struct journal_record *record, enum direction direction,
+rehearse(struct device *dev, const struct undo_record *record, enum direction direction,
     const uint8_t *found, struct fsimg_error *err)
 {
 	const struct step *step = &record->step;
@@ -90,7 +90,7 @@ rehearse(struct device *dev, const struct journal_record *record, enum direction
 
 /* A torn write leaves each byte as it was, or as it was to be. */
 static bool
-rehearse_in_doubt(struct device *dev, const struct journal_record *record, enum direction direction,
+rehearse_in_doubt(struct device *dev, const struct undo_record *record, enum direction direction,
     const uint8_t *found, struct fsimg_error *err)
 {
 	const struct step *step = &record->step;
@@ -109,13 +109,13 @@ run_transaction(struct recovery *recovery, struct device *dev, uint64_t index,
 {
 	size_t first = recovery->starts.items[index],
 	       count = recovery->starts.items[index + 1] - first;
-	struct journal_record record;
+	struct undo_record record;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t position =
 		    recovery->positions.items[first + (direction == FORWARD ? i : count - 1 - i)];
 
-		if (!journal_read(recovery->journal, position, &record, err))
+		if (!undo_read(recovery->journal, position, &record, err))
 			return false;
 
 		const struct step *step = &record.step;
@@ -131,14 +131,14 @@ run_transaction(struct recovery *recovery, struct device *dev, uint64_t index,
 
 /* The transaction that comes next in this direction; false if there is none. */
 static bool
-next_transaction(const struct journal_status *status, enum direction direction, uint64_t *index)
+next_transaction(const struct undo_status *status, enum direction direction, uint64_t *index)
 {
 	*index = direction == FORWARD || status->in_doubt ? status->applied : status->applied - 1;
 	return *index < status->transactions;
 }
 
 static void
-pass_transaction(struct journal_status *status, enum direction direction, uint64_t index)
+pass_transaction(struct undo_status *status, enum direction direction, uint64_t index)
 {
 	status->applied = direction == FORWARD ? index + 1 : index;
 	status->in_doubt = false;
@@ -148,7 +148,7 @@ static bool
 rehearse_all(struct recovery *recovery, struct device *overlay, enum direction direction,
     struct fsimg_error *err)
 {
-	struct journal_status status = recovery->journal->status;
+	struct undo_status status = recovery->journal->status;
 
 	overlay_clear(overlay);
 	for (uint64_t index; next_transaction(&status, direction, &index);
@@ -160,7 +160,7 @@ rehearse_all(struct recovery *recovery, struct device *overlay, enum direction d
 	return true;
 }
 
-/* Goes to both ends in memory. Undone, the volume must be what the witnesses saw. */
+/* Goes to both ends in memory. Undone, the volume must be what the fingerprints saw. */
 static bool
 verify(struct recovery *recovery, struct device *volume, struct fsimg_error *err)
 {
@@ -169,10 +169,10 @@ verify(struct recovery *recovery, struct device *volume, struct fsimg_error *err
 		    "the journal is damaged: its records and its status disagree");
 
 	struct device *overlay = overlay_open(volume, err);
-	const struct witness *changed;
+	const struct fingerprint *changed;
 	bool ok = overlay != NULL && rehearse_all(recovery, overlay, FORWARD, err) &&
 	    rehearse_all(recovery, overlay, BACKWARD, err) &&
-	    witnesses_compare(overlay, &recovery->journal->witnesses, &changed, err);
+	    fingerprints_compare(overlay, &recovery->journal->fingerprints, &changed, err);
 
 	device_close(overlay);
 	return ok &&
@@ -181,17 +181,17 @@ verify(struct recovery *recovery, struct device *volume, struct fsimg_error *err
 }
 
 static bool
-store_durably(struct journal *journal, struct fsimg_error *err)
+store_durably(struct undo_journal *journal, struct fsimg_error *err)
 {
-	return journal_store_status(journal, err) && journal_flush(journal, err);
+	return undo_store_status(journal, err) && undo_flush(journal, err);
 }
 
 static bool
 run_all(struct recovery *recovery, struct device *volume, enum direction direction,
     struct fsimg_error *err)
 {
-	struct journal *journal = recovery->journal;
-	struct journal_status *status = &journal->status;
+	struct undo_journal *journal = recovery->journal;
+	struct undo_status *status = &journal->status;
 
 	for (uint64_t index; next_transaction(status, direction, &index);
 	     pass_transaction(status, direction, index)) {
@@ -205,7 +205,7 @@ run_all(struct recovery *recovery, struct device *volume, enum direction directi
 }
 
 bool
-journal_recover(struct journal *journal, struct device *image, enum direction direction,
+undo_apply(struct undo_journal *journal, struct device *image, enum direction direction,
     bool dry_run, struct fsimg_error *err)
 {
 	if (image->size_bytes != journal->image_bytes)
@@ -218,7 +218,7 @@ journal_recover(struct journal *journal, struct device *image, enum direction di
 	    window_open(image, journal->volume.offset, journal->volume.length, err);
 	struct recovery recovery = {0};
 	bool ok = volume != NULL &&
-	    recovery_open(&recovery, journal, journal_first_record(journal), err) &&
+	    recovery_open(&recovery, journal, undo_first_record(journal), err) &&
 	    verify(&recovery, volume, err) &&
 	    (dry_run || run_all(&recovery, volume, direction, err));
 
@@ -228,7 +228,7 @@ journal_recover(struct journal *journal, struct device *image, enum direction di
 }
 
 bool
-journal_retract(struct journal *journal, struct device *volume, struct fsimg_error *err)
+undo_retract(struct undo_journal *journal, struct device *volume, struct fsimg_error *err)
 {
 	struct recovery recovery;
 	bool ok = recovery_open(&recovery, journal, journal->last_start, err) &&
@@ -237,6 +237,6 @@ journal_retract(struct journal *journal, struct device *volume, struct fsimg_err
 	recovery_close(&recovery);
 	if (!ok)
 		return false;
-	journal_drop_last(journal);
+	undo_drop_last(journal);
 	return store_durably(journal, err);
 }

@@ -11,10 +11,10 @@ enum direction { BACKWARD, FORWARD };
  * Tests the whole journal, and that the image is as the journal says it should be. Then, unless it
  * is a dry run, undoes the change or completes it.
  */
-bool journal_recover(struct journal *journal, struct device *image, enum direction direction,
+bool undo_apply(struct undo_journal *journal, struct device *image, enum direction direction,
     bool dry_run, struct fsimg_error *err);
 
 /* After a failed write to `volume`: takes back the transaction just appended, and forgets it. */
-bool journal_retract(struct journal *journal, struct device *volume, struct fsimg_error *err);
+bool undo_retract(struct undo_journal *journal, struct device *volume, struct fsimg_error *err);
 
 #endif

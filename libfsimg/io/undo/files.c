@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct journal_file {
+struct undo_file {
 	struct device dev; /* `below` is NULL until the file exists */
 	struct fsimg_listener listener;
 	char path[PATH_MAX], pending_path[PATH_MAX], earlier_path[PATH_MAX];
@@ -15,7 +15,7 @@ struct journal_file {
 };
 
 bool
-journal_pending_path(const char *image_path, char *path, struct fsimg_error *err)
+undo_pending_path(const char *image_path, char *path, struct fsimg_error *err)
 {
 	char real[PATH_MAX];
 	struct stat st;
@@ -23,11 +23,11 @@ journal_pending_path(const char *image_path, char *path, struct fsimg_error *err
 	    realpath(image_path, real) != NULL;
 
 	return host_path_format(
-	    path, err, "%s" JOURNAL_SUFFIX ".pending", is_link ? real : image_path);
+	    path, err, "%s" UNDO_SUFFIX ".pending", is_link ? real : image_path);
 }
 
 uint64_t
-journal_last_number(const char *path)
+undo_last_number(const char *path)
 {
 	char directory[PATH_MAX];
 	const char *name = host_path_split(path, directory);
@@ -51,11 +51,11 @@ journal_last_number(const char *path)
 	return last;
 }
 
-struct journal *
-journal_file_load(const char *path, bool writable, struct fsimg_error *err)
+struct undo_journal *
+undo_file_load(const char *path, bool writable, struct fsimg_error *err)
 {
 	struct device *file = file_device_open(path, writable, err);
-	struct journal *journal = file == NULL ? NULL : journal_load(file, err);
+	struct undo_journal *journal = file == NULL ? NULL : undo_load(file, err);
 
 	if (journal == NULL) {
 		device_close(file);
@@ -65,11 +65,11 @@ journal_file_load(const char *path, bool writable, struct fsimg_error *err)
 }
 
 void
-journal_file_close(struct journal *journal)
+undo_file_close(struct undo_journal *journal)
 {
 	if (journal != NULL)
 		device_close(journal->dev);
-	journal_close(journal);
+	undo_close(journal);
 }
 
 static bool
@@ -84,25 +84,25 @@ may_read_file(const char *path)
 static bool
 keep_if_interrupted(char *path, struct fsimg_error *err)
 {
-	struct journal *journal = journal_file_load(path, false, err);
+	struct undo_journal *journal = undo_file_load(path, false, err);
 	bool ok = journal != NULL ||
 	    (err->code != FSIMG_NO_MEMORY && (err->code != FSIMG_IO || !may_read_file(path)));
 
-	if (journal == NULL || !journal_is_interrupted(journal))
+	if (journal == NULL || !undo_is_interrupted(journal))
 		*path = '\0';
-	journal_file_close(journal);
+	undo_file_close(journal);
 	return ok;
 }
 
 bool
-journal_find_interrupted(
+undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err)
 {
-	if (!host_path_format(path, err, "%s" JOURNAL_SUFFIX, image_path) ||
+	if (!host_path_format(path, err, "%s" UNDO_SUFFIX, image_path) ||
 	    !keep_if_interrupted(path, err))
 		return false;
 	if (*path == '\0' &&
-	    !(journal_pending_path(image_path, path, err) && keep_if_interrupted(path, err)))
+	    !(undo_pending_path(image_path, path, err) && keep_if_interrupted(path, err)))
 		return false;
 	return *path != '\0' || named == NULL ||
 	    (host_path_format(path, err, "%s", named) && keep_if_interrupted(path, err));
@@ -110,7 +110,7 @@ journal_find_interrupted(
 
 /* An empty file, such as mktemp leaves, is not worth keeping. */
 static bool
-move_earlier_aside(struct journal_file *file, struct fsimg_error *err)
+move_earlier_aside(struct undo_file *file, struct fsimg_error *err)
 {
 	char aside[PATH_MAX];
 	struct stat st;
@@ -119,7 +119,7 @@ move_earlier_aside(struct journal_file *file, struct fsimg_error *err)
 	    (S_ISREG(st.st_mode) && st.st_size == 0 && unlink(file->path) == 0))
 		return true;
 	if (!host_path_format(
-		aside, err, "%s.%" PRIu64, file->path, journal_last_number(file->path) + 1) ||
+		aside, err, "%s.%" PRIu64, file->path, undo_last_number(file->path) + 1) ||
 	    !host_path_rename(file->path, aside, err))
 		return false;
 	memcpy(file->earlier_path, aside, sizeof(aside));
@@ -129,7 +129,7 @@ move_earlier_aside(struct journal_file *file, struct fsimg_error *err)
 
 /* Where links cannot be made, the journal is still found under its own name. */
 static bool
-link_pending(const struct journal_file *file, struct fsimg_error *err)
+link_pending(const struct undo_file *file, struct fsimg_error *err)
 {
 	char real[PATH_MAX];
 
@@ -138,7 +138,7 @@ link_pending(const struct journal_file *file, struct fsimg_error *err)
 }
 
 static bool
-create(struct journal_file *file, struct fsimg_error *err)
+create(struct undo_file *file, struct fsimg_error *err)
 {
 	/* Whatever is left there is from a change that stopped between two transactions. */
 	if (*file->pending_path != '\0')
@@ -157,17 +157,17 @@ create(struct journal_file *file, struct fsimg_error *err)
 }
 
 static bool
-journal_file_write(
+undo_file_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	return (dev->below != NULL || create((struct journal_file *)dev, err)) &&
+	return (dev->below != NULL || create((struct undo_file *)dev, err)) &&
 	    device_write(dev->below, data, length, offset, err);
 }
 
 static void
 release(struct device *dev)
 {
-	struct journal_file *file = (struct journal_file *)dev;
+	struct undo_file *file = (struct undo_file *)dev;
 
 	device_close(dev->below);
 	if (file->fd >= 0)
@@ -175,11 +175,11 @@ release(struct device *dev)
 }
 
 struct device *
-journal_file_new(const char *path, const char *pending_path, const struct fsimg_listener *listener,
+undo_file_new(const char *path, const char *pending_path, const struct fsimg_listener *listener,
     struct fsimg_error *err)
 {
-	static const struct device_ops ops = {.write = journal_file_write, .close = release};
-	struct journal_file *file = device_new(sizeof(*file), &ops, NULL, err);
+	static const struct device_ops ops = {.write = undo_file_write, .close = release};
+	struct undo_file *file = device_new(sizeof(*file), &ops, NULL, err);
 
 	if (file == NULL)
 		return NULL;
@@ -194,9 +194,9 @@ journal_file_new(const char *path, const char *pending_path, const struct fsimg_
 }
 
 void
-journal_file_settle(struct device *dev, bool keep)
+undo_file_settle(struct device *dev, bool keep)
 {
-	const struct journal_file *file = (struct journal_file *)dev;
+	const struct undo_file *file = (struct undo_file *)dev;
 	struct fsimg_error ignored;
 
 	if (file->fd >= 0 && *file->pending_path != '\0')

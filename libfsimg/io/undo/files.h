@@ -9,33 +9,33 @@
 #include "io/host/path.h"
 #include "io/undo/journal.h"
 
-#define JOURNAL_SUFFIX ".undo"
+#define UNDO_SUFFIX ".undo"
 
-bool journal_pending_path(const char *image_path, char *path, struct fsimg_error *err);
+bool undo_pending_path(const char *image_path, char *path, struct fsimg_error *err);
 
 /* The highest N of any PATH.N; 0 if there is none. */
-uint64_t journal_last_number(const char *path);
+uint64_t undo_last_number(const char *path);
 
-/* An existing journal on a file device of its own, which journal_file_close closes too. */
-struct journal *journal_file_load(const char *path, bool writable, struct fsimg_error *err);
-void journal_file_close(struct journal *journal);
+/* An existing journal on a file device of its own, which undo_file_close closes too. */
+struct undo_journal *undo_file_load(const char *path, bool writable, struct fsimg_error *err);
+void undo_file_close(struct undo_journal *journal);
 
 /*
  * Puts the name of an interrupted change's journal in `path`, or else "". `named` is one more place
  * to look, or NULL.
  */
-bool journal_find_interrupted(
+bool undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err);
 
 /*
  * A device whose first write creates the file, and renames one that is in the way. `pending_path`
  * is "" if there is to be no link.
  */
-struct device *journal_file_new(const char *path, const char *pending_path,
+struct device *undo_file_new(const char *path, const char *pending_path,
     const struct fsimg_listener *listener, struct fsimg_error *err);
 
 /* The change is not under way any more. Without `keep` the file goes, and the one before returns.
  */
-void journal_file_settle(struct device *dev, bool keep);
+void undo_file_settle(struct device *dev, bool keep);
 
 #endif

@@ -39,13 +39,14 @@ add_pages(
 	return true;
 }
 
-/* Sets the digest, and cuts the witness short where the budget runs out. */
+/* Sets the digest, and cuts the fingerprint short where the budget runs out. */
 static bool
-measure(struct device *dev, struct witness *witness, uint64_t budget_bytes, struct fsimg_error *err)
+measure(struct device *dev, struct fingerprint *fingerprint, uint64_t budget_bytes,
+    struct fsimg_error *err)
 {
-	uint64_t at = witness->offset, end = at + witness->length;
+	uint64_t at = fingerprint->offset, end = at + fingerprint->length;
 
-	witness->digest = 0;
+	fingerprint->digest = 0;
 	for (uint64_t spent = 0; at < end && spent < budget_bytes; spent += BUFFER_BYTES) {
 		uint64_t data = min_u64(device_next_data(dev, at), end);
 
@@ -53,29 +54,29 @@ measure(struct device *dev, struct witness *witness, uint64_t budget_bytes, stru
 
 		uint64_t length = min_u64(BUFFER_BYTES, end - at);
 
-		if (!add_pages(dev, length, at, &witness->digest, err))
+		if (!add_pages(dev, length, at, &fingerprint->digest, err))
 			return false;
 		at += length;
 	}
-	witness->length = at - witness->offset;
+	fingerprint->length = at - fingerprint->offset;
 	return true;
 }
 
 bool
-witnesses_take(
-    struct device *dev, uint64_t budget_bytes, struct witnesses *witnesses, struct fsimg_error *err)
+fingerprints_take(struct device *dev, uint64_t budget_bytes, struct fingerprints *fingerprints,
+    struct fsimg_error *err)
 {
-	*witnesses = (struct witnesses){.items = {{.length = dev->size_bytes}}, .count = 1};
-	if (!measure(dev, &witnesses->items[0], budget_bytes, err))
+	*fingerprints = (struct fingerprints){.items = {{.length = dev->size_bytes}}, .count = 1};
+	if (!measure(dev, &fingerprints->items[0], budget_bytes, err))
 		return false;
 
-	uint64_t at = witnesses->items[0].length;
-	uint64_t stride = round_up(div_up(dev->size_bytes - at, MAX_WITNESSES - 1), PAGE_BYTES);
+	uint64_t at = fingerprints->items[0].length;
+	uint64_t stride = round_up(div_up(dev->size_bytes - at, MAX_FINGERPRINTS - 1), PAGE_BYTES);
 
 	for (; at < dev->size_bytes; at += stride) {
-		struct witness *sample = &witnesses->items[witnesses->count++];
+		struct fingerprint *sample = &fingerprints->items[fingerprints->count++];
 
-		*sample = (struct witness){at, min_u64(PAGE_BYTES, dev->size_bytes - at), 0};
+		*sample = (struct fingerprint){at, min_u64(PAGE_BYTES, dev->size_bytes - at), 0};
 		if (!measure(dev, sample, UINT64_MAX, err))
 			return false;
 	}
@@ -83,17 +84,17 @@ witnesses_take(
 }
 
 bool
-witnesses_compare(struct device *dev, const struct witnesses *witnesses,
-    const struct witness **changed, struct fsimg_error *err)
+fingerprints_compare(struct device *dev, const struct fingerprints *fingerprints,
+    const struct fingerprint **changed, struct fsimg_error *err)
 {
 	*changed = NULL;
-	for (size_t i = 0; *changed == NULL && i < witnesses->count; i++) {
-		struct witness now = witnesses->items[i];
+	for (size_t i = 0; *changed == NULL && i < fingerprints->count; i++) {
+		struct fingerprint now = fingerprints->items[i];
 
 		if (!measure(dev, &now, UINT64_MAX, err))
 			return false;
-		if (now.digest != witnesses->items[i].digest)
-			*changed = &witnesses->items[i];
+		if (now.digest != fingerprints->items[i].digest)
+			*changed = &fingerprints->items[i];
 	}
 	return true;
 }

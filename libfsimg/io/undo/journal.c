@@ -8,16 +8,16 @@
 #define FORMAT_VERSION 1
 #define CRC_AT (SECTOR_BYTES - 4)
 #define STATUS_SLOTS 2
-#define WITNESSES_AT ((1 + STATUS_SLOTS) * SECTOR_BYTES)
+#define FINGERPRINTS_AT ((1 + STATUS_SLOTS) * SECTOR_BYTES)
 
 enum {
 	HEAD_VERSION = 8,
-	HEAD_WITNESS_COUNT = 12,
+	HEAD_FINGERPRINT_COUNT = 12,
 	HEAD_IMAGE_BYTES = 16,
 	HEAD_VOLUME_OFFSET = 24,
 	HEAD_VOLUME_BYTES = 32,
 	HEAD_TIME = 40,
-	HEAD_WITNESS_CRC = 48
+	HEAD_FINGERPRINT_CRC = 48
 };
 enum {
 	STATUS_SEQUENCE = 0,
@@ -26,7 +26,12 @@ enum {
 	STATUS_APPLIED = 24,
 	STATUS_IN_DOUBT = 32
 };
-enum { WITNESS_OFFSET = 0, WITNESS_LENGTH = 8, WITNESS_DIGEST = 16, WITNESS_BYTES = 20 };
+enum {
+	FINGERPRINT_OFFSET = 0,
+	FINGERPRINT_LENGTH = 8,
+	FINGERPRINT_DIGEST = 16,
+	FINGERPRINT_BYTES = 20
+};
 enum {
 	RECORD_CRC = 0,
 	RECORD_FLAGS = 4,
@@ -59,7 +64,7 @@ seal(uint8_t *sector)
 }
 
 static bool
-put(struct journal *journal, const uint8_t *data, size_t length, uint64_t position,
+put(struct undo_journal *journal, const uint8_t *data, size_t length, uint64_t position,
     struct fsimg_error *err)
 {
 	return device_write(journal->dev, data, length, position, err) ||
@@ -75,7 +80,7 @@ damaged(const char *what, uint64_t position, struct fsimg_error *err)
 }
 
 static bool
-get(struct journal *journal, uint8_t *buffer, size_t length, uint64_t position,
+get(struct undo_journal *journal, uint8_t *buffer, size_t length, uint64_t position,
     struct fsimg_error *err)
 {
 	if (!fits_within(position, length, journal->dev->size_bytes))
@@ -87,72 +92,73 @@ get(struct journal *journal, uint8_t *buffer, size_t length, uint64_t position,
 }
 
 bool
-journal_flush(struct journal *journal, struct fsimg_error *err)
+undo_flush(struct undo_journal *journal, struct fsimg_error *err)
 {
 	return device_barrier(journal->dev, err) || fail_within(err, "the undo journal");
 }
 
-struct journal *
-journal_new(struct device *dev, uint64_t image_bytes, struct fsimg_range volume, int64_t time,
+struct undo_journal *
+undo_new(struct device *dev, uint64_t image_bytes, struct fsimg_range volume, int64_t time,
     struct fsimg_error *err)
 {
-	struct journal *journal = allocate(1, sizeof(*journal) + ZEROS_AT + MAX_STEP_BYTES, err);
+	struct undo_journal *journal =
+	    allocate(1, sizeof(*journal) + ZEROS_AT + MAX_STEP_BYTES, err);
 
 	if (journal != NULL)
-		*journal = (struct journal){.dev = dev,
+		*journal = (struct undo_journal){.dev = dev,
 		    .image_bytes = image_bytes,
 		    .volume = volume,
 		    .time = time,
-		    .witness_budget_bytes = SUPERBLOCK_AREA_BYTES,
+		    .fingerprint_budget_bytes = SUPERBLOCK_AREA_BYTES,
 		    .buffer = (uint8_t *)(journal + 1)};
 	return journal;
 }
 
 void
-journal_close(struct journal *journal)
+undo_close(struct undo_journal *journal)
 {
 	free(journal);
 }
 
 uint64_t
-journal_first_record(const struct journal *journal)
+undo_first_record(const struct undo_journal *journal)
 {
-	return WITNESSES_AT + journal->witnesses.count * WITNESS_BYTES;
+	return FINGERPRINTS_AT + journal->fingerprints.count * FINGERPRINT_BYTES;
 }
 
 static bool
-write_head(struct journal *journal, struct fsimg_error *err)
+write_head(struct undo_journal *journal, struct fsimg_error *err)
 {
-	const struct witnesses *witnesses = &journal->witnesses;
+	const struct fingerprints *fingerprints = &journal->fingerprints;
 	uint8_t *head = journal->buffer;
 
-	memset(head, 0, WITNESSES_AT);
-	for (size_t i = 0; i < witnesses->count; i++) {
-		uint8_t *raw = head + WITNESSES_AT + i * WITNESS_BYTES;
+	memset(head, 0, FINGERPRINTS_AT);
+	for (size_t i = 0; i < fingerprints->count; i++) {
+		uint8_t *raw = head + FINGERPRINTS_AT + i * FINGERPRINT_BYTES;
 
-		put64(raw + WITNESS_OFFSET, LITTLE, witnesses->items[i].offset);
-		put64(raw + WITNESS_LENGTH, LITTLE, witnesses->items[i].length);
-		put32(raw + WITNESS_DIGEST, LITTLE, witnesses->items[i].digest);
+		put64(raw + FINGERPRINT_OFFSET, LITTLE, fingerprints->items[i].offset);
+		put64(raw + FINGERPRINT_LENGTH, LITTLE, fingerprints->items[i].length);
+		put32(raw + FINGERPRINT_DIGEST, LITTLE, fingerprints->items[i].digest);
 	}
 	memcpy(head, MAGIC, sizeof(MAGIC) - 1);
 	put32(head + HEAD_VERSION, LITTLE, FORMAT_VERSION);
-	put32(head + HEAD_WITNESS_COUNT, LITTLE, witnesses->count);
+	put32(head + HEAD_FINGERPRINT_COUNT, LITTLE, fingerprints->count);
 	put64(head + HEAD_IMAGE_BYTES, LITTLE, journal->image_bytes);
 	put64(head + HEAD_VOLUME_OFFSET, LITTLE, journal->volume.offset);
 	put64(head + HEAD_VOLUME_BYTES, LITTLE, journal->volume.length);
 	put64(head + HEAD_TIME, LITTLE, (uint64_t)journal->time);
-	put32(head + HEAD_WITNESS_CRC, LITTLE,
-	    checksum(head + WITNESSES_AT, witnesses->count * WITNESS_BYTES));
+	put32(head + HEAD_FINGERPRINT_CRC, LITTLE,
+	    checksum(head + FINGERPRINTS_AT, fingerprints->count * FINGERPRINT_BYTES));
 	seal(head);
-	journal->status.end = journal_first_record(journal);
+	journal->status.end = undo_first_record(journal);
 	return put(journal, head, journal->status.end, 0, err);
 }
 
 /* The slots take turns, so that a torn write leaves the status before it. */
 bool
-journal_store_status(struct journal *journal, struct fsimg_error *err)
+undo_store_status(struct undo_journal *journal, struct fsimg_error *err)
 {
-	struct journal_status *status = &journal->status;
+	struct undo_status *status = &journal->status;
 	uint8_t raw[SECTOR_BYTES] = {0};
 
 	put64(raw + STATUS_SEQUENCE, LITTLE, ++status->sequence);
@@ -167,8 +173,8 @@ journal_store_status(struct journal *journal, struct fsimg_error *err)
 
 /* Adds a step's bytes, as `dev` has them, to the record in the buffer, unless they are zeros. */
 static bool
-add_bytes(struct journal *journal, struct device *dev, const struct step *step, uint32_t zero_flag,
-    size_t *used, struct fsimg_error *err)
+add_bytes(struct undo_journal *journal, struct device *dev, const struct step *step,
+    uint32_t zero_flag, size_t *used, struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
 
@@ -182,7 +188,7 @@ add_bytes(struct journal *journal, struct device *dev, const struct step *step, 
 }
 
 static bool
-write_record(struct journal *journal, struct device *overlay, const struct step *step,
+write_record(struct undo_journal *journal, struct device *overlay, const struct step *step,
     uint64_t *position, struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
@@ -205,14 +211,14 @@ write_record(struct journal *journal, struct device *overlay, const struct step 
 /* The records are durable before a status counts them, so a bad one is damage, never a torn tail.
  */
 bool
-journal_append(struct journal *journal, struct device *overlay, const step_list *steps,
+undo_append(struct undo_journal *journal, struct device *overlay, const step_list *steps,
     struct fsimg_error *err)
 {
-	struct journal_status *status = &journal->status;
+	struct undo_status *status = &journal->status;
 
 	if (status->end == 0 &&
-	    !(witnesses_take(
-		  overlay->below, journal->witness_budget_bytes, &journal->witnesses, err) &&
+	    !(fingerprints_take(
+		  overlay->below, journal->fingerprint_budget_bytes, &journal->fingerprints, err) &&
 		write_head(journal, err)))
 		return false;
 
@@ -222,20 +228,20 @@ journal_append(struct journal *journal, struct device *overlay, const step_list 
 		if (!write_record(journal, overlay, &steps->items[i], &position, err))
 			return false;
 	}
-	if (!journal_flush(journal, err))
+	if (!undo_flush(journal, err))
 		return false;
 	journal->last_start = status->end;
 	status->end = position;
 	status->transactions++;
 	status->in_doubt = true;
-	if (journal_store_status(journal, err) && journal_flush(journal, err))
+	if (undo_store_status(journal, err) && undo_flush(journal, err))
 		return true;
-	journal_drop_last(journal);
+	undo_drop_last(journal);
 	return false;
 }
 
 void
-journal_drop_last(struct journal *journal)
+undo_drop_last(struct undo_journal *journal)
 {
 	journal->status.end = journal->last_start;
 	journal->status.transactions--;
@@ -243,7 +249,7 @@ journal_drop_last(struct journal *journal)
 }
 
 bool
-journal_read(struct journal *journal, uint64_t position, struct journal_record *record,
+undo_read(struct undo_journal *journal, uint64_t position, struct undo_record *record,
     struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
@@ -260,7 +266,7 @@ journal_read(struct journal *journal, uint64_t position, struct journal_record *
 	if (get64(raw + RECORD_POSITION, LITTLE) != position || step.length > MAX_STEP_BYTES ||
 	    !fits_within(step.offset, step.length, journal->volume.length))
 		return damaged("an impossible record", position, err);
-	*record = (struct journal_record){
+	*record = (struct undo_record){
 	    .step = step,
 	    .position = position,
 	    .stored_bytes = RECORD_HEAD_BYTES + old_bytes + new_bytes,
@@ -277,29 +283,30 @@ journal_read(struct journal *journal, uint64_t position, struct journal_record *
 }
 
 static bool
-load_witnesses(struct journal *journal, size_t count, uint32_t crc, struct fsimg_error *err)
+load_fingerprints(struct undo_journal *journal, size_t count, uint32_t crc, struct fsimg_error *err)
 {
-	if (count > MAX_WITNESSES)
-		return damaged("an impossible count", HEAD_WITNESS_COUNT, err);
-	if (!get(journal, journal->buffer, count * WITNESS_BYTES, WITNESSES_AT, err))
+	if (count > MAX_FINGERPRINTS)
+		return damaged("an impossible count", HEAD_FINGERPRINT_COUNT, err);
+	if (!get(journal, journal->buffer, count * FINGERPRINT_BYTES, FINGERPRINTS_AT, err))
 		return false;
-	if (checksum(journal->buffer, count * WITNESS_BYTES) != crc)
-		return damaged("a wrong checksum", WITNESSES_AT, err);
+	if (checksum(journal->buffer, count * FINGERPRINT_BYTES) != crc)
+		return damaged("a wrong checksum", FINGERPRINTS_AT, err);
 	for (size_t i = 0; i < count; i++) {
-		const uint8_t *raw = journal->buffer + i * WITNESS_BYTES;
-		struct witness witness = {get64(raw + WITNESS_OFFSET, LITTLE),
-		    get64(raw + WITNESS_LENGTH, LITTLE), get32(raw + WITNESS_DIGEST, LITTLE)};
+		const uint8_t *raw = journal->buffer + i * FINGERPRINT_BYTES;
+		struct fingerprint fingerprint = {get64(raw + FINGERPRINT_OFFSET, LITTLE),
+		    get64(raw + FINGERPRINT_LENGTH, LITTLE),
+		    get32(raw + FINGERPRINT_DIGEST, LITTLE)};
 
-		if (!fits_within(witness.offset, witness.length, journal->volume.length))
-			return damaged(
-			    "an impossible witness", WITNESSES_AT + i * WITNESS_BYTES, err);
-		journal->witnesses.items[journal->witnesses.count++] = witness;
+		if (!fits_within(fingerprint.offset, fingerprint.length, journal->volume.length))
+			return damaged("an impossible fingerprint",
+			    FINGERPRINTS_AT + i * FINGERPRINT_BYTES, err);
+		journal->fingerprints.items[journal->fingerprints.count++] = fingerprint;
 	}
 	return true;
 }
 
 static bool
-load_head(struct journal *journal, struct fsimg_error *err)
+load_head(struct undo_journal *journal, struct fsimg_error *err)
 {
 	uint8_t head[SECTOR_BYTES] = {0};
 
@@ -319,15 +326,15 @@ load_head(struct journal *journal, struct fsimg_error *err)
 	journal->time = (int64_t)get64(head + HEAD_TIME, LITTLE);
 	if (!fits_within(journal->volume.offset, journal->volume.length, journal->image_bytes))
 		return damaged("an impossible volume", HEAD_VOLUME_OFFSET, err);
-	return load_witnesses(journal, get32(head + HEAD_WITNESS_COUNT, LITTLE),
-	    get32(head + HEAD_WITNESS_CRC, LITTLE), err);
+	return load_fingerprints(journal, get32(head + HEAD_FINGERPRINT_COUNT, LITTLE),
+	    get32(head + HEAD_FINGERPRINT_CRC, LITTLE), err);
 }
 
 /* Until a status has been stored whole, one slot is still zeros, and the image is untouched. */
 static bool
-load_status(struct journal *journal, struct fsimg_error *err)
+load_status(struct undo_journal *journal, struct fsimg_error *err)
 {
-	struct journal_status *status = &journal->status;
+	struct undo_status *status = &journal->status;
 	uint8_t slots[STATUS_SLOTS][SECTOR_BYTES];
 
 	if (!get(journal, slots[0], sizeof(slots), SECTOR_BYTES, err))
@@ -336,7 +343,7 @@ load_status(struct journal *journal, struct fsimg_error *err)
 		const uint8_t *raw = slots[i];
 
 		if (is_sealed(raw) && get64(raw + STATUS_SEQUENCE, LITTLE) > status->sequence)
-			*status = (struct journal_status){get64(raw + STATUS_SEQUENCE, LITTLE),
+			*status = (struct undo_status){get64(raw + STATUS_SEQUENCE, LITTLE),
 			    get64(raw + STATUS_END, LITTLE),
 			    get64(raw + STATUS_TRANSACTIONS, LITTLE),
 			    get64(raw + STATUS_APPLIED, LITTLE),
@@ -348,13 +355,13 @@ load_status(struct journal *journal, struct fsimg_error *err)
 	    damaged("an impossible status", SECTOR_BYTES, err);
 }
 
-struct journal *
-journal_load(struct device *dev, struct fsimg_error *err)
+struct undo_journal *
+undo_load(struct device *dev, struct fsimg_error *err)
 {
-	struct journal *journal = journal_new(dev, 0, (struct fsimg_range){0}, 0, err);
+	struct undo_journal *journal = undo_new(dev, 0, (struct fsimg_range){0}, 0, err);
 
 	if (journal != NULL && load_head(journal, err) && load_status(journal, err))
 		return journal;
-	journal_close(journal);
+	undo_close(journal);
 	return NULL;
 }

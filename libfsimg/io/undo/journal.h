@@ -6,7 +6,7 @@
 #include "io/undo/transaction.h"
 
 /* How far the change has come. */
-struct journal_status {
+struct undo_status {
 	uint64_t sequence;
 	uint64_t end; /* of the last record */
 	uint64_t transactions;
@@ -15,7 +15,7 @@ struct journal_status {
 };
 
 /* A step, with the bytes that it replaces and those that it writes. */
-struct journal_record {
+struct undo_record {
 	struct step step;
 	uint64_t position; /* in the journal */
 	uint64_t stored_bytes;
@@ -23,53 +23,53 @@ struct journal_record {
 	const uint8_t *old, *new; /* good until the next record is read */
 };
 
-struct journal {
+struct undo_journal {
 	struct device *dev; /* stays the caller's */
 	uint64_t image_bytes;
-	struct fsimg_range volume; /* the offsets of steps and witnesses count from its start */
+	struct fsimg_range volume; /* the offsets of steps and fingerprints count from its start */
 	int64_t time;
-	struct witnesses witnesses; /* of the volume before the change */
-	uint64_t witness_budget_bytes;
-	struct journal_status status;
+	struct fingerprints fingerprints; /* of the volume before the change */
+	uint64_t fingerprint_budget_bytes;
+	struct undo_status status;
 	uint64_t last_start; /* where the transaction last appended begins */
 	uint8_t *buffer;
 };
 
 /* Nothing is written until the first transaction. */
-struct journal *journal_new(struct device *dev, uint64_t image_bytes, struct fsimg_range volume,
+struct undo_journal *undo_new(struct device *dev, uint64_t image_bytes, struct fsimg_range volume,
     int64_t time, struct fsimg_error *err);
 
 /* Reads a journal's head and status. FSIMG_NOT_FOUND if `dev` does not begin as a journal does. */
-struct journal *journal_load(struct device *dev, struct fsimg_error *err);
-void journal_close(struct journal *journal);
+struct undo_journal *undo_load(struct device *dev, struct fsimg_error *err);
+void undo_close(struct undo_journal *journal);
 
 /* Makes the steps durable, with their transaction in doubt. Then the image may be written. */
-bool journal_append(struct journal *journal, struct device *overlay, const step_list *steps,
+bool undo_append(struct undo_journal *journal, struct device *overlay, const step_list *steps,
     struct fsimg_error *err);
 
 /* Takes the transaction last appended out of `journal->status`. The image must have none of it. */
-void journal_drop_last(struct journal *journal);
+void undo_drop_last(struct undo_journal *journal);
 
 /* Stores `journal->status`. It is durable after a barrier, which must come before the next store.
  */
-bool journal_store_status(struct journal *journal, struct fsimg_error *err);
-bool journal_flush(struct journal *journal, struct fsimg_error *err);
+bool undo_store_status(struct undo_journal *journal, struct fsimg_error *err);
+bool undo_flush(struct undo_journal *journal, struct fsimg_error *err);
 
-uint64_t journal_first_record(const struct journal *journal);
-bool journal_read(struct journal *journal, uint64_t position, struct journal_record *record,
+uint64_t undo_first_record(const struct undo_journal *journal);
+bool undo_read(struct undo_journal *journal, uint64_t position, struct undo_record *record,
     struct fsimg_error *err);
 
 static inline bool
-journal_is_interrupted(const struct journal *journal)
+undo_is_interrupted(const struct undo_journal *journal)
 {
-	const struct journal_status *status = &journal->status;
+	const struct undo_status *status = &journal->status;
 
 	return status->in_doubt || (status->applied > 0 && status->applied < status->transactions);
 }
 
 /* Whether the image has any of the change. */
 static inline bool
-journal_is_in_effect(const struct journal *journal)
+undo_is_in_effect(const struct undo_journal *journal)
 {
 	return journal->status.in_doubt || journal->status.applied > 0;
 }

@@ -178,7 +178,7 @@ lfs_vacate_all(struct cleaner *cleaner, segment_list *victims, struct fsimg_erro
 }
 
 struct faulty {
-	struct audit *audit;
+	struct move_checksums *checksums;
 	segment_list segments;
 };
 
@@ -189,14 +189,15 @@ add_if_faulty(void *context, uint64_t segment, const struct seguse *use, struct 
 
 	if (use == NULL)
 		return false;
-	return use->nbytes == 0 || !audit_faults_segment(faulty->audit, segment, use->nsums) ||
+	return use->nbytes == 0 ||
+	    !segment_has_wrong_checksum(faulty->checksums, segment, use->nsums) ||
 	    vector_push(&faulty->segments, segment, err);
 }
 
 bool
 lfs_vacate_faulty(struct cleaner *cleaner, struct fsimg_error *err)
 {
-	struct faulty faulty = {.audit = &cleaner->audit};
+	struct faulty faulty = {.checksums = &cleaner->checksums};
 	bool ok = seguse_scan(cleaner->fs, add_if_faulty, &faulty, err) &&
 	    lfs_vacate_all(cleaner, &faulty.segments, err);
 

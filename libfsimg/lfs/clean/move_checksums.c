@@ -3,27 +3,27 @@
 #include "ufs/blockmap.h"
 
 bool
-audit_open(struct audit *audit, struct lfs *fs, struct fsimg_error *err)
+move_checksums_open(struct move_checksums *checksums, struct lfs *fs, struct fsimg_error *err)
 {
-	*audit = (struct audit){0};
-	return log_cursor_open(&audit->cursor, fs, err) &&
-	    bitmap_resize(&audit->trusted, fs->segment_count, err);
+	*checksums = (struct move_checksums){0};
+	return log_cursor_open(&checksums->cursor, fs, err) &&
+	    bitmap_resize(&checksums->trusted, fs->segment_count, err);
 }
 
 void
-audit_close(struct audit *audit)
+move_checksums_close(struct move_checksums *checksums)
 {
-	log_cursor_close(&audit->cursor);
-	free(audit->left.items);
-	bitmap_free(&audit->trusted);
-	map_free(&audit->passed);
+	log_cursor_close(&checksums->cursor);
+	free(checksums->left.items);
+	bitmap_free(&checksums->trusted);
+	map_free(&checksums->passed);
 }
 
 bool
-audit_note(struct audit *audit, uint64_t addr, struct fsimg_error *err)
+move_checksums_note(struct move_checksums *checksums, uint64_t addr, struct fsimg_error *err)
 {
-	return bitmap_test(&audit->trusted, segment_of(audit->cursor.fs, addr)) ||
-	    vector_push(&audit->left, addr, err);
+	return bitmap_test(&checksums->trusted, segment_of(checksums->cursor.fs, addr)) ||
+	    vector_push(&checksums->left, addr, err);
 }
 
 uint64_t
@@ -49,11 +49,11 @@ is_file_data(const struct logged_block *logged)
 
 /* `left` is the part of the sorted addresses that lies in the cursor's partial. */
 static bool
-needs_test(const struct audit *audit, const uint64_t *left, size_t count)
+needs_test(const struct move_checksums *checksums, const uint64_t *left, size_t count)
 {
-	const struct partial *partial = &audit->cursor.partial;
+	const struct partial *partial = &checksums->cursor.partial;
 
-	if (count == 0 || map_find(&audit->passed, partial->addr) != NULL)
+	if (count == 0 || map_find(&checksums->passed, partial->addr) != NULL)
 		return false;
 	for (size_t i = 0, at = 0; i < partial->block_count; i++) {
 		const struct logged_block *logged = &partial->blocks[i];
@@ -65,26 +65,26 @@ needs_test(const struct audit *audit, const uint64_t *left, size_t count)
 	}
 	for (size_t i = 0; i < partial->block_count; i++) {
 		if (is_file_data(&partial->blocks[i]) &&
-		    logged_live_bytes(audit->cursor.fs, &partial->blocks[i]) > 0)
+		    logged_live_bytes(checksums->cursor.fs, &partial->blocks[i]) > 0)
 			return false;
 	}
 	return true;
 }
 
 static bool
-test_partial(struct audit *audit, struct fsimg_error *err)
+test_partial(struct move_checksums *checksums, struct fsimg_error *err)
 {
-	if (log_verify(&audit->cursor))
-		return map_add(&audit->passed, audit->cursor.partial.addr, err) != NULL;
-	return fail(err, audit->cursor.why.code,
+	if (log_verify(&checksums->cursor))
+		return map_add(&checksums->passed, checksums->cursor.partial.addr, err) != NULL;
+	return fail(err, checksums->cursor.why.code,
 	    "%s, and moving its data would hide that; 'lfstool clean --force' moves it as it is",
-	    audit->cursor.why.message);
+	    checksums->cursor.why.message);
 }
 
 static size_t
-skip_below(const struct audit *audit, size_t at, uint64_t addr)
+skip_below(const struct move_checksums *checksums, size_t at, uint64_t addr)
 {
-	while (at < audit->left.count && audit->left.items[at] < addr)
+	while (at < checksums->left.count && checksums->left.items[at] < addr)
 		at++;
 	return at;
 }
@@ -96,33 +96,33 @@ lowest_first(const void *left, const void *right)
 }
 
 bool
-audit_settle(struct audit *audit, struct fsimg_error *err)
+move_checksums_test(struct move_checksums *checksums, struct fsimg_error *err)
 {
-	struct log_cursor *cursor = &audit->cursor;
+	struct log_cursor *cursor = &checksums->cursor;
 
-	vector_sort(&audit->left, lowest_first);
-	for (size_t at = 0, stop; at < audit->left.count; at = stop) {
-		uint64_t segment = segment_of(cursor->fs, audit->left.items[at]);
+	vector_sort(&checksums->left, lowest_first);
+	for (size_t at = 0, stop; at < checksums->left.count; at = stop) {
+		uint64_t segment = segment_of(cursor->fs, checksums->left.items[at]);
 
-		stop = skip_below(audit, at + 1, segment_end(cursor->fs, segment));
+		stop = skip_below(checksums, at + 1, segment_end(cursor->fs, segment));
 		log_seek_segment(cursor, segment);
 		for (size_t end; at < stop && log_next(cursor); at = end) {
-			end = skip_below(audit, at, cursor->partial.end);
-			if (needs_test(audit, audit->left.items + at, end - at) &&
-			    !test_partial(audit, err))
+			end = skip_below(checksums, at, cursor->partial.end);
+			if (needs_test(checksums, checksums->left.items + at, end - at) &&
+			    !test_partial(checksums, err))
 				return false;
 		}
 	}
-	audit->left.count = 0;
+	checksums->left.count = 0;
 	return true;
 }
 
 bool
-audit_faults_segment(struct audit *audit, uint64_t segment, uint64_t partials)
+segment_has_wrong_checksum(struct move_checksums *checksums, uint64_t segment, uint64_t partials)
 {
-	log_seek_segment(&audit->cursor, segment);
-	for (uint64_t n = 0; n < partials && log_next(&audit->cursor); n++) {
-		if (!log_verify(&audit->cursor))
+	log_seek_segment(&checksums->cursor, segment);
+	for (uint64_t n = 0; n < partials && log_next(&checksums->cursor); n++) {
+		if (!log_verify(&checksums->cursor))
 			return true;
 	}
 	return false;

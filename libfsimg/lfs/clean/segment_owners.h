@@ -8,27 +8,27 @@
 #include "lfs/lfs.h"
 
 /* The file's inode, or blocks that lie in this range or above it, may be in the segment. */
-struct resident {
+struct segment_owner {
 	uint64_t ino;
 	uint64_t start_lbn, end_lbn;
 };
 
-typedef VECTOR(struct resident) resident_list;
+typedef VECTOR(struct segment_owner) owner_list;
 
-struct residents {
+struct segment_owners {
 	struct lfs *fs;
-	struct map lists; /* segment -> resident_list */
+	struct map lists; /* segment -> owner_list */
 };
 
-bool residents_load(struct residents *residents, struct lfs *fs, struct fsimg_error *err);
-void residents_free(struct residents *residents);
+bool segment_owners_load(struct segment_owners *owners, struct lfs *fs, struct fsimg_error *err);
+void segment_owners_free(struct segment_owners *owners);
 
 /* `block` is NULL for the inode itself. */
-bool residents_add(struct residents *residents, uint64_t ino, const struct block *block,
+bool segment_owners_add(struct segment_owners *owners, uint64_t ino, const struct block *block,
     uint64_t addr, struct fsimg_error *err);
 
 /* NULL if there are none. */
-const resident_list *residents_of(const struct residents *residents, uint64_t segment);
-void residents_forget(struct residents *residents, uint64_t segment);
+const owner_list *segment_owners_of(const struct segment_owners *owners, uint64_t segment);
+void segment_owners_forget(struct segment_owners *owners, uint64_t segment);
 
 #endif

@@ -19,7 +19,7 @@ note_placed(
 
 	cleaner->mover->moved_bytes +=
 	    block == NULL ? cleaner->fs->vol.inode_bytes : block->size_bytes;
-	return residents_add(&cleaner->residents, ino, block, addr, err);
+	return segment_owners_add(&cleaner->owners, ino, block, addr, err);
 }
 
 static bool
@@ -27,7 +27,7 @@ note_left(void *context, uint64_t addr, struct fsimg_error *err)
 {
 	struct cleaner *cleaner = context;
 
-	return cleaner->ignores_checksums || audit_note(&cleaner->audit, addr, err);
+	return cleaner->ignores_checksums || move_checksums_note(&cleaner->checksums, addr, err);
 }
 
 static bool
@@ -44,8 +44,8 @@ offer_if_empty(void *context, uint64_t segment, const struct seguse *use, struct
 
 	bitmap_fill(&update->available, segment, 1, is_empty && !is_reserved);
 	if (is_empty) {
-		residents_forget(&cleaner->residents, segment);
-		bitmap_set(&cleaner->audit.trusted, segment);
+		segment_owners_forget(&cleaner->owners, segment);
+		bitmap_set(&cleaner->checksums.trusted, segment);
 	}
 	return !is_empty || (use->flags & SEGUSE_DIRTY) == 0 ||
 	    vector_push(&update->releasing, segment, err);
@@ -68,7 +68,8 @@ cleaner_find_room(struct cleaner *cleaner, struct fsimg_error *err)
 bool
 cleaner_end_step(struct cleaner *cleaner, struct fsimg_error *err)
 {
-	return stage_checkpoint(&cleaner->fs->vol, err) && audit_settle(&cleaner->audit, err) &&
+	return stage_checkpoint(&cleaner->fs->vol, err) &&
+	    move_checksums_test(&cleaner->checksums, err) &&
 	    cleaner->mover->commit(cleaner->mover->context, err) && cleaner_find_room(cleaner, err);
 }
 
@@ -77,20 +78,20 @@ cleaner_open(struct cleaner *cleaner, struct lfs *fs, struct mover *mover, struc
 {
 	*cleaner = (struct cleaner){
 	    .fs = fs, .mover = mover, .watcher = {cleaner, note_placed, note_left}};
-	if (!audit_open(&cleaner->audit, fs, err) || !lfs_begin_changes(fs, err))
+	if (!move_checksums_open(&cleaner->checksums, fs, err) || !lfs_begin_changes(fs, err))
 		return false;
 	fs->update->watcher = &cleaner->watcher;
 	fs->update->releases_empty = true;
 	fs->update->log.flags |= SS_CLEAN;
-	return lfs_recount(fs, err) && residents_load(&cleaner->residents, fs, err) &&
+	return lfs_recount(fs, err) && segment_owners_load(&cleaner->owners, fs, err) &&
 	    cleaner_find_room(cleaner, err);
 }
 
 void
 cleaner_close(struct cleaner *cleaner)
 {
-	audit_close(&cleaner->audit);
-	residents_free(&cleaner->residents);
+	move_checksums_close(&cleaner->checksums);
+	segment_owners_free(&cleaner->owners);
 	stage_discard(&cleaner->fs->vol);
 	lfs_end_changes(cleaner->fs);
 }
@@ -190,7 +191,7 @@ stage_mover(struct lfs *fs, const struct inode *inode, struct load *load, struct
 }
 
 static bool
-stage_resident(struct lfs *fs, const struct resident *resident, uint64_t segment, struct load *load,
+stage_owner(struct lfs *fs, const struct segment_owner *owner, uint64_t segment, struct load *load,
     struct fsimg_error *err)
 {
 	struct volume *vol = &fs->vol;
@@ -199,12 +200,12 @@ stage_resident(struct lfs *fs, const struct resident *resident, uint64_t segment
 	struct block block;
 	struct inode inode;
 
-	if (!inode_read(vol, resident->ino, &inode, err))
+	if (!inode_read(vol, owner->ino, &inode, err))
 		return false;
 	if (segment_of(fs, lfs_addrs(fs, inode.disk_offset)) == segment &&
 	    stage_mover(fs, &inode, load, err) == NULL)
 		return false;
-	block_cursor_range(&cursor, vol, &inode, resident->start_lbn, resident->end_lbn);
+	block_cursor_range(&cursor, vol, &inode, owner->start_lbn, owner->end_lbn);
 	while ((event = block_next(&cursor, &block)) == BLOCK_FOUND) {
 		if (segment_of(fs, block.addr) != segment ||
 		    staged_data(vol, inode.inumber, block.lbn) != NULL)
@@ -225,11 +226,11 @@ stage_resident(struct lfs *fs, const struct resident *resident, uint64_t segment
 static bool
 stage_victim(struct cleaner *cleaner, uint64_t segment, struct load *load, struct fsimg_error *err)
 {
-	const resident_list *list = residents_of(&cleaner->residents, segment);
+	const owner_list *list = segment_owners_of(&cleaner->owners, segment);
 
 	load->segments++;
 	for (size_t i = 0; list != NULL && i < list->count; i++) {
-		if (!stage_resident(cleaner->fs, &list->items[i], segment, load, err))
+		if (!stage_owner(cleaner->fs, &list->items[i], segment, load, err))
 			return false;
 	}
 	return true;
@@ -280,12 +281,12 @@ stage_segment(struct lfs *fs, uint64_t segment, bool *fits, struct fsimg_error *
 		return true;
 
 	bool ok = (segment != log->segment || log_jump(log, log->next_segment, err)) &&
-	    residents_load(&cleaner.residents, fs, err) &&
+	    segment_owners_load(&cleaner.owners, fs, err) &&
 	    stage_victim(&cleaner, segment, &load, err);
 
 	/* One more, for the checkpoint to name as the next. */
 	*fits = ok && room_needed(fs, &load) + segment_bytes(fs) <= cleaner_room(&cleaner);
-	residents_free(&cleaner.residents);
+	segment_owners_free(&cleaner.owners);
 	map_free(&load.entry_blocks);
 	return ok;
 }
@@ -338,7 +339,7 @@ vacate_in_place(
 		if (!cut_loose(fs, entry->pointer, err))
 			return false;
 	}
-	return audit_settle(&cleaner->audit, err) && cleaner_find_room(cleaner, err) &&
+	return move_checksums_test(&cleaner->checksums, err) && cleaner_find_room(cleaner, err) &&
 	    cleaner_end_step(cleaner, err);
 }
 

@@ -16,9 +16,9 @@ typedef VECTOR(uint64_t) segment_list;
 struct cleaner {
 	struct lfs *fs;
 	struct mover *mover;
-	struct residents residents;
+	struct segment_owners owners;
 	struct placement_watcher watcher;
-	struct audit audit;
+	struct move_checksums checksums;
 	bool ignores_checksums;
 
 	/* The volume is a copy that nobody sees until it is done, so a step need not be safe. */
@@ -53,12 +53,14 @@ uint64_t checkpoint_bytes(const struct lfs *fs, uint64_t inodes, uint64_t segmen
 bool cleaner_vacate(
     struct cleaner *cleaner, const segment_list *victims, size_t *vacated, struct fsimg_error *err);
 
-/* Checkpoints what is staged, settles the audit, commits, and finds the room that this has made. */
+/* Checkpoints what is staged, tests the checksums of what moved, commits, and finds the room that
+ * this has made. */
 bool cleaner_end_step(struct cleaner *cleaner, struct fsimg_error *err);
 
 /*
- * Without a cleaner, an audit or a commit: stages all that is live in one segment, and moves the
- * head out of it. `fits` says whether the clean segments can take that; if not, discard the stage.
+ * Without a cleaner, a test of checksums or a commit: stages all that is live in one segment, and
+ * moves the head out of it. `fits` says whether the clean segments can take that; if not, discard
+ * the stage.
  */
 bool stage_segment(struct lfs *fs, uint64_t segment, bool *fits, struct fsimg_error *err);
 

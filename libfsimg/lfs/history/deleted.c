@@ -1,4 +1,4 @@
-/* From lives and their names to the list of deleted files. */
+/* From past files and their names to the list of deleted files. */
 #include "lfs/history/inode_history.h"
 #include "ufs/path.h"
 
@@ -8,17 +8,17 @@
 
 struct casualty {
 	char *path;
-	const struct life *life;
+	const struct past_file *past_file;
 };
 
 struct roll {
-	struct lives lives;
+	struct inode_history history;
 	VECTOR(struct casualty) casualties;
 	VECTOR(const char *) parts; /* of the path being put together, last first */
 };
 
 static bool
-add_casualty(struct roll *roll, const struct life *life, struct fsimg_error *err)
+add_casualty(struct roll *roll, const struct past_file *past_file, struct fsimg_error *err)
 {
 	size_t length = 0;
 
@@ -35,59 +35,61 @@ add_casualty(struct roll *roll, const struct life *life, struct fsimg_error *err
 		*end++ = '/';
 		end = stpcpy(end, roll->parts.items[--roll->parts.count]);
 	}
-	roll->casualties.items[roll->casualties.count++] = (struct casualty){path, life};
+	roll->casualties.items[roll->casualties.count++] = (struct casualty){path, past_file};
 	return true;
 }
 
 /*
- * Climbs from a name to the root, or to a life with none. The last names of directories are from
- * different times and may form a loop, which ends the climb when it meets the waymark again.
+ * Climbs from a name to the root, or to a past file with none. The last names of directories are
+ * from different times and may form a loop, which ends the climb when it meets the waymark again.
  */
 static bool
-list_name(struct roll *roll, uint32_t life, uint32_t name, struct fsimg_error *err)
+list_name(struct roll *roll, uint32_t past_file, uint32_t name, struct fsimg_error *err)
 {
-	const struct lives *lives = &roll->lives;
-	uint32_t at = life, waymark = NO_LIFE;
+	const struct inode_history *history = &roll->history;
+	uint32_t at = past_file, waymark = NO_PAST_FILE;
 	char numbered[NUMBERED_BYTES];
 
-	while (name != NO_NAME && lives->names.items[name].parent != NO_LIFE && at != waymark) {
-		if (!vector_push(
-			&roll->parts, lives->texts.items + lives->names.items[name].text_at, err))
+	while (
+	    name != NO_NAME && history->names.items[name].parent != NO_PAST_FILE && at != waymark) {
+		if (!vector_push(&roll->parts,
+			history->texts.items + history->names.items[name].text_at, err))
 			return false;
 		if (is_power_of_two(roll->parts.count))
 			waymark = at;
-		at = lives->names.items[name].parent;
-		name = lives->all.items[at].ino == FSIMG_ROOT_INO ? NO_NAME
-								  : lives->all.items[at].last_name;
+		at = history->names.items[name].parent;
+		name = history->all.items[at].ino == FSIMG_ROOT_INO
+		    ? NO_NAME
+		    : history->all.items[at].last_name;
 	}
-	if (lives->all.items[at].ino != FSIMG_ROOT_INO || at == life) {
+	if (history->all.items[at].ino != FSIMG_ROOT_INO || at == past_file) {
 		snprintf(numbered, sizeof(numbered), "lost+found/#%" PRIu32 ".%" PRIu32,
-		    lives->all.items[at].ino, lives->all.items[at].gen);
+		    history->all.items[at].ino, history->all.items[at].gen);
 		if (!vector_push(&roll->parts, numbered, err))
 			return false;
 	}
-	return add_casualty(roll, &lives->all.items[life], err);
+	return add_casualty(roll, &history->all.items[past_file], err);
 }
 
 /* A file that never had two links has its last name only: the others are from before a rename. */
 static bool
 list_casualties(struct roll *roll, struct fsimg_error *err)
 {
-	const struct lives *lives = &roll->lives;
+	const struct inode_history *history = &roll->history;
 
-	for (uint32_t i = 0; i < lives->all.count; i++) {
-		const struct life *life = &lives->all.items[i];
+	for (uint32_t i = 0; i < history->all.count; i++) {
+		const struct past_file *past_file = &history->all.items[i];
 
-		if (life->links_now == 0 && !list_name(roll, i, life->last_name, err))
+		if (past_file->links_now == 0 && !list_name(roll, i, past_file->last_name, err))
 			return false;
 	}
-	for (uint32_t i = 0; i < lives->names.count; i++) {
-		const struct past_name *name = &lives->names.items[i];
-		const struct life *life = &lives->all.items[name->life];
+	for (uint32_t i = 0; i < history->names.count; i++) {
+		const struct past_name *name = &history->names.items[i];
+		const struct past_file *past_file = &history->all.items[name->past_file];
 
-		if (life->type != FSIMG_DIRECTORY && life->most_links > 1 && !name->is_present &&
-		    (life->links_now > 0 || i != life->last_name) &&
-		    !list_name(roll, name->life, i, err))
+		if (past_file->type != FSIMG_DIRECTORY && past_file->most_links > 1 &&
+		    !name->is_present && (past_file->links_now > 0 || i != past_file->last_name) &&
+		    !list_name(roll, name->past_file, i, err))
 			return false;
 	}
 	return true;
@@ -101,26 +103,27 @@ by_path(const void *left, const void *right)
 	int order = path_order(a->path, b->path);
 
 	if (order == 0)
-		order = (b->life->type == FSIMG_DIRECTORY) - (a->life->type == FSIMG_DIRECTORY);
+		order = (b->past_file->type == FSIMG_DIRECTORY) -
+		    (a->past_file->type == FSIMG_DIRECTORY);
 	if (order == 0)
-		order = compare_u64(b->life->last_serial, a->life->last_serial);
-	return order != 0 ? order : (b->life > a->life) - (b->life < a->life);
+		order = compare_u64(b->past_file->last_serial, a->past_file->last_serial);
+	return order != 0 ? order : (b->past_file > a->past_file) - (b->past_file < a->past_file);
 }
 
 /* Fills in all but the paths and the file. */
 static bool
-revive(struct roll *roll, const struct life *life, struct fsimg_deleted *deleted,
+revive(struct roll *roll, const struct past_file *past_file, struct fsimg_deleted *deleted,
     struct volume **vol, struct inode *inode, struct fsimg_error *err)
 {
-	struct lfs_past *past = roll->lives.past;
-	const struct indexed_partial *partial = partial_at(past->index, life->addr);
+	struct lfs_past *past = roll->history.past;
+	const struct indexed_partial *partial = partial_at(past->index, past_file->addr);
 
 	deleted->serial = partial->serial;
 	deleted->time = partial->time;
-	deleted->still_linked = life->links_now > 0;
-	*vol = deleted->still_linked ? roll->lives.present : &past->fs.vol;
-	if (deleted->still_linked ? !inode_read(*vol, life->ino, inode, err)
-				  : !life_revive(&roll->lives, life, inode, err))
+	deleted->still_linked = past_file->links_now > 0;
+	*vol = deleted->still_linked ? roll->history.present : &past->fs.vol;
+	if (deleted->still_linked ? !inode_read(*vol, past_file->ino, inode, err)
+				  : !past_file_revive(&roll->history, past_file, inode, err))
 		return false;
 	deleted->surviving_bytes = surviving_bytes(*vol, inode);
 	deleted->survival = survival_of(deleted->surviving_bytes, inode->size);
@@ -147,7 +150,7 @@ visit_casualty(struct roll *roll, const struct casualty *casualty, uint64_t copy
 		return false;
 	snprintf(unique, room, "%s.~%" PRIu64 "~", casualty->path, copy);
 
-	bool ok = revive(roll, casualty->life, &deleted, &vol, &inode, err) &&
+	bool ok = revive(roll, casualty->past_file, &deleted, &vol, &inode, err) &&
 	    visit(context, &deleted, (struct file_state){vol, &inode}, err);
 
 	free(unique);
@@ -165,11 +168,11 @@ visit_casualties(struct roll *roll, deleted_visitor *visit, void *context, struc
 		for (end = first + 1; end < count && strcmp(all[end].path, all[first].path) == 0;)
 			end++;
 
-		uint64_t copy = all[first].life->type != FSIMG_DIRECTORY && end < count &&
+		uint64_t copy = all[first].past_file->type != FSIMG_DIRECTORY && end < count &&
 		    path_is_within(all[end].path, all[first].path);
 
 		for (size_t i = first; i < end; i++) {
-			if ((i == first || all[i].life->type != FSIMG_DIRECTORY) &&
+			if ((i == first || all[i].past_file->type != FSIMG_DIRECTORY) &&
 			    !visit_casualty(roll, &all[i], copy++, visit, context, err))
 				return false;
 		}
@@ -182,8 +185,9 @@ lfs_deleted_files(
     struct volume *present, deleted_visitor *visit, void *context, struct fsimg_error *err)
 {
 	struct roll roll = {0};
-	bool ok = lives_gather(&roll.lives, present, err) && lives_name(&roll.lives, err) &&
-	    list_casualties(&roll, err) && lives_list_far_runs(&roll.lives, err);
+	bool ok = inode_history_gather(&roll.history, present, err) &&
+	    inode_history_name(&roll.history, err) && list_casualties(&roll, err) &&
+	    inode_history_list_far_runs(&roll.history, err);
 
 	if (ok) {
 		vector_sort(&roll.casualties, by_path);
@@ -193,6 +197,6 @@ lfs_deleted_files(
 		free(roll.casualties.items[i].path);
 	free(roll.casualties.items);
 	free(roll.parts.items);
-	lives_free(&roll.lives);
+	inode_history_free(&roll.history);
 	return ok;
 }

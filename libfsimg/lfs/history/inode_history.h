@@ -1,21 +1,21 @@
 /*
- * Every file that the log has known, with the names that it had. A life is one generation of one
- * inode number. A directory entry gives only the number, so it names a life only if that is known
- * to have held the number while the entry's block was being written.
+ * Every file that the log has known, with the names that it had. A past file is one generation of
+ * one inode number. A directory entry gives only the number, so it names a past file only if that
+ * is known to have held the number while the entry's block was being written.
  */
 #ifndef LFS_HISTORY_INODE_HISTORY_H
 #define LFS_HISTORY_INODE_HISTORY_H
 
 #include "lfs/history/past.h"
 
-#define NO_LIFE UINT32_MAX
+#define NO_PAST_FILE UINT32_MAX
 #define NO_NAME UINT32_MAX
 
-struct life {
+struct past_file {
 	uint64_t first_serial, last_serial; /* it is known to have had links throughout */
 	uint64_t addr;                      /* with `slot`, its last copy that had links */
 	uint32_t ino, gen;
-	uint32_t older;     /* the life that was found before it with the same number */
+	uint32_t older;     /* the past file that was found before it with the same number */
 	uint32_t last_name; /* of those that were kept */
 	uint16_t slot;
 	uint16_t most_links, links_now;
@@ -23,56 +23,57 @@ struct life {
 };
 
 struct past_name {
-	uint32_t life, parent;
+	uint32_t past_file, parent;
 	size_t text_at;
 	bool is_present;
 };
 
-struct lives {
+struct inode_history {
 	struct volume *present;
 	struct lfs_past *past;
 	size_t partial_count; /* of `by_serial`, up to the present */
 
-	VECTOR(struct life) all;
-	struct map newest; /* inode number -> life */
+	VECTOR(struct past_file) all;
+	struct map newest; /* inode number -> past file */
 
 	/* Only for directories, and for files that have lost a name. */
 	VECTOR(struct past_name) names;
 	VECTOR(char) texts;
-	struct map name_numbers; /* a hash of life, parent and text -> name */
+	struct map name_numbers; /* a hash of past file, parent and text -> name */
 
 	/* Data of deleted files past their direct blocks, by inode number and generation. */
 	VECTOR(const struct log_run *) far_runs;
 };
 
 /* Release them with lives_free, after a failure too. */
-bool lives_gather(struct lives *lives, struct volume *present, struct fsimg_error *err);
-bool lives_name(struct lives *lives, struct fsimg_error *err);
-bool lives_list_far_runs(struct lives *lives, struct fsimg_error *err);
-void lives_free(struct lives *lives);
+bool inode_history_gather(
+    struct inode_history *history, struct volume *present, struct fsimg_error *err);
+bool inode_history_name(struct inode_history *history, struct fsimg_error *err);
+bool inode_history_list_far_runs(struct inode_history *history, struct fsimg_error *err);
+void inode_history_free(struct inode_history *history);
 
 /* NO_LIFE if there is none. */
-uint32_t life_find(const struct lives *lives, uint64_t ino, uint64_t gen);
+uint32_t past_file_find(const struct inode_history *history, uint64_t ino, uint64_t gen);
 
-/* The first of the lives with this number; `older` leads to the rest. */
+/* The first of the past files with this number; `older` leads to the rest. */
 static inline uint32_t
-life_newest(const struct lives *lives, uint64_t ino)
+past_file_newest(const struct inode_history *history, uint64_t ino)
 {
-	const struct map_entry *entry = map_find(&lives->newest, ino);
+	const struct map_entry *entry = map_find(&history->newest, ino);
 
-	return entry == NULL ? NO_LIFE : (uint32_t)entry->number;
+	return entry == NULL ? NO_PAST_FILE : (uint32_t)entry->number;
 }
 
 static inline bool
-life_has_lost_a_name(const struct life *life)
+past_file_has_lost_a_name(const struct past_file *past_file)
 {
-	return life->links_now == 0 ||
-	    (life->type != FSIMG_DIRECTORY && life->most_links > life->links_now);
+	return past_file->links_now == 0 ||
+	    (past_file->type != FSIMG_DIRECTORY && past_file->most_links > past_file->links_now);
 }
 
 /* Turns `past` to a deleted file's last version, until the next call. */
-bool life_revive(
-    struct lives *lives, const struct life *life, struct inode *inode, struct fsimg_error *err);
+bool past_file_revive(struct inode_history *history, const struct past_file *past_file,
+    struct inode *inode, struct fsimg_error *err);
 
 /* Whether the inode counts more blocks than its pointers lead to. */
 bool counts_more_blocks(struct volume *vol, const struct inode *inode);

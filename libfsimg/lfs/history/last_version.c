@@ -13,40 +13,40 @@ by_owner(const void *left, const void *right)
 }
 
 bool
-lives_list_far_runs(struct lives *lives, struct fsimg_error *err)
+inode_history_list_far_runs(struct inode_history *history, struct fsimg_error *err)
 {
-	const struct log_index *index = lives->past->index;
+	const struct log_index *index = history->past->index;
 
 	for (size_t i = 0; i < index->runs.count; i++) {
 		const struct log_run *run = &index->runs.items[i];
 
 		if (run->lbn < 0 ||
-		    (uint64_t)run->lbn + div_up(run->size_bytes, lives->present->block_bytes) <=
+		    (uint64_t)run->lbn + div_up(run->size_bytes, history->present->block_bytes) <=
 			DIRECT_BLOCKS)
 			continue;
 
-		uint32_t at = life_find(lives, run->ino, run->version);
+		uint32_t at = past_file_find(history, run->ino, run->version);
 
-		if (at != NO_LIFE && lives->all.items[at].links_now == 0 &&
-		    !vector_push(&lives->far_runs, run, err))
+		if (at != NO_PAST_FILE && history->all.items[at].links_now == 0 &&
+		    !vector_push(&history->far_runs, run, err))
 			return false;
 	}
-	vector_sort(&lives->far_runs, by_owner);
+	vector_sort(&history->far_runs, by_owner);
 	return true;
 }
 
 /* The first of `far_runs` that does not come before the file's own. */
 static size_t
-first_far_run(const struct lives *lives, const struct inode *inode)
+first_far_run(const struct inode_history *history, const struct inode *inode)
 {
 	const struct log_run key = {.ino = inode->inumber, .version = (uint32_t)inode->gen},
 			     *wanted = &key;
-	size_t low = 0, high = lives->far_runs.count;
+	size_t low = 0, high = history->far_runs.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (by_owner(&lives->far_runs.items[middle], &wanted) < 0)
+		if (by_owner(&history->far_runs.items[middle], &wanted) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -93,15 +93,15 @@ adopt_if_newer(struct lfs_past *past, struct inode *inode, bool has_gaps, const 
 
 /* Between checkpoints, indirect blocks need not be written, and so may lag behind the data. */
 static bool
-catch_up(struct lives *lives, struct inode *inode, struct fsimg_error *err)
+catch_up(struct inode_history *history, struct inode *inode, struct fsimg_error *err)
 {
-	struct lfs_past *past = lives->past;
+	struct lfs_past *past = history->past;
 	struct volume *vol = &past->fs.vol;
 	bool has_gaps = counts_more_blocks(vol, inode);
 
-	for (size_t i = first_far_run(lives, inode);
-	     inode_has_blocks(vol, inode) && i < lives->far_runs.count; i++) {
-		const struct log_run *run = lives->far_runs.items[i];
+	for (size_t i = first_far_run(history, inode);
+	     inode_has_blocks(vol, inode) && i < history->far_runs.count; i++) {
+		const struct log_run *run = history->far_runs.items[i];
 		struct block block;
 
 		if (run->ino != inode->inumber || run->version != inode->gen)
@@ -119,15 +119,16 @@ catch_up(struct lives *lives, struct inode *inode, struct fsimg_error *err)
 }
 
 bool
-life_revive(
-    struct lives *lives, const struct life *life, struct inode *inode, struct fsimg_error *err)
+past_file_revive(struct inode_history *history, const struct past_file *past_file,
+    struct inode *inode, struct fsimg_error *err)
 {
-	struct lfs *fs = &lives->past->fs;
-	uint64_t disk_offset = addr_offset(&fs->vol, life->addr) + life->slot * fs->vol.inode_bytes;
+	struct lfs *fs = &history->past->fs;
+	uint64_t disk_offset =
+	    addr_offset(&fs->vol, past_file->addr) + past_file->slot * fs->vol.inode_bytes;
 	uint8_t raw[MAX_INODE_BYTES];
 
 	stage_discard(&fs->vol);
-	fs->sb.serial = partial_at(lives->past->index, life->addr)->serial;
+	fs->sb.serial = partial_at(history->past->index, past_file->addr)->serial;
 	if (!device_read(fs->vol.dev, raw, fs->vol.inode_bytes, disk_offset, err))
 		return false;
 	inode_decode(&fs->vol, raw, inode);
@@ -136,7 +137,7 @@ life_revive(
 	uint64_t counted = inode->blocks;
 	struct inode *staged = stage_inode_as(&fs->vol, inode, err);
 
-	if (staged == NULL || !catch_up(lives, staged, err))
+	if (staged == NULL || !catch_up(history, staged, err))
 		return false;
 	*inode = *staged;
 	inode->blocks = counted;

@@ -1,7 +1,7 @@
 /*
  * A summary holds the addresses of its inode blocks, and lists the blocks between them. So it adds
  * up only with the right sizes, and only at its own place: not in an image stored as a file. Each
- * possible set of sizes is tried on the first such witnesses, and `next` gives the segments.
+ * possible set of sizes is tried on the first such samples, and `next` gives the segments.
  */
 #include "lfs/recover/infer.h"
 
@@ -9,10 +9,10 @@
 #include "lfs/log/cursor.h"
 #include "lfs/super.h"
 
-#define WITNESSES_TRIED 96 /* in one round */
+#define SAMPLES_TRIED 96 /* in one round */
 #define ROUNDS 32
 #define SUMMARIES_WANTED 1024
-#define SUMMARIES_MOST 65536          /* but for witnesses */
+#define SUMMARIES_MOST 65536          /* but for samples */
 #define SEARCH_LEAST_BYTES (64 * MIB) /* so that they come from several segments */
 #define WIDE_ADDR_LIMIT (UINT64_C(1) << 40)
 
@@ -20,7 +20,7 @@ struct found_summary {
 	uint64_t offset;
 	enum byte_order order;
 	uint64_t ident[LFS_64 + 1]; /* as each layout would have it */
-	bool is_witness;            /* it has inode blocks */
+	bool is_sample;             /* it has inode blocks */
 };
 
 struct inference {
@@ -28,7 +28,7 @@ struct inference {
 	const struct fsimg_listener *listener;
 	struct sector_scan scan;
 	VECTOR(struct found_summary) found;
-	size_t round_start, round_witnesses;
+	size_t round_start, round_samples;
 
 	struct lfs_super_copy best;
 	size_t best_first; /* the first summary that it explains */
@@ -49,10 +49,10 @@ keep_if_summary(struct inference *job, const uint8_t *sector, struct fsimg_error
 		struct found_summary found = {.offset = job->scan.offset,
 		    .order = order,
 		    .ident = {[LFS_32] = narrow.ident, [LFS_64] = wide.ident},
-		    .is_witness = (wide.next < WIDE_ADDR_LIMIT ? wide.ninos : narrow.ninos) > 0};
+		    .is_sample = (wide.next < WIDE_ADDR_LIMIT ? wide.ninos : narrow.ninos) > 0};
 
-		job->round_witnesses += found.is_witness;
-		return (!found.is_witness && job->found.count >= SUMMARIES_MOST) ||
+		job->round_samples += found.is_sample;
+		return (!found.is_sample && job->found.count >= SUMMARIES_MOST) ||
 		    vector_push(&job->found, found, err);
 	}
 	return true;
@@ -61,7 +61,7 @@ keep_if_summary(struct inference *job, const uint8_t *sector, struct fsimg_error
 static bool
 fills_round(const struct inference *job)
 {
-	return job->round_witnesses >= WITNESSES_TRIED;
+	return job->round_samples >= SAMPLES_TRIED;
 }
 
 static bool
@@ -125,7 +125,7 @@ try_guess(struct inference *job, struct lfs_super_copy *guess, struct fsimg_erro
 
 		if (first == SIZE_MAX)
 			trial.sb.ident = found->ident[guess->how.layout];
-		if (!found->is_witness || !read_found(&cursor, found) ||
+		if (!found->is_sample || !read_found(&cursor, found) ||
 		    (first == SIZE_MAX && cursor.partial.inode_block_count == 0))
 			continue;
 		first = min_u64(first, i);
@@ -174,17 +174,17 @@ try_all(struct inference *job, struct fsimg_error *err)
 	return true;
 }
 
-/* The witnesses of a round may all belong to images that the volume holds as files. */
+/* The samples of a round may all belong to images that the volume holds as files. */
 static bool
 infer_sizes(struct inference *job, struct fsimg_error *err)
 {
 	sector_scan_open(&job->scan, job->dev, LFS_PAD_BYTES, UINT64_MAX);
 	for (unsigned round = 0; round < ROUNDS && job->best_score == 0; round++) {
 		job->round_start = job->found.count;
-		job->round_witnesses = 0;
+		job->round_samples = 0;
 		if (!find_summaries(job, fills_round, err))
 			return false;
-		if (job->round_witnesses == 0)
+		if (job->round_samples == 0)
 			break;
 		if (!try_all(job, err))
 			return false;

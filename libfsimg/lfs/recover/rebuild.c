@@ -321,7 +321,7 @@ lfs_salvage(
 			return fail(err, FSIMG_UNSUPPORTED,
 			    "the Ifile is lost, and version 1 of LFS does not number its log, so "
 			    "it cannot be rebuilt");
-		return adopt_strays(vol, none, losses, err);
+		return name_unreachable(vol, none, losses, err);
 	}
 	if (!rebuild(fs, keep_deleted, losses, err))
 		return false;
@@ -334,6 +334,6 @@ lfs_salvage(
 		    " files without a name that seem to have been deleted; --deleted keeps them",
 		    fs->rebuild->deleted_files);
 	vol->now = fs->sb.tstamp;
-	return adopt_strays(vol, none, losses, err) && report_doubts(fs, losses, err) &&
+	return name_unreachable(vol, none, losses, err) && report_doubts(fs, losses, err) &&
 	    report_unproven(fs, losses, err);
 }
