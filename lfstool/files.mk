@@ -184,6 +184,8 @@ program_sources = \
 	lfstool/mount/pusher.h \
 	lfstool/mount/server.c \
 	lfstool/mount/server.h \
+	lfstool/output/advice.c \
+	lfstool/output/advice.h \
 	lfstool/output/difference.c \
 	lfstool/output/difference.h \
 	lfstool/output/escape.c \

@@ -1,4 +1,5 @@
 library_headers = \
+	libfsimg/include/fsimg/advice.h \
 	libfsimg/include/fsimg/build.h \
 	libfsimg/include/fsimg/change.h \
 	libfsimg/include/fsimg/check.h \
@@ -9,6 +10,7 @@ library_headers = \
 	libfsimg/include/fsimg/error.h \
 	libfsimg/include/fsimg/file.h \
 	libfsimg/include/fsimg/history.h \
+	libfsimg/include/fsimg/image.h \
 	libfsimg/include/fsimg/region.h \
 	libfsimg/include/fsimg/replay.h \
 	libfsimg/include/fsimg/report.h \
@@ -25,10 +27,13 @@ library_sources = \
 	libfsimg/api/diff.c \
 	libfsimg/api/disk.c \
 	libfsimg/api/dump.c \
+	libfsimg/api/error.c \
 	libfsimg/api/file.c \
 	libfsimg/api/handles.h \
 	libfsimg/api/history.c \
+	libfsimg/api/image.c \
 	libfsimg/api/open.c \
+	libfsimg/api/report.c \
 	libfsimg/api/salvage.c \
 	libfsimg/api/salvage.h \
 	libfsimg/base/arith.h \
@@ -41,7 +46,6 @@ library_sources = \
 	libfsimg/base/map.h \
 	libfsimg/base/memory.c \
 	libfsimg/base/memory.h \
-	libfsimg/base/report.c \
 	libfsimg/base/sort.c \
 	libfsimg/base/sort.h \
 	libfsimg/build/conform.c \
@@ -137,11 +141,14 @@ library_sources = \
 	libfsimg/ffs/check/wapbl.c \
 	libfsimg/ffs/clean/defrag.c \
 	libfsimg/ffs/clean/defrag.h \
+	libfsimg/ffs/dialect.c \
+	libfsimg/ffs/dialect.h \
 	libfsimg/ffs/dump/dump.c \
 	libfsimg/ffs/dump/dump.h \
 	libfsimg/ffs/dump/groups.c \
 	libfsimg/ffs/dump/wapbl.c \
 	libfsimg/ffs/ffs.h \
+	libfsimg/ffs/format.c \
 	libfsimg/ffs/geometry.c \
 	libfsimg/ffs/group.c \
 	libfsimg/ffs/group.h \
@@ -157,6 +164,8 @@ library_sources = \
 	libfsimg/ffs/recover/clues.h \
 	libfsimg/ffs/recover/salvage.c \
 	libfsimg/ffs/recover/salvage.h \
+	libfsimg/ffs/recover/sighting.c \
+	libfsimg/ffs/recover/sighting.h \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
 	libfsimg/ffs/super_search.c \
@@ -172,13 +181,19 @@ library_sources = \
 	libfsimg/ffs/write/free_runs.h \
 	libfsimg/ffs/write/update.c \
 	libfsimg/ffs/write/update.h \
+	libfsimg/image/formats.c \
+	libfsimg/image/formats.h \
 	libfsimg/image/locate.c \
 	libfsimg/image/locate.h \
 	libfsimg/image/scan.c \
 	libfsimg/image/scan.h \
+	libfsimg/image/stack.c \
+	libfsimg/image/stack.h \
 	libfsimg/image/survey.c \
 	libfsimg/image/survey.h \
 	libfsimg/io/device/cache.c \
+	libfsimg/io/device/caller.c \
+	libfsimg/io/device/caller.h \
 	libfsimg/io/device/copy.c \
 	libfsimg/io/device/copy.h \
 	libfsimg/io/device/device.c \
@@ -243,6 +258,7 @@ library_sources = \
 	libfsimg/lfs/clean/defrag.c \
 	libfsimg/lfs/clean/move_checksums.c \
 	libfsimg/lfs/clean/move_checksums.h \
+	libfsimg/lfs/clean/policy.c \
 	libfsimg/lfs/clean/segment_owners.c \
 	libfsimg/lfs/clean/segment_owners.h \
 	libfsimg/lfs/clean/vacate.c \
@@ -253,6 +269,7 @@ library_sources = \
 	libfsimg/lfs/dump/ifile.c \
 	libfsimg/lfs/dump/log.c \
 	libfsimg/lfs/dump/partial.c \
+	libfsimg/lfs/format.c \
 	libfsimg/lfs/geometry.c \
 	libfsimg/lfs/history/checkpoints.c \
 	libfsimg/lfs/history/deleted.c \
@@ -287,6 +304,8 @@ library_sources = \
 	libfsimg/lfs/recover/overwritten.h \
 	libfsimg/lfs/recover/rebuild.c \
 	libfsimg/lfs/recover/rebuild.h \
+	libfsimg/lfs/recover/sighting.c \
+	libfsimg/lfs/recover/sighting.h \
 	libfsimg/lfs/super.c \
 	libfsimg/lfs/super.h \
 	libfsimg/lfs/write/checkpoint.c \
@@ -315,6 +334,7 @@ library_sources = \
 	libfsimg/ufs/content.h \
 	libfsimg/ufs/directory.c \
 	libfsimg/ufs/directory.h \
+	libfsimg/ufs/format.h \
 	libfsimg/ufs/inode.c \
 	libfsimg/ufs/inode.h \
 	libfsimg/ufs/path.c \

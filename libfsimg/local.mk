@@ -10,7 +10,7 @@ libfsimg_libcore_la_LIBADD = $(ZLIB_LIBS)
 lib_LTLIBRARIES = libfsimg/libfsimg.la
 libfsimg_libfsimg_la_SOURCES =
 libfsimg_libfsimg_la_LIBADD = libfsimg/libcore.la
-libfsimg_libfsimg_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
+libfsimg_libfsimg_la_LDFLAGS = -version-info 2:0:1 -no-undefined \
 	-Wl,--version-script=$(srcdir)/libfsimg/libfsimg.map
 EXTRA_libfsimg_libfsimg_la_DEPENDENCIES = libfsimg/libfsimg.map
 

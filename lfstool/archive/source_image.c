@@ -1,6 +1,7 @@
 /* The tree of another image. The first loss ends it, so that a copy is whole or is not made. */
 #include "archive/source_kinds.h"
 #include "cli/xalloc.h"
+#include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"
 #include "output/stat.h"
@@ -11,7 +12,7 @@
 static void
 on_note(void *context, const char *text)
 {
-	say("%s: %s", (const char *)context, text);
+	say("%s: %s", (const char *)context, note_text(text).text);
 }
 
 bool

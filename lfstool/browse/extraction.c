@@ -6,6 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
 #include "extract/extract.h"
+#include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"
 
@@ -18,7 +19,7 @@ print_note(void *context, const char *text)
 {
 	const struct image *image = context;
 
-	say("%s: %s", image->path, text);
+	say("%s: %s", image->path, note_text(text).text);
 }
 
 /* No shell has seen the answer, but people expect "~/" to work. The caller frees the result. */

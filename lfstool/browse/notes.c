@@ -3,6 +3,7 @@
 #include "browse/browser.h"
 #include "browse/terminal.h"
 #include "cli/xalloc.h"
+#include "output/advice.h"
 #include "output/format.h"
 #include "output/message.h"
 #include "output/progress.h"
@@ -71,24 +72,24 @@ void
 tell_failure(const struct fsimg_error *err)
 {
 	if (fsimg_is_loss(err))
-		keep_loss(err->message);
+		keep_loss(error_text(err).text);
 	else
-		tell(INK_WARNING, "%s", err->message);
+		tell(INK_WARNING, "%s", error_text(err).text);
 }
 
 void
 hear_note(void *unused, const char *text)
 {
 	(void)unused;
-	keep(INK_WARNING, text);
+	keep(INK_WARNING, note_text(text).text);
 }
 
 void
 hear_loss(void *unused, const struct fsimg_loss *loss)
 {
 	char *text = loss->path != NULL
-	    ? xformat("%s: lost: %s", loss->path, loss->reason)
-	    : xformat("inode %" PRIu64 ": lost: %s", loss->ino, loss->reason);
+	    ? xformat("%s: lost: %s", loss->path, loss_text(loss).text)
+	    : xformat("inode %" PRIu64 ": lost: %s", loss->ino, loss_text(loss).text);
 
 	(void)unused;
 	keep_loss(text);

@@ -3,6 +3,7 @@
 #include "cli/advice.h"
 #include "cli/rescue_map.h"
 #include "cli/values.h"
+#include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"
 
@@ -36,7 +37,7 @@ on_note(void *context, const char *text)
 {
 	const struct image *image = context;
 
-	say("%s: %s", image->path, text);
+	say("%s: %s", image->path, note_text(text).text);
 }
 
 static void
@@ -47,10 +48,10 @@ on_loss(void *context, const struct fsimg_loss *loss)
 
 	image->loss_count++;
 	if (loss->length == 0)
-		say("%s: %s: lost: %s", image->path, path, loss->reason);
+		say("%s: %s: lost: %s", image->path, path, loss_text(loss).text);
 	else
 		say("%s: %s: lost bytes %" PRIu64 "-%" PRIu64 ": %s", image->path, path,
-		    loss->offset, loss->offset + loss->length - 1, loss->reason);
+		    loss->offset, loss->offset + loss->length - 1, loss_text(loss).text);
 }
 
 bool
@@ -163,7 +164,7 @@ status_of(const struct fsimg_error *err)
 enum status
 image_failure(const struct image *image, const struct fsimg_error *err)
 {
-	say("%s: %s", image->path, err->message);
+	say("%s: %s", image->path, error_text(err).text);
 	return status_of(err);
 }
 
@@ -175,7 +176,7 @@ image_close(struct image *image, enum status status)
 	struct fsimg_error err;
 
 	if (image->volume != NULL && !fsimg_all_read(image->volume, &err)) {
-		say("%s: %s", image->path, err.message);
+		say("%s: %s", image->path, error_text(&err).text);
 		lossy = true;
 	}
 	fsimg_close(image->volume);

@@ -1,6 +1,7 @@
 /* clean, and defrag-clean, which differ in one option of the library's. */
 #include "cli/change.h"
 #include "map/chart.h"
+#include "output/advice.h"
 #include "output/message.h"
 #include "output/report.h"
 
@@ -141,7 +142,7 @@ on_suspect(void *context, const struct fsimg_loss *loss)
 	struct image *image = context;
 
 	image->loss_count++;
-	say("%s: %s: %s", image->path, loss->path, loss->reason);
+	say("%s: %s: %s", image->path, loss->path, loss_text(loss).text);
 }
 
 static enum status

@@ -3,6 +3,7 @@
 #include "cli/fail.h"
 #include "cli/xalloc.h"
 #include "edit/perform.h"
+#include "output/advice.h"
 #include "output/difference.h"
 #include "output/message.h"
 #include "output/report.h"
@@ -200,7 +201,7 @@ run(const struct invocation *inv)
 		inv, &request.script, &err))
 		status = edit(&change, inv, &request);
 	else if (err.code == FSIMG_INVALID)
-		status = usage_error(inv->command, "%s", err.message);
+		status = usage_error(inv->command, "%s", error_text(&err).text);
 	else
 		status = image_failure(&change.image, &err);
 	script_free(&request.script);

@@ -1,5 +1,6 @@
 #include "cli/change.h"
 #include "cli/check.h"
+#include "output/advice.h"
 #include "output/message.h"
 
 static const struct option_spec preen_option = {.name = "preen",
@@ -43,7 +44,7 @@ refuse(struct change *change, const struct invocation *inv, struct problems *pro
 		check_conclude(&change->image, inv, problems);
 	else
 		problems_sum_up(problems, change->image.path, problems_state(problems));
-	say("%s: nothing was written: %s", change->image.path, err->message);
+	say("%s: nothing was written: %s", change->image.path, error_text(err).text);
 	if (!given(inv, &preen_option))
 		suggest_salvage(&change->image);
 	return STATUS_DAMAGED;

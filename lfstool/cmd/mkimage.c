@@ -2,6 +2,7 @@
 #include "cli/interrupt.h"
 #include "mkimage/loader.h"
 #include "mkimage/request.h"
+#include "output/advice.h"
 #include "output/escape.h"
 #include "output/format.h"
 #include "output/message.h"
@@ -24,7 +25,7 @@ on_note(void *context, const char *text)
 {
 	const struct request *request = context;
 
-	say("%s: %s", request->image, text);
+	say("%s: %s", request->image, note_text(text).text);
 }
 
 static enum status
@@ -34,7 +35,7 @@ failed(const char *path, const struct fsimg_error *err)
 		say("interrupted");
 		return STATUS_INTERRUPTED;
 	}
-	say("%s: %s", source_name(path), err->message);
+	say("%s: %s", source_name(path), error_text(err).text);
 	return status_of(err);
 }
 
@@ -174,11 +175,11 @@ build(struct job *job, const struct invocation *inv)
 		.gid = request->gid,
 		.strict = request->build.strict};
 	if (job->loader.builder == NULL && err.code == FSIMG_EXISTS) {
-		say("%s: %s; --force replaces it", request->image, err.message);
+		say("%s: %s; --force replaces it", request->image, error_text(&err).text);
 		return STATUS_FAILED;
 	}
 	if (job->loader.builder == NULL && err.code == FSIMG_INVALID)
-		return usage_error(inv->command, "%s: %s", request->image, err.message);
+		return usage_error(inv->command, "%s: %s", request->image, error_text(&err).text);
 	if (job->loader.builder == NULL)
 		return failed(request->image, &err);
 	for (size_t i = 0; status == STATUS_OK && i < request->source_count; i++)

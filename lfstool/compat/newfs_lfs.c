@@ -5,6 +5,7 @@
 #include "cli/values.h"
 #include "cli/xalloc.h"
 #include "compat/compat.h"
+#include "output/advice.h"
 #include "output/escape.h"
 #include "output/format.h"
 #include "output/message.h"
@@ -133,7 +134,7 @@ look_at_target(const struct invocation *inv, struct fsimg_build_options *build)
 static void
 on_note(void *path, const char *text)
 {
-	say("%s: %s", (const char *)path, text);
+	say("%s: %s", (const char *)path, note_text(text).text);
 }
 
 static void
@@ -158,7 +159,7 @@ make_volume(const char *name, const char *path, const struct fsimg_build_options
 	if (made != NULL)
 		print_summary(name, build->format, made);
 	else
-		say("%s: %s%s", name, err.message,
+		say("%s: %s%s", name, error_text(&err).text,
 		    err.code == FSIMG_EXISTS ? "; -F overwrites it" : "");
 	fsimg_build_close(builder);
 	return status;

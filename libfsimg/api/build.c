@@ -3,8 +3,8 @@
 #include "build/conform.h"
 #include "build/demand.h"
 #include "disk/wrap.h"
-#include "ffs/build/target.h"
-#include "lfs/build/target.h"
+#include "image/formats.h"
+#include "io/device/caller.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -12,26 +12,10 @@
 #define MAX_PERCENT 99
 #define MAX_REQUEST (GIB * GIB)
 
-static const struct target_ops *
-ops_for(enum fsimg_format format)
-{
-	switch (format) {
-	case FSIMG_LFS32:
-	case FSIMG_LFS64:
-		return &lfs_target_ops;
-	case FSIMG_UFS1:
-	case FSIMG_UFS2:
-	case FSIMG_UFS2EA:
-		return &ffs_target_ops;
-	default:
-		return NULL;
-	}
-}
-
 static bool
 check_options(const struct fsimg_build_options *options, struct fsimg_error *err)
 {
-	if (ops_for(options->format) == NULL)
+	if (!format_table(options->format)->build->makes(options->format))
 		return fail(err, FSIMG_UNSUPPORTED, "cannot make %s volumes",
 		    fsimg_format_name(options->format));
 
@@ -78,7 +62,8 @@ take_options(
 		return false;
 	set_time(plan);
 	plan->tree = &builder->tree;
-	builder->intake = (struct intake){.ops = ops_for(options->format), .plan = plan};
+	builder->intake =
+	    (struct intake){.ops = format_table(options->format)->build, .plan = plan};
 	return tree_init(&builder->tree, plan->now, err);
 }
 
@@ -116,7 +101,9 @@ take_output(struct fsimg_builder *builder, const char *path, struct fsimg_error 
 	struct fsimg_build_options *options = &builder->plan.options;
 	struct output *output = &builder->output;
 
-	if (!image_output_open(output, path, options->replace, err))
+	if (options->image != NULL
+		? !image_output_borrow(output, options->image->dev, options->replace, err)
+		: !image_output_open(output, path, options->replace, err))
 		return false;
 	if (output->sector_bytes > SECTOR_BYTES && options->label != FSIMG_WRAP_NONE)
 		return fail(err, FSIMG_UNSUPPORTED,

@@ -1,25 +1,17 @@
 #include "api/check.h"
 
-#include "ffs/check/check.h"
-#include "lfs/check/check.h"
-
-const struct check_ops *
-check_ops_for(enum fsimg_format format)
-{
-	return fsimg_is_lfs(format) ? &lfs_check_ops : &ffs_check_ops;
-}
-
 const struct fsimg_problem_kind *
 fsimg_problem_kind(size_t index)
 {
-	const struct problem_table *const tables[] = {
-	    &shared_problems, &lfs_check_ops.problems, &ffs_check_ops.problems};
+	const struct problem_table *table = &shared_problems;
 
-	for (size_t i = 0; i < COUNT_OF(tables); index -= tables[i++]->count) {
-		if (index < tables[i]->count)
-			return &tables[i]->rows[index].kind;
+	for (const struct format *const *kind = formats; index >= table->count; kind++) {
+		if (*kind == NULL)
+			return NULL;
+		index -= table->count;
+		table = &(*kind)->check->problems;
 	}
-	return NULL;
+	return &table->rows[index].kind;
 }
 
 const char *
@@ -55,7 +47,7 @@ bool
 fsimg_check(
     struct fsimg_volume *volume, const struct fsimg_check_options *given, struct fsimg_error *err)
 {
-	const struct check_ops *ops = check_ops_for(volume->vol->format);
+	const struct check_ops *ops = volume->vol->kind->check;
 	struct fsimg_check_options options;
 	struct check check;
 

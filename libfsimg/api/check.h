@@ -5,8 +5,6 @@
 #include "api/handles.h"
 #include "check/check.h"
 
-const struct check_ops *check_ops_for(enum fsimg_format format);
-
 /* Hands over every finding, with its paths, and then the census. */
 bool check_deliver(
     struct check *check, const struct fsimg_check_options *options, struct fsimg_error *err);

@@ -1,11 +1,13 @@
 #include "image/locate.h"
 #include "image/scan.h"
+#include "image/stack.h"
 #include "image/survey.h"
 #include "io/device/read_retry.h"
 
 struct disk {
 	struct fsimg_open_options options;
-	struct device *file, *retry, *image;
+	struct image_stack stack;
+	struct device *image;
 };
 
 /* Close it after a failure too. */
@@ -15,19 +17,20 @@ open_disk(struct disk *disk, const char *path, const struct fsimg_open_options *
 {
 	*disk = (struct disk){0};
 	return copy_options(&disk->options, sizeof(disk->options), given, err) &&
-	    (disk->file = file_device_open(path, false, err)) != NULL &&
-	    (disk->retry = read_retry_open(disk->file, FSIMG_UNREADABLE, err)) != NULL &&
-	    (disk->image = locate_readable(disk->retry, &disk->options, err)) != NULL;
+	    image_stack_open(&disk->stack,
+		&(struct image_request){
+		    .path = path, .given = disk->options.image, .use = IMAGE_PEEK},
+		err) &&
+	    (disk->image = locate_readable(disk->stack.reader, &disk->options, err)) != NULL;
 }
 
 /* What could not be read may have held a volume. */
 static bool
 close_disk(struct disk *disk, bool ok, struct fsimg_error *err)
 {
-	ok = ok && read_retry_all_read(disk->retry, err);
-	device_close_down_to(disk->image, disk->retry);
-	device_close(disk->retry);
-	device_close(disk->file);
+	ok = ok && read_retry_all_read(disk->stack.reader, err);
+	device_close_down_to(disk->image, disk->stack.reader);
+	image_stack_close(&disk->stack);
 	return ok;
 }
 

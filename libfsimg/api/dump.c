@@ -1,6 +1,5 @@
-#include "lfs/dump/dump.h"
+#include "dump/dump.h"
 #include "api/handles.h"
-#include "ffs/dump/dump.h"
 #include "image/locate.h"
 
 #include <stdio.h>
@@ -10,12 +9,6 @@ struct nesting {
 	const struct fsimg_report *report;
 	size_t depth;
 };
-
-static const struct dump_ops *
-ops_of(const struct volume *vol)
-{
-	return fsimg_is_lfs(vol->format) ? &lfs_dump_ops : &ffs_dump_ops;
-}
 
 struct fsimg_dump *
 fsimg_dump_open(
@@ -30,7 +23,7 @@ fsimg_dump_open(
 
 	if (dump != NULL)
 		*dump = (struct fsimg_dump){.vol = volume->vol,
-		    .ops = ops_of(volume->vol),
+		    .ops = volume->vol->kind->dump,
 		    .region_count = volume->info.region_count,
 		    .for_people = ours.for_people,
 		    .losses = ours.losses};
@@ -103,16 +96,15 @@ run_section(
     struct fsimg_dump *dump, enum fsimg_section section, uint64_t number, struct fsimg_error *err)
 {
 	const struct dump_ops *ops = dump->ops;
-	bool lfs = fsimg_is_lfs(dump->vol->format);
 
 	switch (section) {
 	case FSIMG_DUMP_SUPER:
 		dump_volume(dump);
 		return run_whole(dump, "super", ops->super, err);
 	case FSIMG_DUMP_REGION_TABLE:
-		return run_whole(dump, lfs ? "segments" : "groups", ops->region_table, err);
+		return run_whole(dump, ops->region_table_name, ops->region_table, err);
 	case FSIMG_DUMP_REGIONS:
-		return run_whole(dump, lfs ? "log" : "groups", ops->regions, err);
+		return run_whole(dump, ops->regions_name, ops->regions, err);
 	case FSIMG_DUMP_IFILE:
 		return run_whole(dump, "ifile", ops->ifile, err);
 	case FSIMG_DUMP_JOURNAL:
@@ -158,10 +150,10 @@ static bool
 report_bare_super(
     struct device *dev, uint64_t sector, const struct fsimg_report *report, struct fsimg_error *err)
 {
-	static const struct dump_ops *const formats[] = {&lfs_dump_ops, &ffs_dump_ops};
+	for (const struct format *const *kind = formats; *kind != NULL; kind++) {
+		const struct dump_ops *ops = (*kind)->dump;
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		if (formats[i]->bare_super != NULL && formats[i]->bare_super(dev, sector, report))
+		if (ops->bare_super != NULL && ops->bare_super(dev, sector, report))
 			return true;
 	}
 	return fail(err, FSIMG_NOT_A_VOLUME, "no LFS or FFS superblock");
@@ -177,11 +169,15 @@ fsimg_dump_superblock(const char *path, const struct fsimg_open_options *options
 	if (!copy_options(&ours, sizeof(ours), options, err))
 		return false;
 
-	struct device *image = file_device_open(path, false, err);
-	struct device *dev = image == NULL ? NULL : locate_volume(image, &ours, &offset_bytes, err);
+	struct image_request request = {.path = path, .given = ours.image, .use = IMAGE_PEEK};
+	struct image_stack image;
+	struct device *dev = image_stack_open(&image, &request, err)
+	    ? locate_volume(image.reader, &ours, &offset_bytes, err)
+	    : NULL;
 	bool ok = dev != NULL && report_bare_super(dev, ours.superblock_sector, report, err);
 
-	device_close_down_to(dev != NULL ? dev : image, NULL);
+	device_close_down_to(dev, image.reader);
+	image_stack_close(&image);
 	return ok;
 }
 
@@ -202,6 +198,6 @@ fsimg_regions(struct fsimg_volume *volume, unsigned flags, fsimg_region_visitor 
 		return fail(err, FSIMG_INVALID, "unknown flags %#x", flags);
 
 	if (flags == FSIMG_COUNT_BREAKS)
-		return regions_with_breaks(vol, ops_of(vol), visit, context, err);
-	return ops_of(vol)->usage(vol, visit, context, err);
+		return regions_with_breaks(vol, vol->kind->dump, visit, context, err);
+	return vol->kind->dump->usage(vol, visit, context, err);
 }

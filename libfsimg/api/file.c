@@ -80,14 +80,21 @@ fsimg_readlink(const struct fsimg_file *file, struct fsimg_error *err)
 }
 
 bool
+fsimg_span_why(const struct fsimg_file *file, uint64_t offset, struct fsimg_span *span,
+    struct fsimg_error *why)
+{
+	if (offset >= file->stat.size_bytes)
+		return false;
+	content_span(file->vol, &file->inode, offset, file->stat.size_bytes, span, why);
+	return true;
+}
+
+bool
 fsimg_span_at(const struct fsimg_file *file, uint64_t offset, struct fsimg_span *span)
 {
 	struct fsimg_error why;
 
-	if (offset >= file->stat.size_bytes)
-		return false;
-	content_span(file->vol, &file->inode, offset, file->stat.size_bytes, span, &why);
-	return true;
+	return fsimg_span_why(file, offset, span, &why);
 }
 
 bool

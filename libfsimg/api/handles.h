@@ -2,7 +2,8 @@
 #ifndef API_HANDLES_H
 #define API_HANDLES_H
 
-#include "ufs/volume.h"
+#include "image/formats.h"
+#include "image/stack.h"
 
 struct fsimg_volume {
 	struct volume *vol;
@@ -10,6 +11,7 @@ struct fsimg_volume {
 	struct fsimg_open_options options; /* its pointers are not kept */
 	struct device *dev;                /* the volume's own stretch of the image */
 	struct device *lent;               /* the devices above this one belong to the handle */
+	struct image_stack image; /* all zeros unless the handle has opened the image itself */
 	struct device
 	    *retry; /* of io/device/read_retry.h; NULL if it was not opened from the host */
 };
@@ -31,11 +33,7 @@ typedef struct fsimg_volume *handle_opener(struct device *image,
     const struct fsimg_open_options *options, const void *context, struct fsimg_error *err);
 
 /* Opens an image for reading, and gives it to the handle that `opener` makes. */
-struct fsimg_volume *handle_open_path(const char *path, const struct fsimg_open_options *options,
+struct fsimg_volume *handle_open_image(const char *path, const struct fsimg_open_options *options,
     handle_opener *opener, const void *context, struct fsimg_error *err);
-
-/* Opens whichever format `dev` holds, at its checkpoint. */
-struct volume *volume_open(
-    struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err);
 
 #endif

@@ -1,6 +1,4 @@
 #include "api/handles.h"
-#include "lfs/history/inode_history.h"
-#include "lfs/history/versions.h"
 
 const char *
 fsimg_survival_name(enum fsimg_survival survival)
@@ -14,7 +12,10 @@ bool
 fsimg_checkpoints(struct fsimg_volume *volume, fsimg_checkpoint_visitor *visit, void *context,
     struct fsimg_error *err)
 {
-	return lfs_checkpoints(volume->vol, visit, context, err);
+	const struct format *kind = volume->vol->kind;
+
+	return kind->checkpoints == NULL ? fail_no_past(kind, err)
+					 : kind->checkpoints(volume->vol, visit, context, err);
 }
 
 struct public_history {
@@ -48,8 +49,11 @@ fsimg_path_history(struct fsimg_volume *volume, const char *path, fsimg_version_
     void *context, struct fsimg_error *err)
 {
 	struct public_history history = {.visit_version = visit, .context = context};
+	const struct format *kind = volume->vol->kind;
 
-	return lfs_path_history(volume->vol, path, pass_version, &history, err);
+	return kind->path_history == NULL
+	    ? fail_no_past(kind, err)
+	    : kind->path_history(volume->vol, path, pass_version, &history, err);
 }
 
 static bool
@@ -67,6 +71,9 @@ fsimg_deleted_files(struct fsimg_volume *volume, fsimg_deleted_visitor *visit, v
     struct fsimg_error *err)
 {
 	struct public_history history = {.visit_deleted = visit, .context = context};
+	const struct format *kind = volume->vol->kind;
 
-	return lfs_deleted_files(volume->vol, pass_deleted, &history, err);
+	return kind->deleted_files == NULL
+	    ? fail_no_past(kind, err)
+	    : kind->deleted_files(volume->vol, pass_deleted, &history, err);
 }

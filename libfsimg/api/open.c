@@ -1,59 +1,12 @@
 /* From a path to an open volume. */
 #include "api/handles.h"
-#include "change/files.h"
-#include "ffs/wapbl/replay.h"
 #include "image/locate.h"
-#include "io/device/overlay.h"
 #include "io/device/read_retry.h"
-#include "lfs/history/past.h"
-#include "lfs/log/replay.h"
-#include "lfs/recover/overwritten.h"
 
 const char *
 fsimg_version(void)
 {
 	return PACKAGE_VERSION;
-}
-
-struct volume *
-volume_open(struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err)
-{
-	if (lfs_probe(dev))
-		return lfs_open(dev, options, err);
-	if (ffs_probe(dev))
-		return ffs_open(dev, options, err);
-
-	/* With no primary superblock, each format searches for its backups. */
-	struct volume *vol = lfs_open(dev, options, err);
-
-	if (vol == NULL && err->code == FSIMG_NOT_A_VOLUME)
-		vol = ffs_open(dev, options, err);
-	if (vol == NULL && err->code == FSIMG_NOT_A_VOLUME && options->superblock_sector == 0)
-		explain_no_volume(dev, err);
-	return vol;
-}
-
-/* A journal holds sectors, not files, so it is replayed on an overlay beneath the volume. */
-static bool
-replay_journal(struct fsimg_volume *handle, struct fsimg_error *err)
-{
-	struct fsimg_open_options quiet = handle->options;
-
-	if (!wapbl_is_active(ffs_of(handle->vol)))
-		return true;
-
-	struct device *overlay = overlay_open(handle->dev, err);
-
-	if (overlay == NULL)
-		return false;
-	quiet.listener.note = NULL;
-	volume_close(handle->vol);
-	handle->dev = overlay;
-	handle->vol = ffs_open(overlay, &quiet, err);
-	if (handle->vol == NULL)
-		return false;
-	handle->vol->listener = handle->options.listener;
-	return ffs_replay_for_reading(ffs_of(handle->vol), err);
 }
 
 static bool
@@ -68,13 +21,8 @@ open_within(struct fsimg_volume *handle, struct device *image, struct fsimg_erro
 	handle->vol = volume_open(handle->dev, options, err);
 	if (handle->vol == NULL)
 		return false;
-	if (options->state == FSIMG_LATEST &&
-	    !(fsimg_is_lfs(handle->vol->format)
-		    ? lfs_replay_for_reading(lfs_of(handle->vol), WHOLE_LOG, err)
-		    : replay_journal(handle, err)))
-		return false;
-	if ((options->state == FSIMG_AT_SERIAL || options->state == FSIMG_AT_TIME) &&
-	    !lfs_go_back(&handle->vol, options, err))
+	if (options->state != FSIMG_CHECKPOINT &&
+	    !handle->vol->kind->reach_state(&handle->vol, &handle->dev, options, err))
 		return false;
 	volume_describe(handle->vol, &handle->info);
 	handle->info.offset_bytes = offset_bytes;
@@ -97,28 +45,27 @@ handle_open(struct device *image, const struct fsimg_open_options *options, stru
 }
 
 struct fsimg_volume *
-handle_open_path(const char *path, const struct fsimg_open_options *options, handle_opener *opener,
+handle_open_image(const char *path, const struct fsimg_open_options *options, handle_opener *opener,
     const void *context, struct fsimg_error *err)
 {
-	struct device *image = file_device_open(path, false, err);
-	struct device *retry = image == NULL ? NULL : read_retry_open(image, FSIMG_UNREADABLE, err);
 	struct fsimg_volume *handle = NULL;
 	struct fsimg_open_options given;
-	bool interrupted;
+	struct image_stack image = {0};
 
-	if (retry != NULL && copy_options(&given, sizeof(given), options, err) &&
-	    notice_changes(image, path, &given.listener, &interrupted, err))
-		handle = opener(retry, options, context, err);
+	if (copy_options(&given, sizeof(given), options, err) &&
+	    image_stack_open(&image,
+		&(struct image_request){path, given.image, IMAGE_READ, NULL, &given.listener}, err))
+		handle = opener(image.reader, options, context, err);
 	if (handle == NULL) {
-		if (retry != NULL && err->code == FSIMG_NOT_A_VOLUME)
-			read_retry_all_read(retry, err); /* if not, that is the cause to give */
-		device_close(retry);
-		device_close(image);
+		if (image.reader != NULL && err->code == FSIMG_NOT_A_VOLUME)
+			read_retry_all_read(
+			    image.reader, err); /* if not, that is the cause to give */
+		image_stack_close(&image);
 		return NULL;
 	}
-	handle->lent = NULL;
-	handle->retry = retry;
-	handle->info.interrupted = interrupted;
+	handle->image = image;
+	handle->retry = image.reader;
+	handle->info.interrupted = image.interrupted;
 	return handle;
 }
 
@@ -129,8 +76,9 @@ open_as_usual(struct device *image, const struct fsimg_open_options *options, co
 	struct fsimg_volume *handle = handle_open(image, options, err);
 
 	(void)unused;
-	if (handle != NULL && fsimg_is_lfs(handle->vol->format) && handle->vol->from_backup &&
-	    !lfs_measure_overwrite(lfs_of(handle->vol), err)) {
+	if (handle != NULL && handle->vol->from_backup &&
+	    handle->vol->kind->measure_overwrite != NULL &&
+	    !handle->vol->kind->measure_overwrite(handle->vol, err)) {
 		fsimg_close(handle);
 		return NULL;
 	}
@@ -140,7 +88,7 @@ open_as_usual(struct device *image, const struct fsimg_open_options *options, co
 struct fsimg_volume *
 fsimg_open(const char *path, const struct fsimg_open_options *options, struct fsimg_error *err)
 {
-	return handle_open_path(path, options, open_as_usual, NULL, err);
+	return handle_open_image(path, options, open_as_usual, NULL, err);
 }
 
 void
@@ -150,7 +98,19 @@ fsimg_close(struct fsimg_volume *volume)
 		return;
 	volume_close(volume->vol);
 	device_close_down_to(volume->dev, volume->lent);
+	image_stack_close(&volume->image);
 	free(volume);
+}
+
+bool
+fsimg_finish(struct fsimg_volume *volume, struct fsimg_error *err)
+{
+	bool ok = fsimg_all_read(volume, err) &&
+	    (!volume->info.outdated ||
+		fail(err, FSIMG_DAMAGED, "the latest state of the volume cannot be reached"));
+
+	fsimg_close(volume);
+	return ok;
 }
 
 const struct fsimg_info *

@@ -1,28 +1,6 @@
 #include "api/salvage.h"
 
-#include "ffs/recover/salvage.h"
 #include "image/locate.h"
-#include "lfs/recover/infer.h"
-#include "lfs/recover/rebuild.h"
-
-static struct volume *
-infer_volume(struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err)
-{
-	struct lfs *lfs = lfs_infer(dev, listener, err);
-	struct ffs *ffs =
-	    lfs == NULL && err->code == FSIMG_NOT_A_VOLUME ? ffs_infer(dev, listener, err) : NULL;
-
-	if (lfs == NULL && ffs == NULL)
-		return NULL;
-
-	struct volume *vol = lfs != NULL ? &lfs->vol : &ffs->vol;
-
-	note(listener,
-	    "no superblock is usable; the volume seems to be %s, with blocks of %" PRIu64
-	    " bytes and fragments of %" PRIu64,
-	    fsimg_format_name(vol->format), vol->block_bytes, vol->frag_bytes);
-	return vol;
-}
 
 static struct fsimg_volume *
 open_by_inference(
@@ -36,18 +14,17 @@ open_by_inference(
 	handle->options = *options;
 	handle->dev = locate_volume(image, options, &handle->info.offset_bytes, err);
 	if (handle->dev != NULL)
-		handle->vol = infer_volume(handle->dev, &options->listener, err);
+		handle->vol = volume_infer(handle->dev, &options->listener, err);
 	if (handle->vol != NULL)
 		return handle;
 	if (handle->dev != NULL && err->code == FSIMG_NOT_A_VOLUME)
-		error_set(err, FSIMG_NOT_A_VOLUME,
-		    "no superblock, LFS log or FFS directory was found; if the volume starts "
-		    "further in, give the --offset that 'lfstool info --scan' finds");
+		error_set_advising(err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_SCAN,
+		    "no superblock, LFS log or FFS directory was found");
 	fsimg_close(handle);
 	return NULL;
 }
 
-/* An FFS journal is replayed as usual, but an LFS log only after the inode map has been rebuilt. */
+/* A format that rebuilds its inode map replays its log only after that. */
 static struct fsimg_volume *
 open_wreck(struct device *image, struct fsimg_open_options *options, struct fsimg_error *err)
 {
@@ -67,7 +44,7 @@ open_wreck(struct device *image, struct fsimg_open_options *options, struct fsim
 		    ? open_by_inference(image, options, err)
 		    : NULL;
 	}
-	if (fsimg_is_lfs(handle->vol->format)) {
+	if (handle->vol->kind->salvage_replays) {
 		handle->vol->listener = options->listener;
 		handle->vol->outdated |= options->superblock_sector != 0;
 		return handle;
@@ -95,9 +72,7 @@ handle_salvage(struct device *image, const struct fsimg_open_options *open_optio
 	struct volume *vol = handle->vol;
 	uint64_t offset_bytes = handle->info.offset_bytes;
 
-	if (fsimg_is_lfs(vol->format)
-		? !lfs_salvage(lfs_of(vol), given.keep_deleted, given.losses, err)
-		: !ffs_salvage(ffs_of(vol), given.losses, err)) {
+	if (!vol->kind->salvage(vol, &given, err)) {
 		fsimg_close(handle);
 		return NULL;
 	}
@@ -110,5 +85,5 @@ struct fsimg_volume *
 fsimg_salvage(const char *path, const struct fsimg_open_options *open_options,
     const struct fsimg_salvage_options *options, struct fsimg_error *err)
 {
-	return handle_open_path(path, open_options, handle_salvage, options, err);
+	return handle_open_image(path, open_options, handle_salvage, options, err);
 }

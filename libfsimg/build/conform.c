@@ -135,9 +135,9 @@ note_attributes_on_ufs2(const struct build_plan *plan)
 
 		if (set != NULL && set->count > 0 &&
 		    tree_node(plan->tree, (uint32_t)entry->key)->nlink > 0) {
-			note(&plan->options.listener,
+			note_advising(&plan->options.listener, ADVICE(FSIMG_ADVISE_UFS2EA),
 			    "extended attributes or ACLs are stored, which on ufs2 suits FreeBSD; "
-			    "NetBSD's fsck_ffs takes them for damage, so for NetBSD use -t ufs2ea");
+			    "NetBSD's checker takes them for damage");
 			return;
 		}
 	}

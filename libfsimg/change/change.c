@@ -2,39 +2,34 @@
 #include "change/change.h"
 
 #include "change/files.h"
-#include "ffs/write/update.h"
 #include "image/locate.h"
 #include "io/device/read_retry.h"
 #include "io/device/write_counter.h"
 #include "io/undo/apply.h"
-#include "lfs/recover/overwritten.h"
-#include "lfs/write/update.h"
 
 static bool
 volume_can_change(const struct fsimg_change *change, struct fsimg_error *err)
 {
 	const struct fsimg_info *info = &change->handle.info;
+	const struct volume *vol = change->handle.vol;
 
-	if (info->format == FSIMG_LFS_V1)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "LFS version 1 is read-only; to convert it, run 'lfstool mkimage NEW from "
-		    "IMAGE'");
+	if (vol->kind->is_writable != NULL && !vol->kind->is_writable(vol, err))
+		return false;
 	if (info->truncated)
-		return fail(err, FSIMG_UNSUPPORTED,
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_SALVAGE,
 		    "the image is cut short: it has %" PRIu64 " of the volume's %" PRIu64
-		    " bytes, so it cannot be changed; 'lfstool salvage' gets what is there",
+		    " bytes, so it cannot be changed",
 		    change->handle.dev->size_bytes, info->size_bytes);
 	return true;
 }
 
-/* A new checkpoint would mend the superblock, which is all that warns a reader of the rest. */
 bool
 change_is_possible(const struct fsimg_change *change, struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
 
 	return volume_can_change(change, err) &&
-	    (!fsimg_is_lfs(vol->format) || lfs_start_is_intact(lfs_of(vol), err));
+	    (vol->kind->may_change == NULL || vol->kind->may_change(vol, err));
 }
 
 static void
@@ -140,29 +135,25 @@ change_begin(struct fsimg_change *change, struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
 
-	if (vol->write != NULL)
-		return true;
-	if (!volume_can_change(change, err))
-		return false;
-	if (fsimg_is_lfs(vol->format))
-		return lfs_begin_changes(lfs_of(vol), err);
-	return ffs_begin_changes(ffs_of(vol), FFS_EDIT, err);
+	return vol->write != NULL ||
+	    (volume_can_change(change, err) && vol->kind->begin_change(vol, err));
 }
 
 /* Adds to the error what became of the image. */
 static bool
 take_back(struct fsimg_change *change, struct fsimg_error *err)
 {
-	struct fsimg_error cause = *err, ignored;
+	struct fsimg_error ignored;
 
 	if (change->journal == NULL)
 		return false;
-	if (undo_retract(change->journal, change->handle.dev->below, &ignored))
-		return fail(err, cause.code,
-		    "%s; what had been written of this step was taken back", cause.message);
-	return fail(err, cause.code,
-	    "%s; the change is half written: run 'lfstool undo', or 'lfstool undo --finish'",
-	    cause.message);
+	if (undo_retract(change->journal, change->handle.dev->below, &ignored)) {
+		error_append(err, "; what had been written of this step was taken back");
+		return false;
+	}
+	error_append(err, "; the change is half written");
+	error_advise(err, ADVICE(FSIMG_ADVISE_FINISH_OR_UNDO));
+	return false;
 }
 
 static bool
@@ -188,13 +179,10 @@ static bool
 write_overlay(struct fsimg_change *change, struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
-	struct fsimg_range last[LFS_CHECKPOINT_SLOTS];
-	size_t last_count = fsimg_is_lfs(vol->format) ? LFS_CHECKPOINT_SLOTS : 0;
+	struct fsimg_range last[MAX_COMMIT_RANGES];
+	size_t last_count =
+	    vol->kind->commit_order == NULL ? 0 : vol->kind->commit_order(vol, last);
 	step_list steps = {0};
-
-	if (last_count > 0)
-		lfs_commit_order(lfs_of(vol), last);
-
 	bool ok = transaction_plan(change->handle.dev, last, last_count, &steps, err) &&
 	    write_steps(change, &steps, err);
 

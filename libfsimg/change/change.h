@@ -44,7 +44,7 @@ bool change_discard(struct fsimg_change *change, struct fsimg_error *err);
 /* Fails for what a dry run lets through, and for what only a repair may take on. */
 bool change_is_possible(const struct fsimg_change *change, struct fsimg_error *err);
 
-/* Makes the volume ready for changes (on FFS, as FFS_EDIT), unless it already is. */
+/* Makes the volume ready for changes , unless it already is. */
 bool change_begin(struct fsimg_change *change, struct fsimg_error *err);
 
 /*

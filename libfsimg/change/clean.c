@@ -1,23 +1,13 @@
 #include "change/clean.h"
 
 #include "change/files.h"
-#include "ffs/clean/defrag.h"
-#include "lfs/clean/clean.h"
+#include "check/check.h"
 
 #include <fsimg/check.h>
 #include <stdio.h>
 
-/* The cleaner recounts, and needs no summary; and it is the cure for a lack of segments. */
-static const char *const harmless_problems[] = {
-    "lfs-next-segment",
-    "lfs-superblock-counter",
-    "lfs-segment-counts",
-    "lfs-block-unlisted",
-    "lfs-inode-unlisted",
-};
-
 struct verdict {
-	const struct fsimg_listener *listener;
+	const struct volume *vol;
 	const struct fsimg_losses *suspects;
 	struct map named; /* by inode number */
 	uint64_t serious, harmless;
@@ -40,27 +30,26 @@ name_suspect(struct verdict *verdict, const struct fsimg_problem *problem)
 	if (verdict->suspects != NULL && verdict->suspects->lost != NULL)
 		verdict->suspects->lost(verdict->suspects->context, &loss);
 	else
-		note(verdict->listener, "%s: %s", loss.path, loss.reason);
+		note(&verdict->vol->listener, "%s: %s", loss.path, loss.reason);
 }
 
 static void
 judge_problem(void *context, const struct fsimg_problem *problem)
 {
 	struct verdict *verdict = context;
+	const struct check_ops *ops = verdict->vol->kind->check;
 
 	if (problem->kind->severity == FSIMG_NOTE)
 		return;
-	if (strcmp(problem->kind->id, "lfs-data-checksum") == 0) {
+
+	enum hindrance hindrance =
+	    ops->hindrance == NULL ? STOPS_CLEANING : ops->hindrance(problem_of(problem->kind));
+
+	if (hindrance == DOUBTS_DATA)
 		name_suspect(verdict, problem);
-		return;
-	}
-	for (size_t i = 0; i < COUNT_OF(harmless_problems); i++) {
-		if (strcmp(problem->kind->id, harmless_problems[i]) == 0) {
-			verdict->harmless++;
-			return;
-		}
-	}
-	if (verdict->serious++ == 0)
+	else if (hindrance == ALLOWS_CLEANING)
+		verdict->harmless++;
+	else if (verdict->serious++ == 0)
 		error_set(&verdict->first, FSIMG_DAMAGED, "%s", problem->message);
 }
 
@@ -73,7 +62,7 @@ examine(
 	    .found = judge_problem,
 	    .read_data = read_data};
 
-	verdict->listener = &change->handle.vol->listener;
+	verdict->vol = change->handle.vol;
 
 	bool ok = fsimg_check(fsimg_change_volume(change), &options, err);
 
@@ -88,7 +77,7 @@ change_name_suspects(struct fsimg_change *change, const struct fsimg_losses *sus
 	struct verdict verdict = {.suspects = suspects};
 	struct fsimg_error ignored;
 
-	if (change->broken || !fsimg_is_lfs(change->handle.vol->format))
+	if (change->broken || !change->handle.vol->kind->has_data_checksums)
 		return;
 	if (change_roll_forward(change, &ignored))
 		examine(change, true, &verdict, &ignored);
@@ -102,26 +91,24 @@ refuse_damage(
 {
 	struct verdict verdict = {.suspects = options->suspects};
 
-	if (!examine(
-		change, options->force && fsimg_is_lfs(change->handle.vol->format), &verdict, err))
+	if (!examine(change, options->force && change->handle.vol->kind->has_data_checksums,
+		&verdict, err))
 		return false;
 	if (verdict.serious > 0)
-		return fail(err, FSIMG_DAMAGED,
-		    "the volume is damaged, so nothing was moved; run 'lfstool fsck' (the first "
+		return fail_advising(err, FSIMG_DAMAGED, FSIMG_ADVISE_CHECK,
+		    "the volume is damaged, so nothing was moved (the first "
 		    "problem of %" PRIu64 ": %s)",
 		    verdict.serious, verdict.first.message);
 	if (verdict.harmless > 0)
-		note(&change->handle.vol->listener,
-		    "some summaries or counters are wrong, which does not hinder this; run "
-		    "'lfstool fsck' afterwards");
+		note_advising(&change->handle.vol->listener, ADVICE(FSIMG_ADVISE_CHECK_AFTERWARDS),
+		    "some summaries or counters are wrong, which does not hinder this");
 	return true;
 }
 
 struct job {
 	struct fsimg_change *change;
 	struct device *original;
-	const struct fsimg_clean_options *options;
-	struct mover mover;
+	struct fsimg_volume *opened_original;
 	uint64_t zeros_waiting_bytes;
 };
 
@@ -158,65 +145,32 @@ wipe_range(void *context, uint64_t length, uint64_t offset, struct fsimg_error *
 	return true;
 }
 
-static bool
-clean_lfs(struct job *job, struct fsimg_error *err)
+static struct volume *
+open_original(void *context, struct fsimg_error *err)
 {
-	const struct fsimg_clean_options *options = job->options;
-	uint64_t wanted = options->clean_segments == 0 ? EVERY_SEGMENT : options->clean_segments;
-	struct cleaner cleaner;
-	bool ok = cleaner_open(&cleaner, lfs_of(job->change->handle.vol), &job->mover, err);
-
-	cleaner.is_scratch_copy = job->original != NULL;
-	cleaner.ignores_checksums = options->force;
-
-	/* The faulty segments go after cleaning, which makes room, and before the final layout. */
-	ok = ok && (options->defragment || lfs_clean(&cleaner, options->policy, wanted, 0, err)) &&
-	    (!options->force || lfs_vacate_faulty(&cleaner, err)) &&
-	    (!options->defragment || lfs_defragment(&cleaner, err)) &&
-	    (!options->zero || lfs_wipe(&cleaner, err));
-	cleaner_close(&cleaner);
-	return ok;
-}
-
-static bool
-lay_out_copy(struct job *job, struct fsimg_error *err)
-{
+	struct job *job = context;
 	struct fsimg_open_options options = job->change->handle.options;
 
 	options.state = FSIMG_LATEST;
 	options.listener.note = NULL;
-
-	struct fsimg_volume *original = handle_open(job->original, &options, err);
-	bool ok = original != NULL &&
-	    ffs_lay_out(ffs_of(job->change->handle.vol), original->vol, &job->mover, err);
-
-	fsimg_close(original);
-	return ok;
-}
-
-static bool
-defragment_ffs(struct job *job, struct fsimg_error *err)
-{
-	struct ffs *fs = ffs_of(job->change->handle.vol);
-
-	return change_begin(job->change, err) &&
-	    (job->original != NULL ? lay_out_copy(job, err)
-				   : ffs_defragment(fs, &job->mover, err)) &&
-	    (!job->options->zero || ffs_wipe(fs, &job->mover, err));
+	job->opened_original = handle_open(job->original, &options, err);
+	return job->opened_original == NULL ? NULL : job->opened_original->vol;
 }
 
 bool
 change_clean(struct fsimg_change *change, struct device *original,
     const struct fsimg_clean_options *options, uint64_t *moved_bytes, struct fsimg_error *err)
 {
-	struct job job = {change, original, options, {&job, commit_step, wipe_range, 0}, 0};
-	bool ok = commit_step(&job, err) &&
-	    (fsimg_is_lfs(change->handle.vol->format) ? clean_lfs : defragment_ffs)(&job, err) &&
-	    commit_step(&job, err);
+	struct job job = {.change = change, .original = original};
+	struct clean_job work = {change->handle.vol, options, {&job, commit_step, wipe_range, 0},
+	    original == NULL ? NULL : open_original};
+	bool ok =
+	    commit_step(&job, err) && work.vol->kind->clean(&work, err) && commit_step(&job, err);
 	struct fsimg_error ignored;
 
+	fsimg_close(job.opened_original);
 	if (moved_bytes != NULL)
-		*moved_bytes = job.mover.moved_bytes;
+		*moved_bytes = work.mover.moved_bytes;
 
 	/* Half a step must never be committed by a later call. */
 	if (!ok && !change_discard(change, &ignored))
@@ -230,15 +184,15 @@ fsimg_clean(struct fsimg_change *change, const struct fsimg_clean_options *optio
 {
 	struct device *original =
 	    change->files == NULL ? NULL : change_files_original(change->files);
+	const struct format *kind = change->handle.vol->kind;
 	struct fsimg_clean_options how;
 
 	if (moved_bytes != NULL)
 		*moved_bytes = 0;
 	if (!copy_options(&how, sizeof(how), options, err) || !change_is_possible(change, err))
 		return false;
-	if (!how.defragment && !fsimg_is_lfs(change->handle.vol->format))
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "FFS has no segments to clean; 'lfstool defrag-clean' defragments it");
+	if (kind->can_clean != NULL && !kind->can_clean(&how, err))
+		return false;
 	if (!change_roll_forward(change, err) || !refuse_damage(change, &how, err))
 		return false;
 	if (change_clean(change, original, &how, moved_bytes, err))

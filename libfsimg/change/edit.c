@@ -2,17 +2,9 @@
 #include "change/change.h"
 #include "change/clean.h"
 #include "edit/editor.h"
-#include "ffs/ffs.h"
 #include "io/device/overlay.h"
-#include "lfs/accounts.h"
 
 #include <fsimg/check.h>
-
-/* With fewer clean segments than this, the cleaner has nowhere to copy to. */
-#define LEAST_CLEAN_SEGMENTS 2
-
-/* Cleaning goes this far beyond the need, so that the next transactions need none. */
-#define SPARE_SEGMENTS 16
 
 struct verdict {
 	uint64_t problems;
@@ -75,10 +67,11 @@ require_sound(struct fsimg_editor *editor, struct fsimg_error *err)
 	roll_back(editor);
 	if (!ok || verdict.problems == 0)
 		return ok;
-	return fail(err, FSIMG_DAMAGED,
-	    "the volume %s, so it was not changed; run 'lfstool fsck %s' first (%s)",
+	return fail_advising(err, FSIMG_DAMAGED,
+	    verdict.worst == FSIMG_DAMAGE ? FSIMG_ADVISE_REPAIR : FSIMG_ADVISE_PREEN,
+	    "the volume %s, so it was not changed (%s)",
 	    verdict.worst == FSIMG_DAMAGE ? "is damaged" : "was not cleanly unmounted",
-	    verdict.worst == FSIMG_DAMAGE ? "-y" : "-p", verdict.first.message);
+	    verdict.first.message);
 }
 
 struct fsimg_editor *
@@ -119,20 +112,13 @@ fsimg_edit_set_time(struct fsimg_editor *editor, int64_t seconds, struct fsimg_e
 	return true;
 }
 
+/* Whether a kernel could write to the volume without waiting for a cleaner. */
 static bool
-has_softdep_journal(struct volume *vol)
-{
-	return !fsimg_is_lfs(vol->format) && ffs_of(vol)->dialect == DIALECT_FREEBSD &&
-	    (ffs_of(vol)->sb.flags & FS_SUJ) != 0;
-}
-
-/* NULL on FFS. */
-static const struct lfs_super *
-lfs_super_of(const struct fsimg_editor *editor)
+has_room(const struct fsimg_editor *editor)
 {
 	struct volume *vol = editor->change->handle.vol;
 
-	return fsimg_is_lfs(vol->format) ? &lfs_of(vol)->sb : NULL;
+	return vol->kind->has_room == NULL || vol->kind->has_room(vol);
 }
 
 /*
@@ -142,14 +128,13 @@ lfs_super_of(const struct fsimg_editor *editor)
 static bool
 leaves_room(const struct fsimg_editor *editor, bool last_chance, struct fsimg_error *err)
 {
-	const struct lfs_super *sb = lfs_super_of(editor);
+	struct volume *vol = editor->change->handle.vol;
 	const struct attempt *attempt = &editor->attempt;
 
-	if (sb == NULL || lfs_has_room(sb))
+	if (has_room(editor))
 		return true;
 	if (last_chance &&
-	    (!attempt->takes_space ||
-		(attempt->frees_space && sb->bfree > 0 && sb->nclean >= LEAST_CLEAN_SEGMENTS)))
+	    (!attempt->takes_space || (attempt->frees_space && vol->kind->may_use_reserve(vol))))
 		return true;
 	return fail(err, FSIMG_NO_SPACE, "only the cleaner's reserve is left");
 }
@@ -184,7 +169,7 @@ stage_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bo
 	struct volume *vol = editor->names.vol = change->handle.vol;
 
 	editor->attempt.active = true;
-	if ((has_softdep_journal(vol) &&
+	if ((vol->kind->has_softdep_journal != NULL && vol->kind->has_softdep_journal(vol) &&
 		!softdep_journal_find(editor, &editor->attempt.softdep_journal, err)) ||
 	    !work(context, editor, err) || !fsimg_edit_end_entries(editor, err) ||
 	    !softdep_journal_is_intact(editor, err))
@@ -211,10 +196,9 @@ attempt_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, 
 static bool
 clean_segments(struct fsimg_editor *editor, bool all, struct fsimg_error *err)
 {
-	const struct lfs_super *sb = lfs_super_of(editor);
-	struct fsimg_clean_options options = {.size = sizeof(options),
-	    .clean_segments =
-		all ? 0 : 2 * max_u64(sb->nclean, lfs_reserved_segments(sb)) + SPARE_SEGMENTS};
+	struct volume *vol = editor->change->handle.vol;
+	struct fsimg_clean_options options = {
+	    .size = sizeof(options), .clean_segments = all ? 0 : vol->kind->segments_wanted(vol)};
 
 	if (!catch_up(editor, err) || !commit(editor, err)) {
 		roll_back(editor);
@@ -234,11 +218,12 @@ refill_reserve(struct fsimg_editor *editor)
 {
 	struct fsimg_error why;
 
-	if (lfs_super_of(editor) == NULL || lfs_has_room(lfs_super_of(editor)))
+	if (has_room(editor))
 		return;
 	if (!clean_segments(editor, false, &why))
-		note(&editor->change->handle.vol->listener, "cannot clean: %s", why.message);
-	if (!lfs_has_room(lfs_super_of(editor)))
+		note_advising(&editor->change->handle.vol->listener, error_advice(&why),
+		    "cannot clean: %s", why.message);
+	if (!has_room(editor))
 		note(&editor->change->handle.vol->listener,
 		    "warning: the volume is too full for a kernel to write to");
 }
@@ -275,7 +260,7 @@ rehearse(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bool
 static bool
 lacks_segments(const struct fsimg_editor *editor, const struct fsimg_error *err)
 {
-	return err->code == FSIMG_NO_SPACE && lfs_super_of(editor) != NULL &&
+	return err->code == FSIMG_NO_SPACE && editor->change->handle.vol->kind->has_room != NULL &&
 	    !editor->change->broken;
 }
 

@@ -1,7 +1,6 @@
 #include "change/files.h"
 
 #include "io/device/copy.h"
-#include "io/host/lock.h"
 #include "io/undo/files.h"
 
 #include <sys/stat.h>
@@ -9,51 +8,13 @@
 /* A journal that is kept may be used long after, so it looks harder at the rest of the volume. */
 #define KEPT_FINGERPRINT_BYTES (128 * MIB)
 
-#define INTERRUPTED_FORMAT                                                                        \
-	"a change to it was interrupted (journal %s); 'lfstool undo --finish' completes it, and " \
-	"'lfstool undo' takes it back"
-
 struct change_files {
-	struct device *image;
-	struct device *copy;    /* NULL if the image itself is changed */
+	struct image_stack image;
 	struct device *journal; /* NULL if there is none */
 	char journal_path[PATH_MAX];
 	bool keeps_journal, finished;
 	bool for_copy; /* in a dry run too */
 };
-
-bool
-notice_changes(struct device *file, const char *path, const struct fsimg_listener *listener,
-    bool *interrupted, struct fsimg_error *err)
-{
-	char journal_path[PATH_MAX];
-
-	*interrupted = false;
-	if (!lock_shared(file)) {
-		note(listener,
-		    "another program is changing it, so what is read may not be consistent");
-		return true;
-	}
-	if (!undo_find_interrupted(path, NULL, journal_path, err)) {
-		if (err->code == FSIMG_IO)
-			note(listener, "cannot tell whether a change to it was interrupted: %s",
-			    err->message);
-		return err->code != FSIMG_NO_MEMORY;
-	}
-	*interrupted = *journal_path != '\0';
-	if (*interrupted)
-		note(listener, INTERRUPTED_FORMAT, journal_path);
-	return true;
-}
-
-static bool
-refuse_interrupted(const char *path, const char *named, struct fsimg_error *err)
-{
-	char journal_path[PATH_MAX];
-
-	return undo_find_interrupted(path, named, journal_path, err) &&
-	    (*journal_path == '\0' || fail(err, FSIMG_BUSY, INTERRUPTED_FORMAT, journal_path));
-}
 
 /* What is in the way of a journal gets renamed, which must not happen to just any file. */
 static bool
@@ -76,24 +37,20 @@ may_hold_journal(const char *path, struct fsimg_error *err)
 }
 
 static bool
-open_image(struct change_files *files, const char *path, const struct fsimg_change_options *options,
-    const struct fsimg_listener *listener, struct fsimg_error *err)
+open_image(struct change_files *files, const char *path, const struct fsimg_open_options *which,
+    const struct fsimg_change_options *options, struct fsimg_error *err)
 {
-	bool in_place = !options->dry_run && options->copy_path == NULL, interrupted;
+	struct image_request request = {path, which->image,
+	    options->copy_path != NULL ? IMAGE_STILL : IMAGE_WRITE, options->copy_path,
+	    &which->listener};
 
 	files->for_copy = options->copy_path != NULL;
-	files->image =
-	    in_place ? lock_open_writable(path, err) : file_device_open(path, false, err);
-	if (files->image == NULL)
-		return false;
 	if (options->dry_run)
-		return notice_changes(files->image, path, listener, &interrupted, err);
-	if (!in_place && !lock_shared(files->image))
-		return fail(err, FSIMG_BUSY, "the image is locked: another program is changing it");
-	return refuse_interrupted(path, options->journal_path, err) &&
-	    may_hold_journal(options->journal_path, err) &&
-	    (in_place ||
-		(files->copy = copy_open(files->image, options->copy_path, listener, err)) != NULL);
+		request.use = IMAGE_READ;
+	return image_stack_open(&files->image, &request, err) &&
+	    (options->dry_run ||
+		(image_stack_is_settled(&files->image, options->journal_path, err) &&
+		    may_hold_journal(options->journal_path, err)));
 }
 
 static bool
@@ -103,7 +60,7 @@ wants_journal(const struct fsimg_change *change, const struct fsimg_change_optio
 		return !options->dry_run;
 	if (options->copy_path != NULL || options->journal == FSIMG_JOURNAL_NONE)
 		return false;
-	return options->journal == FSIMG_JOURNAL_KEEP || !fsimg_is_lfs(change->handle.info.format);
+	return options->journal == FSIMG_JOURNAL_KEEP || change->handle.vol->kind->writes_in_place;
 }
 
 static bool
@@ -114,10 +71,9 @@ name_journal(struct change_files *files, const char *path,
 	    options->journal_path != NULL || options->journal == FSIMG_JOURNAL_KEEP;
 	if (options->journal_path != NULL)
 		return host_path_format(files->journal_path, err, "%s", options->journal_path);
-	if (!file_is_regular(files->image))
-		return fail(err, FSIMG_INVALID,
-		    "a device has no place beside it for the undo journal; give --undo FILE, on "
-		    "another disk, or --no-undo");
+	if (!image_stack_has_folder(&files->image))
+		return fail_advising(err, FSIMG_INVALID, FSIMG_ADVISE_NAME_JOURNAL,
+		    "a device has no place beside it for the undo journal");
 	if (files->keeps_journal)
 		return host_path_format(files->journal_path, err, "%s" UNDO_SUFFIX, path);
 	return undo_pending_path(path, files->journal_path, err);
@@ -131,7 +87,7 @@ open_journal(struct fsimg_change *change, const char *path,
 	char pending_path[PATH_MAX] = "";
 
 	if (!name_journal(files, path, options, err) ||
-	    (files->copy == NULL && file_is_regular(files->image) &&
+	    (files->image.copy == NULL && image_stack_has_folder(&files->image) &&
 		!undo_pending_path(path, pending_path, err)))
 		return false;
 	files->journal =
@@ -154,9 +110,8 @@ fsimg_change_open(const char *path, const struct fsimg_open_options *which,
 
 	if (files != NULL && copy_options(&opening, sizeof(opening), which, err) &&
 	    copy_options(&how, sizeof(how), options, err) &&
-	    open_image(files, path, &how, &opening.listener, err))
-		change = change_open(files->copy != NULL ? files->copy : files->image, NULL, which,
-		    how.dry_run, err);
+	    open_image(files, path, &opening, &how, err))
+		change = change_open(files->image.content, NULL, which, how.dry_run, err);
 	if (change == NULL) {
 		change_files_close(files, NULL);
 		return NULL;
@@ -177,13 +132,14 @@ change_files_kept_journal(const struct change_files *files)
 struct device *
 change_files_original(const struct change_files *files)
 {
-	return files->for_copy ? files->image : NULL;
+	return files->for_copy ? files->image.file : NULL;
 }
 
 bool
 change_files_finish(struct change_files *files, struct fsimg_error *err)
 {
-	files->finished = files->finished || files->copy == NULL || copy_publish(files->copy, err);
+	files->finished =
+	    files->finished || files->image.copy == NULL || copy_publish(files->image.copy, err);
 	return files->finished;
 }
 
@@ -192,7 +148,7 @@ settle_journal(const struct change_files *files, struct undo_journal *journal)
 {
 	struct fsimg_error ignored;
 
-	if (!undo_is_in_effect(journal) || (files->copy != NULL && !files->finished))
+	if (!undo_is_in_effect(journal) || (files->image.copy != NULL && !files->finished))
 		undo_file_settle(files->journal, false);
 	else if (!undo_is_interrupted(journal) &&
 	    (files->finished || undo_flush(journal, &ignored)))
@@ -207,7 +163,6 @@ change_files_close(struct change_files *files, struct undo_journal *journal)
 	if (journal != NULL)
 		settle_journal(files, journal);
 	device_close(files->journal);
-	device_close(files->copy);
-	device_close(files->image);
+	image_stack_close(&files->image);
 	free(files);
 }

@@ -20,8 +20,4 @@ bool change_files_finish(struct change_files *files, struct fsimg_error *err);
 /* Either may be NULL. The journal's state decides what becomes of its file. */
 void change_files_close(struct change_files *files, struct undo_journal *journal);
 
-/* For readers: takes a shared lock, and notes a change that is under way or was interrupted. */
-bool notice_changes(struct device *file, const char *path, const struct fsimg_listener *listener,
-    bool *interrupted, struct fsimg_error *err);
-
 #endif

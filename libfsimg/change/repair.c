@@ -2,14 +2,13 @@
 #include "api/check.h"
 #include "change/change.h"
 #include "check/plan.h"
-#include "lfs/check/fix_ifile_segment.h"
 
 static bool
 run_round(struct fsimg_change *change, struct plan *plan, bool *is_clean,
     struct fsimg_census *census, struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
-	const struct check_ops *ops = check_ops_for(vol->format);
+	const struct check_ops *ops = vol->kind->check;
 	struct check check;
 	bool ok =
 	    check_run(&check, vol, ops, false, err) && plan_round(plan, &check, is_clean, err);
@@ -41,14 +40,15 @@ repair(struct fsimg_change *change, struct plan *plan, struct fsimg_census *cens
     struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
-	bool lacks_ifile = fsimg_is_lfs(vol->format) && !lfs_of(vol)->has_ifile;
-	uint64_t ifile_addr = lacks_ifile ? lfs_of(vol)->sb.idaddr : 0;
+	const struct check_ops *ops = vol->kind->check;
+	uint64_t addr = 0;
+	bool needs_tidying = ops->needs_tidying != NULL && ops->needs_tidying(vol, &addr);
 
 	if (!run_rounds(change, plan, census, err))
 		return false;
-	return !lacks_ifile ||
-	    (lfs_leave_ifile_home(lfs_of(change->handle.vol), ifile_addr, err) &&
-		change_reopen(change, err) && run_rounds(change, plan, census, err));
+	return !needs_tidying ||
+	    (ops->tidy(change->handle.vol, addr, err) && change_reopen(change, err) &&
+		run_rounds(change, plan, census, err));
 }
 
 /* Whether it is the volume that stopped the repair, and not the host or the user. */

@@ -1,78 +1,22 @@
 #include "change/change.h"
-#include "ffs/wapbl/replay.h"
-#include "lfs/log/replay.h"
 
 #include <fsimg/replay.h>
 
-struct replay {
-	struct fsimg_replay_result result;
-	struct fsimg_error end;
-};
-
 static bool
-roll_lfs(struct fsimg_change *change, const struct fsimg_replay_options *options,
-    struct replay *replay, struct fsimg_error *err)
+roll(struct fsimg_change *change, const struct fsimg_replay_options *options,
+    struct replay_outcome *replay, struct fsimg_error *err)
 {
-	struct lfs *fs = lfs_of(change->handle.vol);
-	uint64_t start = fs->sb.serial, limit = options->has_limit ? options->to_serial : WHOLE_LOG;
-	struct roll_forward done;
-
-	if (limit < start)
-		return fail(err, FSIMG_INVALID,
-		    "serial %" PRIu64 " lies before the checkpoint, which has %" PRIu64
-		    "; '--at %" PRIu64 "' reads an earlier state",
-		    limit, start, limit);
-	if (!lfs_roll_forward(fs, limit, &done, err))
-		return false;
-	replay->result = (struct fsimg_replay_result){
-	    .changed = done.changed,
-	    .replayed = done.tail.committed,
-	    .left_out = sub_capped(done.tail.last_serial, start + done.tail.committed),
-	    .checkpoint_serial = start,
-	    .serial = start + done.tail.committed,
-	    .orphans_freed = done.orphans_freed,
-	};
-	replay->end = done.tail.why;
-	if (limit < done.tail.last_serial)
-		error_set(&replay->end, FSIMG_OK,
-		    "stopped as asked; the log goes on to serial %" PRIu64, done.tail.last_serial);
-	return true;
-}
-
-static bool
-roll_ffs(struct fsimg_change *change, const struct fsimg_replay_options *options,
-    struct replay *replay, struct fsimg_error *err)
-{
-	struct ffs *fs = ffs_of(change->handle.vol);
-	bool active = wapbl_is_active(fs);
-	struct ffs_replay done;
-
-	if (options->has_limit)
-		return fail(err, FSIMG_UNSUPPORTED, "an FFS journal has no serials to stop at");
-	if (!ffs_roll_forward(fs, &done, err))
-		return false;
-	replay->result = (struct fsimg_replay_result){
-	    .changed = active, .replayed = done.blocks, .orphans_freed = done.freed_inodes};
-	error_set(&replay->end, FSIMG_OK, "%s",
-	    active ? "the journal's head was reached" : "no journal is in use");
-	return true;
-}
-
-static bool
-roll(struct fsimg_change *change, const struct fsimg_replay_options *options, struct replay *replay,
-    struct fsimg_error *err)
-{
-	return (fsimg_is_lfs(change->handle.vol->format) ? roll_lfs : roll_ffs)(
-		   change, options, replay, err) &&
+	return change->handle.vol->kind->roll_forward(change->handle.vol, options, replay, err) &&
 	    change_reopen(change, err);
 }
 
 bool
 change_roll_forward(struct fsimg_change *change, struct fsimg_error *err)
 {
-	struct replay replay = {0};
+	struct volume *vol = change->handle.vol;
+	struct replay_outcome replay = {0};
 
-	return change->handle.vol->format == FSIMG_LFS_V1 ||
+	return (vol->kind->is_writable != NULL && !vol->kind->is_writable(vol, err)) ||
 	    roll(change, &(struct fsimg_replay_options){0}, &replay, err);
 }
 
@@ -134,7 +78,7 @@ fsimg_roll_forward(struct fsimg_change *change, const struct fsimg_replay_option
     struct fsimg_error *err)
 {
 	struct fsimg_replay_options how;
-	struct replay *replay = allocate(1, sizeof(*replay), err);
+	struct replay_outcome *replay = allocate(1, sizeof(*replay), err);
 
 	if (replay != NULL && copy_options(&how, sizeof(how), options, err) &&
 	    change_is_possible(change, err) && roll(change, &how, replay, err) &&

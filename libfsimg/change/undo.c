@@ -1,7 +1,7 @@
+#include "image/stack.h"
 #include "io/device/copy.h"
 #include "io/device/read_retry.h"
 #include "io/device/write_counter.h"
-#include "io/host/lock.h"
 #include "io/undo/apply.h"
 #include "io/undo/files.h"
 
@@ -31,6 +31,8 @@ is_candidate(const char *path)
 static bool
 find_journal(const char *image_path, char *path, struct fsimg_error *err)
 {
+	if (image_path == NULL)
+		return fail(err, FSIMG_INVALID, "an image without a path needs its journal named");
 	if (!undo_find_interrupted(image_path, NULL, path, err))
 		return false;
 	if (*path != '\0')
@@ -76,11 +78,10 @@ recover_copy(struct undo_journal *journal, struct device *image, struct device *
 }
 
 static bool
-recover(struct undo *undo, struct undo_journal *journal, struct device *file,
+recover(struct undo *undo, struct undo_journal *journal, const struct image_stack *stack,
     const struct fsimg_undo_options *options, struct fsimg_error *err)
 {
 	enum direction direction = options->finish ? FORWARD : BACKWARD;
-	bool copies = options->copy_path != NULL && !options->dry_run;
 
 	undo->result = (struct fsimg_undo_result){undo->journal_path, journal->time,
 	    journal->status.transactions, undo_is_interrupted(journal), &undo->stats};
@@ -88,17 +89,15 @@ recover(struct undo *undo, struct undo_journal *journal, struct device *file,
 		return fail(
 		    err, FSIMG_NOT_FOUND, "its change has been undone already, or never began");
 
-	struct device *target =
-	    copies ? copy_open(file, options->copy_path, &options->listener, err) : file;
-	struct device *retry = target == NULL ? NULL : read_retry_open(target, FSIMG_IO, err);
+	struct device *retry = read_retry_open(stack->content, FSIMG_IO, err);
 	struct device *image = retry == NULL ? NULL : write_counter_open(retry, &undo->stats, err);
 	bool ok = image != NULL &&
-	    (copies ? recover_copy(journal, image, target, direction, err)
-		    : undo_apply(journal, image, direction, options->dry_run, err));
+	    (stack->copy != NULL ? recover_copy(journal, image, stack->copy, direction, err)
+				 : undo_apply(journal, image, direction, options->dry_run, err));
 
 	device_close(image);
 	device_close(retry);
-	device_close_down_to(target, file);
+
 	return ok;
 }
 
@@ -129,24 +128,23 @@ undo_image(struct undo *undo, const char *path, const struct fsimg_undo_options 
     struct fsimg_error *err)
 {
 	bool in_place = !options->dry_run && options->copy_path == NULL;
-	struct device *file =
-	    in_place ? lock_open_writable(path, err) : file_device_open(path, false, err);
-	bool ok = file != NULL &&
-	    (in_place || lock_shared(file) ||
-		fail(err, FSIMG_BUSY, "the image is locked: another program is changing it")) &&
+	struct image_request request = {path, options->image, in_place ? IMAGE_WRITE : IMAGE_STILL,
+	    options->dry_run ? NULL : options->copy_path, &options->listener};
+	struct image_stack stack;
+	bool ok = image_stack_open(&stack, &request, err) &&
 	    (options->journal_path == NULL
-		    ? find_journal(path, undo->journal_path, err)
+		    ? find_journal(stack.path, undo->journal_path, err)
 		    : host_path_format(undo->journal_path, err, "%s", options->journal_path));
 	struct undo_journal *journal =
 	    ok ? undo_file_load(undo->journal_path, in_place, err) : NULL;
 
 	ok = journal != NULL &&
-	    (recover(undo, journal, file, options, err) ||
+	    (recover(undo, journal, &stack, options, err) ||
 		fail_within(err, "%s", undo->journal_path));
-	if (ok && in_place)
+	if (ok && in_place && stack.path != NULL)
 		tidy(path, undo->journal_path, options);
 	undo_file_close(journal);
-	device_close(file);
+	image_stack_close(&stack);
 	return ok;
 }
 

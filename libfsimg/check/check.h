@@ -11,7 +11,7 @@
 #define PAGE_NODES 256
 
 /* What is known of one inode number. */
-struct node {
+struct check_node {
 	uint64_t parent;      /* the directory that names it; 0 if none does */
 	uint64_t dotdot;      /* what a directory's ".." says; 0 if it has none */
 	uint32_t name_offset; /* of its entry in the parent */
@@ -41,6 +41,9 @@ struct claim {
 	int64_t lbn; /* of the first; only data blocks come in runs */
 	uint64_t size_bytes;
 };
+
+/* What a problem means for work that moves blocks. */
+enum hindrance { STOPS_CLEANING, ALLOWS_CLEANING, DOUBTS_DATA };
 
 /* Any hook may be NULL, but for begin_repair. One that fails ends the check. */
 struct check_ops {
@@ -73,6 +76,13 @@ struct check_ops {
 	 * free. If it does, it sets the finding's `action`, and clears `lost` if nothing is.
 	 */
 	problem_fix *revive_inode;
+
+	/* Asked before a repair. If so, `tidy` follows the repair, and another follows that. */
+	bool (*needs_tidying)(struct volume *vol, uint64_t *addr);
+	bool (*tidy)(struct volume *vol, uint64_t addr, struct fsimg_error *err);
+
+	/* Without this, every problem stops the cleaner. */
+	enum hindrance (*hindrance)(const struct problem *problem);
 };
 
 struct check {
@@ -90,7 +100,7 @@ struct check {
 
 	/* The rest is private to check/. */
 	finding_list losses; /* that the fixes have reported */
-	struct node **node_pages;
+	struct check_node **node_pages;
 	uint64_t node_page_count;
 	struct map indirect_visits;
 	request_list directory_reads;
@@ -127,10 +137,10 @@ bool finding_locate(struct check *check, struct finding *finding, struct fsimg_e
 void finding_deliver(const struct finding *finding, const struct fsimg_check_options *options);
 
 /* NULL unless the inode is in use. */
-static inline struct node *
+static inline struct check_node *
 check_node(const struct check *check, uint64_t ino)
 {
-	struct node *page =
+	struct check_node *page =
 	    ino / PAGE_NODES < check->node_page_count ? check->node_pages[ino / PAGE_NODES] : NULL;
 
 	return page != NULL && (page[ino % PAGE_NODES].flags & NODE_IN_USE) != 0
@@ -139,7 +149,7 @@ check_node(const struct check *check, uint64_t ino)
 }
 
 /* The first inode in use from `*ino` on, whose number it stores; NULL after the last. */
-struct node *check_next_node(const struct check *check, uint64_t *ino);
+struct check_node *check_next_node(const struct check *check, uint64_t *ino);
 
 /* For `before` or `inode`: this inode, if it is in use, is meant to have no name. */
 bool check_exempt(struct check *check, uint64_t ino, struct fsimg_error *err);

@@ -13,7 +13,7 @@ struct rival {
 struct scan {
 	struct check *check;
 	uint64_t ino; /* the directory being read */
-	struct node *node;
+	struct check_node *node;
 
 	/* A hash of directory and name -> the entry's offset. Few directories need the lasting map.
 	 */
@@ -70,7 +70,7 @@ find_duplicate(
 
 /* Either the entry or the inode is wrong; what the inode holds may tell which. */
 static void
-report_type_mismatch(struct scan *scan, const struct dir_entry *entry, struct node *child)
+report_type_mismatch(struct scan *scan, const struct dir_entry *entry, struct check_node *child)
 {
 	struct check *check = scan->check;
 	struct finding finding = entry_finding(scan, ENTRY_TYPE, entry);
@@ -93,8 +93,8 @@ report_type_mismatch(struct scan *scan, const struct dir_entry *entry, struct no
 }
 
 static bool
-link_child(
-    struct scan *scan, const struct dir_entry *entry, struct node *child, struct fsimg_error *err)
+link_child(struct scan *scan, const struct dir_entry *entry, struct check_node *child,
+    struct fsimg_error *err)
 {
 	bool is_directory = child->type == FSIMG_DIRECTORY;
 
@@ -118,7 +118,8 @@ static bool
 check_child(struct scan *scan, const struct dir_entry *entry, struct fsimg_error *err)
 {
 	struct check *check = scan->check;
-	struct node *child = entry->ino < FSIMG_ROOT_INO ? NULL : check_node(check, entry->ino);
+	struct check_node *child =
+	    entry->ino < FSIMG_ROOT_INO ? NULL : check_node(check, entry->ino);
 	bool is_whiteout = entry->type == FSIMG_WHITEOUT && entry->ino == WHITEOUT_INO,
 	     is_duplicate;
 
@@ -233,7 +234,7 @@ visit_block(
 static void
 settle_rival(struct check *check, struct rival rival)
 {
-	struct node *child = check_node(check, rival.child);
+	struct check_node *child = check_node(check, rival.child);
 
 	if (rival.child != FSIMG_ROOT_INO && rival.parent != child->parent &&
 	    (rival.parent == child->dotdot || child->parent == rival.child)) {

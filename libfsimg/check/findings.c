@@ -153,7 +153,7 @@ climb(struct check *check, struct path *path, uint64_t ino)
 	uint64_t slow = ino;
 
 	for (size_t steps = 0; ino != FSIMG_ROOT_INO; steps++) {
-		const struct node *node = check_node(check, ino);
+		const struct check_node *node = check_node(check, ino);
 
 		if (node == NULL || node->parent == 0 || steps == PATH_NAMES ||
 		    (steps > 0 && ino == slow) ||

@@ -59,7 +59,7 @@ rescue_entry(const struct check *check, const uint8_t *raw, struct dir_entry *en
 	entry->name = (const char *)raw + name_at;
 	entry->name_length = strnlen(entry->name, room);
 
-	const struct node *node = check_node(check, entry->ino);
+	const struct check_node *node = check_node(check, entry->ino);
 
 	if (node == NULL || entry->name_length == 0 || entry->name_length == room ||
 	    strchr(entry->name, '/') != NULL)
@@ -91,7 +91,7 @@ gather_entries(const struct check *check, const uint8_t *chunk, struct dir_entry
 static uint64_t
 likely_parent(const struct check *check, uint64_t ino)
 {
-	const struct node *node = check_node(check, ino);
+	const struct check_node *node = check_node(check, ino);
 
 	if (node->parent != 0)
 		return node->parent;

@@ -39,7 +39,7 @@ bool
 fix_type(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct inode *inode = stage_inode(check->vol, finding->ino, err);
-	const struct node *node = check_node(check, finding->ino);
+	const struct check_node *node = check_node(check, finding->ino);
 
 	if (inode == NULL)
 		return false;

@@ -113,8 +113,8 @@ check_attributes(struct check *check, const struct inode *inode, struct fsimg_er
 
 /* The rest of the check sees a corrected copy, so that one bad field makes one finding. */
 static bool
-check_fields(
-    struct check *check, struct node *node, const struct inode *inode, struct fsimg_error *err)
+check_fields(struct check *check, struct check_node *node, const struct inode *inode,
+    struct fsimg_error *err)
 {
 	const struct volume *vol = check->vol;
 	enum fsimg_type type = judge_type(check, inode);
@@ -163,7 +163,7 @@ check_waiting(struct inode_pass *pass, struct fsimg_error *err)
 	vector_sort(&pass->waiting, by_indirect_block);
 	for (size_t i = 0; i < pass->waiting.count; i++) {
 		const struct inode *inode = &pass->waiting.items[i];
-		struct node *node = node_slot(pass->check, inode->inumber, err);
+		struct check_node *node = node_slot(pass->check, inode->inumber, err);
 
 		if (node == NULL || !check_fields(pass->check, node, inode, err) ||
 		    (i % PROGRESS_INODES == 0 && !show_progress(pass->check, err)))
@@ -174,8 +174,8 @@ check_waiting(struct inode_pass *pass, struct fsimg_error *err)
 }
 
 static bool
-check_or_postpone(
-    struct inode_pass *pass, struct node *node, const struct inode *inode, struct fsimg_error *err)
+check_or_postpone(struct inode_pass *pass, struct check_node *node, const struct inode *inode,
+    struct fsimg_error *err)
 {
 	if (inode->ib[0] == 0 || !inode_has_blocks(pass->check->vol, inode))
 		return check_fields(pass->check, node, inode, err);
@@ -188,7 +188,8 @@ visit_inode(void *context, uint64_t ino, const struct inode *inode, struct fsimg
 {
 	struct inode_pass *pass = context;
 	struct check *check = pass->check;
-	struct node *node = inode != NULL || fsimg_is_loss(err) ? node_slot(check, ino, err) : NULL;
+	struct check_node *node =
+	    inode != NULL || fsimg_is_loss(err) ? node_slot(check, ino, err) : NULL;
 
 	if (node == NULL)
 		return false;

@@ -1,7 +1,7 @@
 /* The table of inodes. Its pages are made on demand, so unused numbers cost next to nothing. */
 #include "check/passes.h"
 
-struct node *
+struct check_node *
 node_slot(struct check *check, uint64_t ino, struct fsimg_error *err)
 {
 	if (check->node_pages == NULL) {
@@ -17,18 +17,18 @@ node_slot(struct check *check, uint64_t ino, struct fsimg_error *err)
 		return NULL;
 	}
 
-	struct node **page = &check->node_pages[ino / PAGE_NODES];
+	struct check_node **page = &check->node_pages[ino / PAGE_NODES];
 
 	if (*page == NULL)
 		*page = allocate(PAGE_NODES, sizeof(**page), err);
 	return *page == NULL ? NULL : &(*page)[ino % PAGE_NODES];
 }
 
-struct node *
+struct check_node *
 check_next_node(const struct check *check, uint64_t *ino)
 {
 	while (*ino / PAGE_NODES < check->node_page_count) {
-		struct node *node = check_node(check, *ino);
+		struct check_node *node = check_node(check, *ino);
 
 		if (node != NULL)
 			return node;
@@ -45,7 +45,7 @@ check_exempt(struct check *check, uint64_t ino, struct fsimg_error *err)
 	if (ino >= check->vol->inode_limit || ino == FSIMG_ROOT_INO)
 		return true;
 
-	struct node *node = node_slot(check, ino, err);
+	struct check_node *node = node_slot(check, ino, err);
 
 	if (node != NULL)
 		node->flags |= NODE_EXEMPT;

@@ -71,7 +71,7 @@ struct finding block_finding(const struct volume *vol, const struct inode *inode
     enum shared_problem problem, int64_t lbn, uint64_t count);
 
 /* The node for any inode number below the limit, in use or not. */
-struct node *node_slot(struct check *check, uint64_t ino, struct fsimg_error *err);
+struct check_node *node_slot(struct check *check, uint64_t ino, struct fsimg_error *err);
 void nodes_free(struct check *check);
 
 /* The entry at `offset` of a directory. Its name points into `chunk`. */

@@ -43,6 +43,13 @@ struct problem {
 	problem_fix *fix; /* NULL for a note, and for what cannot be repaired */
 };
 
+/* The row that a kind belongs to. */
+static inline const struct problem *
+problem_of(const struct fsimg_problem_kind *kind)
+{
+	return (const struct problem *)kind;
+}
+
 /* For what begin_repair and the checkpoint put right in every round. */
 problem_fix fix_by_checkpoint;
 

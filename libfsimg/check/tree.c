@@ -9,7 +9,7 @@ static void
 find_cycle(struct check *check, uint64_t start)
 {
 	uint64_t ino = start;
-	struct node *node;
+	struct check_node *node;
 
 	while ((node = check_node(check, ino)) != NULL &&
 	    (node->flags & (NODE_CLIMBING | NODE_CLIMBED)) == 0) {
@@ -28,7 +28,7 @@ find_cycle(struct check *check, uint64_t start)
 }
 
 static void
-check_dots(struct check *check, uint64_t ino, const struct node *node)
+check_dots(struct check *check, uint64_t ino, const struct check_node *node)
 {
 	uint64_t parent = ino == FSIMG_ROOT_INO ? ino : node->parent;
 
@@ -43,7 +43,7 @@ check_dots(struct check *check, uint64_t ino, const struct node *node)
 }
 
 static void
-check_links(struct check *check, uint64_t ino, const struct node *node)
+check_links(struct check *check, uint64_t ino, const struct check_node *node)
 {
 	uint64_t links = node->links + (node->type == FSIMG_DIRECTORY ? DIRECTORY_OWN_LINKS : 0);
 
@@ -56,7 +56,7 @@ check_links(struct check *check, uint64_t ino, const struct node *node)
 
 /* A file that was being deleted, or a directory that was being made or removed. */
 static bool
-is_orphan(const struct node *node)
+is_orphan(const struct check_node *node)
 {
 	if (node->type == FSIMG_DIRECTORY && (node->flags & NODE_EMPTY) != 0)
 		return true;
@@ -64,7 +64,7 @@ is_orphan(const struct node *node)
 }
 
 static void
-check_place(struct check *check, uint64_t ino, const struct node *node)
+check_place(struct check *check, uint64_t ino, const struct check_node *node)
 {
 	bool is_named = node->parent != 0 || ino == FSIMG_ROOT_INO;
 
@@ -87,7 +87,7 @@ check_place(struct check *check, uint64_t ino, const struct node *node)
 void
 check_tree(struct check *check)
 {
-	const struct node *node;
+	const struct check_node *node;
 
 	if (check_node(check, FSIMG_ROOT_INO) == NULL)
 		check_report(check,

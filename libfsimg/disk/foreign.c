@@ -7,13 +7,6 @@
 #define MAX_MAGIC_BYTES 32
 #define AT(offset, magic) (offset), (magic), sizeof(magic) - 1
 
-#define UNPACK(command)                 \
-	"decompress it first (" command \
-	"), or if it is an archive, make an image of it with 'lfstool mkimage NEW from FILE'"
-#define ARCHIVE "to make an image of it, run 'lfstool mkimage NEW from FILE'"
-#define VIRTUAL "convert it first, with 'qemu-img convert -O raw FILE NEW'"
-#define OTHER(how) "lfstool reads only LFS and FFS, so try " how
-
 /* Two-byte magic numbers come last. */
 static const struct signature {
 	uint64_t offset;
@@ -21,50 +14,48 @@ static const struct signature {
 	size_t length;
 	struct foreign foreign;
 } signatures[] = {
-    {AT(0, "\x1f\x8b\x08"), {"gzip", "compressed with gzip", UNPACK("gzip -dk")}},
+    {AT(0, "\x1f\x8b\x08"), {"gzip", "compressed with gzip"}},
     {AT(0,
 	 "\xfd"
 	 "7zXZ\0"),
-	{"xz", "compressed with xz", UNPACK("xz -dk")}},
-    {AT(0, "\x28\xb5\x2f\xfd"), {"zstd", "compressed with zstd", UNPACK("zstd -d --long=31")}},
-    {AT(0, "\x50\x2a\x4d\x18"), {"zstd", "compressed with zstd", UNPACK("zstd -d --long=31")}},
-    {AT(0, "\x04\x22\x4d\x18"), {"lz4", "compressed with lz4", UNPACK("lz4 -d")}},
-    {AT(0, "BZh"), {"bzip2", "compressed with bzip2", UNPACK("bzip2 -dk")}},
-    {AT(0, "LZIP"), {"lzip", "compressed with lzip", UNPACK("lzip -dk")}},
-    {AT(257, "ustar"), {"tar", "a tar archive", ARCHIVE}},
-    {AT(0, "07070"), {"cpio", "a cpio archive", ARCHIVE}},
-    {AT(0, "PK\x03\x04"), {"zip", "a zip archive", ARCHIVE}},
-    {AT(0, "7z\xbc\xaf\x27\x1c"), {"7z", "a 7-Zip archive", ARCHIVE}},
-    {AT(32769, "CD001"), {"iso9660", "an ISO 9660 image", ARCHIVE}},
-    {AT(0, "QFI\xfb"), {"qcow2", "a qcow2 disk image", VIRTUAL}},
-    {AT(0, "KDMV"), {"vmdk", "a VMDK disk image", VIRTUAL}},
-    {AT(0, "# Disk DescriptorFile"), {"vmdk", "a VMDK descriptor", VIRTUAL}},
-    {AT(64, "\x7f\x10\xda\xbe"), {"vdi", "a VDI disk image", VIRTUAL}},
-    {AT(0, "conectix"), {"vhd", "a VHD disk image", VIRTUAL}},
-    {AT(0, "vhdxfile"), {"vhdx", "a VHDX disk image", VIRTUAL}},
-    {AT(0, "EVF\x09\x0d\x0a\xff"), {"ewf", "an EWF evidence file", "read it through ewfmount"}},
-    {AT(0, "LUKS\xba\xbe"), {"luks", "encrypted with LUKS", "open it with cryptsetup first"}},
-    {AT(0, "FSIMGUND"),
-	{"undo journal", "an undo journal", "name its image first: 'lfstool undo IMAGE JOURNAL'"}},
+	{"xz", "compressed with xz"}},
+    {AT(0, "\x28\xb5\x2f\xfd"), {"zstd", "compressed with zstd"}},
+    {AT(0, "\x50\x2a\x4d\x18"), {"zstd", "compressed with zstd"}},
+    {AT(0, "\x04\x22\x4d\x18"), {"lz4", "compressed with lz4"}},
+    {AT(0, "BZh"), {"bzip2", "compressed with bzip2"}},
+    {AT(0, "LZIP"), {"lzip", "compressed with lzip"}},
+    {AT(257, "ustar"), {"tar", "a tar archive"}},
+    {AT(0, "07070"), {"cpio", "a cpio archive"}},
+    {AT(0, "PK\x03\x04"), {"zip", "a zip archive"}},
+    {AT(0, "7z\xbc\xaf\x27\x1c"), {"7z", "a 7-Zip archive"}},
+    {AT(32769, "CD001"), {"iso9660", "an ISO 9660 image"}},
+    {AT(0, "QFI\xfb"), {"qcow2", "a qcow2 disk image"}},
+    {AT(0, "KDMV"), {"vmdk", "a VMDK disk image"}},
+    {AT(0, "# Disk DescriptorFile"), {"vmdk", "a VMDK descriptor"}},
+    {AT(64, "\x7f\x10\xda\xbe"), {"vdi", "a VDI disk image"}},
+    {AT(0, "conectix"), {"vhd", "a VHD disk image"}},
+    {AT(0, "vhdxfile"), {"vhdx", "a VHDX disk image"}},
+    {AT(0, "EVF\x09\x0d\x0a\xff"), {"ewf", "an EWF evidence file"}},
+    {AT(0, "LUKS\xba\xbe"), {"luks", "encrypted with LUKS"}},
+    {AT(0, "FSIMGUND"), {"undo journal", "an undo journal"}},
     {AT(0,
 	 "\x7f"
 	 "ELF"),
-	{"elf", "an ELF program", "check the file's name"}},
-    {AT(8, "littlefs"), {"littlefs", "a littlefs file system", OTHER("littlefs-fuse")}},
-    {AT(0, "XFSB"), {"xfs", "an XFS file system", OTHER("xfsprogs")}},
-    {AT(65600, "_BHRfS_M"), {"btrfs", "a Btrfs file system", OTHER("btrfs-progs")}},
-    {AT(0, "hsqs"), {"squashfs", "a SquashFS file system", OTHER("unsquashfs")}},
-    {AT(1024, "\xe2\xe1\xf5\xe0"), {"erofs", "an EROFS file system", OTHER("erofs-utils")}},
-    {AT(1024, "\x10\x20\xf5\xf2"), {"f2fs", "an F2FS file system", OTHER("f2fs-tools")}},
-    {AT(1024, "H+\0\x04"), {"hfs+", "an HFS+ file system", OTHER("hfsprogs")}},
-    {AT(3, "NTFS    "), {"ntfs", "an NTFS file system", OTHER("ntfs-3g")}},
-    {AT(3, "EXFAT   "), {"exfat", "an exFAT file system", OTHER("exfatprogs")}},
-    {AT(54, "FAT1"), {"fat", "a FAT file system", OTHER("mtools")}},
-    {AT(82, "FAT32"), {"fat", "a FAT file system", OTHER("mtools")}},
-    {AT(4086, "SWAPSPACE2"), {"swap", "Linux swap space", "it holds no files"}},
-    {AT(1080, "\x53\xef"),
-	{"ext2", "an ext2, ext3 or ext4 file system", OTHER("e2fsck or debugfs")}},
-    {AT(0, "\x1f\x9d"), {"compress", "compressed with compress", UNPACK("gzip -dk")}},
+	{"elf", "an ELF program"}},
+    {AT(8, "littlefs"), {"littlefs", "a littlefs file system"}},
+    {AT(0, "XFSB"), {"xfs", "an XFS file system"}},
+    {AT(65600, "_BHRfS_M"), {"btrfs", "a Btrfs file system"}},
+    {AT(0, "hsqs"), {"squashfs", "a SquashFS file system"}},
+    {AT(1024, "\xe2\xe1\xf5\xe0"), {"erofs", "an EROFS file system"}},
+    {AT(1024, "\x10\x20\xf5\xf2"), {"f2fs", "an F2FS file system"}},
+    {AT(1024, "H+\0\x04"), {"hfs+", "an HFS+ file system"}},
+    {AT(3, "NTFS    "), {"ntfs", "an NTFS file system"}},
+    {AT(3, "EXFAT   "), {"exfat", "an exFAT file system"}},
+    {AT(54, "FAT1"), {"fat", "a FAT file system"}},
+    {AT(82, "FAT32"), {"fat", "a FAT file system"}},
+    {AT(4086, "SWAPSPACE2"), {"swap", "Linux swap space"}},
+    {AT(1080, "\x53\xef"), {"ext2", "an ext2, ext3 or ext4 file system"}},
+    {AT(0, "\x1f\x9d"), {"compress", "compressed with compress"}},
 };
 
 const struct foreign *

@@ -5,9 +5,8 @@
 #include "io/device/device.h"
 
 struct foreign {
-	const char *name;   /* "ext2" */
-	const char *what;   /* "an ext2, ext3 or ext4 file system" */
-	const char *advice; /* what to do with it */
+	const char *name; /* "ext2" */
+	const char *what; /* "an ext2, ext3 or ext4 file system" */
 };
 
 /* By the magic numbers of what begins at this byte; NULL if none is known. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "disk/layout.h"
+#include "ufs/format.h"
 
 #include <zlib.h>
 
@@ -123,11 +124,10 @@ write_gpt_copy(const struct plan *plan, uint8_t *header, const uint8_t *entries,
 static bool
 write_gpt(struct plan *plan, struct fsimg_error *err)
 {
-	static const uint8_t ffs_type[] = GUID_NETBSD_FFS, lfs_type[] = GUID_NETBSD_LFS;
+
 	uint8_t header[SECTOR_BYTES] = GPT_MAGIC, entries[GPT_ENTRIES * ENTRY_BYTES] = {0};
 
-	memcpy(entries + ENTRY_TYPE, fsimg_is_lfs(plan->vol->format) ? lfs_type : ffs_type,
-	    GUID_BYTES);
+	memcpy(entries + ENTRY_TYPE, plan->vol->kind->gpt_type, GUID_BYTES);
 	put_guid(plan, entries + ENTRY_GUID);
 	put64(entries + ENTRY_FIRST, LITTLE, plan->start);
 	put64(entries + ENTRY_LAST, LITTLE, plan->start + plan->length - 1);
@@ -177,7 +177,7 @@ write_label(const struct plan *plan, uint64_t base, struct fsimg_error *err)
 	put32(label + LABEL_SUPER_SIZE, order, BOOT_AREA_BYTES);
 	put_part(label, order, 0, plan->start, plan->length);
 	put32(part + PART_FSIZE, order, vol->frag_bytes);
-	part[PART_TYPE] = fsimg_is_lfs(vol->format) ? BSD_LFS : BSD_FFS;
+	part[PART_TYPE] = vol->kind->label_type;
 	part[PART_FRAG] = (uint8_t)(vol->block_bytes / vol->frag_bytes);
 	put_part(label, order, PART_RAW, base, plan->total - base);
 	put_part(label, order, PART_WHOLE_DISK, 0, plan->total);

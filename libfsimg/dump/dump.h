@@ -26,7 +26,8 @@ struct fsimg_dump {
  * shared code has checked each number. A section that the format lacks is NULL.
  */
 struct dump_ops {
-	const char *region_name; /* "segment" or "group" */
+	const char *region_name;                      /* "segment" or "group" */
+	const char *region_table_name, *regions_name; /* of those two sections */
 
 	bool (*super)(struct fsimg_dump *dump, struct fsimg_error *err);
 	bool (*region_table)(struct fsimg_dump *dump, struct fsimg_error *err);

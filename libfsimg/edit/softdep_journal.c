@@ -29,6 +29,5 @@ softdep_journal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err)
 		   now.nlink == was->nlink && now.uid == was->uid && now.gid == was->gid &&
 		   now.size == was->size && now.mtime == was->mtime) ||
 	    fail(err, FSIMG_UNSUPPORTED,
-		SOFTDEP_JOURNAL_PATH
-		" is the volume's journal; only FreeBSD's tunefs may change it");
+		SOFTDEP_JOURNAL_PATH " is the volume's journal; only FreeBSD may change it");
 }

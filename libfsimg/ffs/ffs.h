@@ -2,8 +2,8 @@
 #ifndef FFS_FFS_H
 #define FFS_FFS_H
 
-#include "ffs/layout.h"
-#include "ufs/volume.h"
+#include "ffs/dialect.h"
+#include "ufs/format.h"
 
 /* One copy of the superblock, as found on the disk. */
 struct ffs_super_copy {
@@ -47,6 +47,9 @@ struct ffs {
 	struct ffs_update *update; /* NULL until the volume is made ready for changes */
 };
 
+extern const struct format ffs_format;
+
+/* Only for a volume of that format: what its table is called with. */
 static inline struct ffs *
 ffs_of(struct volume *vol)
 {
@@ -138,6 +141,12 @@ ffs_inode_offset(const struct ffs *fs, uint64_t ino)
 
 	return (group_start(sb, ino / sb->ipg) + sb->iblkno) * sb->fsize +
 	    ino % sb->ipg * fs->vol.inode_bytes;
+}
+
+static inline bool
+ffs_has_softdep_journal(const struct ffs *fs)
+{
+	return ffs_dialects[fs->dialect].has_softdep_journal && (fs->sb.flags & FS_SUJ) != 0;
 }
 
 /* `kind` is CK_SUPERBLOCK, CK_CYLGRP or CK_INODE. The field is 0 in other dialects. */

@@ -1,6 +1,5 @@
 #include "ffs/ffs.h"
 
-#define APPLE_CHUNK_BYTES 1024
 #define WORD_BYTES 4
 
 void
@@ -48,9 +47,8 @@ ffs_group_places(const struct ffs_super *sb, enum ffs_layout layout, enum ffs_di
 	if (sb->contigsumsize == 0)
 		return at;
 
-	/* Word 0 of the sums is never used, so all but Apple let it overlap the map before it. */
-	at.cluster_sums =
-	    round_up(at.end, WORD_BYTES) - (dialect == DIALECT_APPLE ? 0 : WORD_BYTES);
+	at.cluster_sums = round_up(at.end, WORD_BYTES) -
+	    (ffs_dialects[dialect].keeps_first_cluster_sum ? 0 : WORD_BYTES);
 	at.cluster_map = at.cluster_sums + WORD_BYTES * (sb->contigsumsize + 1);
 	at.end = at.cluster_map + div_up(sb->fpg / (sb->bsize / sb->fsize), 8);
 	return at;
@@ -67,27 +65,21 @@ format_of(const struct ffs *fs)
 void
 ffs_set_geometry(struct ffs *fs)
 {
-	static const enum device_packing packings[] = {
-	    [DIALECT_NETBSD] = DEVICES_NETBSD,
-	    [DIALECT_FREEBSD] = DEVICES_FREEBSD,
-	    [DIALECT_OPENBSD] = DEVICES_OPENBSD,
-	    [DIALECT_APPLE] = DEVICES_DARWIN,
-	};
+	const struct dialect *dialect = &ffs_dialects[fs->dialect];
 	struct ffs_super *sb = &fs->sb;
 	struct volume *vol = &fs->vol;
 
 	ffs_super_derive(sb, fs->how.layout);
-	volume_set_format(vol, format_of(fs), fs->how.order, sb->bsize, sb->fsize);
+	volume_set_format(vol, &ffs_format, format_of(fs), fs->how.order, sb->bsize, sb->fsize);
 	if (fs->how.layout != FFS_UFS2 && sb->inodefmt < FS_44INODEFMT)
 		vol->inode_layout = INODE_43BSD;
 	if (sb->maxsymlinklen <= 0)
 		vol->dir_layout = DIR_43BSD;
 	vol->inline_link_limit = sb->maxsymlinklen <= 0 ? 0 : (uint64_t)sb->maxsymlinklen;
-	if (fs->dialect == DIALECT_APPLE) {
-		vol->dir_chunk_bytes = APPLE_CHUNK_BYTES;
+	if (dialect->always_inlines_links)
 		vol->inline_link_limit = pointer_area_bytes(vol);
-	}
-	vol->device_packing = packings[fs->dialect];
+	vol->dir_chunk_bytes = dialect->dir_chunk_bytes;
+	vol->device_packing = dialect->device_packing;
 	vol->size_bytes = sb->size * sb->fsize;
 	vol->inode_limit = sb->ncg * sb->ipg;
 	vol->first_addr = sb->dblkno;

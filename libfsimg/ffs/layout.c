@@ -139,12 +139,10 @@ static const struct field openbsd_fields[] = {
 static const struct field apple_fields[] = {
 	FLAGS(flags,            plain_flags, U8(211),   U32(1312), U32(1312)),
 };
-const struct record ffs_dialect_records[] = {
-	[DIALECT_NETBSD] = SUPER_RECORD(netbsd_fields),
-	[DIALECT_FREEBSD] = SUPER_RECORD(freebsd_fields),
-	[DIALECT_OPENBSD] = SUPER_RECORD(openbsd_fields),
-	[DIALECT_APPLE] = SUPER_RECORD(apple_fields),
-};
+const struct record netbsd_super_record = SUPER_RECORD(netbsd_fields);
+const struct record freebsd_super_record = SUPER_RECORD(freebsd_fields);
+const struct record openbsd_super_record = SUPER_RECORD(openbsd_fields);
+const struct record apple_super_record = SUPER_RECORD(apple_fields);
 #undef HOST
 
 #define HOST struct group_header

@@ -103,7 +103,7 @@ inherit_state(struct ffs *fs)
 	    memcmp(primary.sb.id, sb->id, sizeof(sb->id)) != 0)
 		return;
 	fs->dialect = primary.dialect;
-	record_decode(&ffs_dialect_records[fs->dialect], fs->how, primary.raw, sb);
+	record_decode(ffs_dialects[fs->dialect].fields, fs->how, primary.raw, sb);
 	sb->time = primary.sb.time;
 	sb->clean = primary.sb.clean;
 	sb->cstotal = primary.sb.cstotal;

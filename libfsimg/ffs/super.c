@@ -1,12 +1,9 @@
-/* One copy of the superblock: its dialect, whether it can be believed, and its encoding. */
+/* One copy of the superblock: whether it can be believed, and its encoding. */
 #include "ffs/super.h"
 
 enum { MAGIC_AT = 1372, OLD_FLAGS_AT = 211 };
 
 #define MIN_BLOCK_BYTES (4 * KIB)
-#define APPLE_LABEL_AT (7 * KIB)
-#define OPENBSD_TIME_BITS 0x7ffff000 /* no system has flags here */
-#define MAX_METACKHASH 31
 #define STATIC_CYLINDERS 32
 #define STATIC_INODES 2048
 
@@ -26,40 +23,6 @@ ffs_super_recognise(const uint8_t *raw, struct encoding *how)
 		return true;
 	}
 	return false;
-}
-
-static bool
-has_apple_label(struct device *dev)
-{
-	struct fsimg_error ignored;
-	char magic[4];
-
-	return device_read(dev, magic, sizeof(magic), APPLE_LABEL_AT, &ignored) &&
-	    memcmp(magic, "LABL", sizeof(magic)) == 0;
-}
-
-/* No field names the maker, so each reading of the shared bytes is asked for a sign of life. */
-static enum ffs_dialect
-dialect_of(struct device *dev, const struct ffs_super_copy *copy)
-{
-	struct ffs_super sb;
-
-	if (copy->how.layout != FFS_UFS2 && has_apple_label(dev))
-		return DIALECT_APPLE;
-	for (enum ffs_dialect dialect = DIALECT_NETBSD; dialect <= DIALECT_OPENBSD; dialect++)
-		record_decode(&ffs_dialect_records[dialect], copy->how, copy->raw, &sb);
-	if (sb.sblockactualloc == copy->disk_offset && sb.sblockactualloc != 0)
-		return DIALECT_FREEBSD;
-	if (sb.quota_magic == QUOTA_MAGIC ||
-	    (sb.journal_version == JOURNAL_VERSION &&
-		(sb.journal_location == JOURNAL_AFTER || sb.journal_location == JOURNAL_INSIDE)))
-		return DIALECT_NETBSD;
-	if ((sb.fscktime & OPENBSD_TIME_BITS) != 0)
-		return DIALECT_OPENBSD;
-	if (sb.mtime != 0 || (sb.metackhash != 0 && sb.metackhash <= MAX_METACKHASH) ||
-	    (sb.providersize != 0 && sb.providersize == copy->sb.size))
-		return DIALECT_FREEBSD;
-	return DIALECT_NETBSD;
 }
 
 static bool
@@ -137,8 +100,8 @@ ffs_super_read(struct device *dev, uint64_t disk_offset, struct ffs_super_copy *
 		return;
 	}
 	record_decode(&ffs_super_record, copy->how, copy->raw, &copy->sb);
-	copy->dialect = dialect_of(dev, copy);
-	record_decode(&ffs_dialect_records[copy->dialect], copy->how, copy->raw, &copy->sb);
+	copy->dialect = ffs_guess_dialect(dev, copy);
+	record_decode(ffs_dialects[copy->dialect].fields, copy->how, copy->raw, &copy->sb);
 	copy->fault = ffs_geometry_fault(&copy->sb, copy->how.layout, copy->dialect);
 	if (copy->fault == NULL &&
 	    !device_read(dev, copy->raw, copy->sb.sbsize, disk_offset, &ignored))
@@ -248,7 +211,7 @@ ffs_super_encode(const struct ffs *fs, uint64_t disk_offset, uint8_t raw[FFS_SUP
 	if (sb.sblockactualloc != 0)
 		sb.sblockactualloc = disk_offset;
 	record_encode(&ffs_super_record, fs->how, &sb, raw);
-	record_encode(&ffs_dialect_records[fs->dialect], fs->how, &sb, raw);
+	record_encode(ffs_dialects[fs->dialect].fields, fs->how, &sb, raw);
 	if (ffs_has_hash(&sb, CK_SUPERBLOCK))
 		put32(raw + SUPER_HASH_AT, fs->how.order,
 		    ffs_check_hash(raw, sb.sbsize, SUPER_HASH_AT));

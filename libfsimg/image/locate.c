@@ -85,9 +85,8 @@ choose_from(struct device *image, const struct census *census,
     const struct fsimg_open_options *options, struct fsimg_range *range, struct fsimg_error *err)
 {
 	if (census->found.count > 1)
-		return fail(err, FSIMG_AMBIGUOUS,
-		    "it holds %zu volumes: %s; choose one with --partition", census->found.count,
-		    census->found.names);
+		return fail_advising(err, FSIMG_AMBIGUOUS, FSIMG_ADVISE_CHOOSE_PARTITION,
+		    "it holds %zu volumes: %s", census->found.count, census->found.names);
 	if (census->found.count == 1) {
 		if (census->expected.count > 0)
 			note(&options->listener,
@@ -100,19 +99,22 @@ choose_from(struct device *image, const struct census *census,
 		    census->expected.first->name);
 		return take(image, census->expected.first, range, err);
 	}
-	return fail(err, FSIMG_NOT_A_VOLUME,
-	    "no partition has an LFS or FFS superblock: %s; --partition looks for a backup in one, "
-	    "and 'lfstool info --scan' searches the whole disk",
-	    census->all.names);
+	return fail_advising(err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_SEARCH_PARTITION,
+	    "no partition has an LFS or FFS superblock: %s", census->all.names);
 }
 
 static bool
 refuse_foreign(struct device *dev, struct fsimg_error *err)
 {
 	const struct foreign *foreign = foreign_identify(dev, 0);
+	struct fsimg_advice advice = ADVICE(FSIMG_ADVISE_OTHER_CONTENT);
 
-	return foreign == NULL ||
-	    fail(err, FSIMG_NOT_A_VOLUME, "this is %s; %s", foreign->what, foreign->advice);
+	if (foreign == NULL)
+		return true;
+	snprintf(advice.subject, sizeof(advice.subject), "%s", foreign->name);
+	error_set(err, FSIMG_NOT_A_VOLUME, "this is %s", foreign->what);
+	error_advise(err, advice);
+	return false;
 }
 
 static bool
@@ -128,9 +130,8 @@ choose_unasked(struct device *image, const partition_list *table,
 	    (primary.has_magic || (options->superblock_sector != 0 && census.expected.count != 1)))
 		return true;
 	if (primary.is_sound && !census.found_at_start)
-		return fail(err, FSIMG_AMBIGUOUS,
-		    "it has a volume at its very start, and partitions too: %s; choose with "
-		    "--offset 0 or --partition",
+		return fail_advising(err, FSIMG_AMBIGUOUS, FSIMG_ADVISE_CHOOSE_START,
+		    "it has a volume at its very start, and partitions too: %s",
 		    census.found.names);
 	if (census.found.count + census.expected.count == 0 && !refuse_foreign(image, err))
 		return false;
@@ -167,8 +168,8 @@ choose_named(struct device *image, const partition_list *table,
 	if (named.count == 0) {
 		take_census(image, table, 0, &census);
 		if (census.all.count == 0)
-			return fail(err, FSIMG_NOT_FOUND,
-			    "it has no partition table; leave out --partition");
+			return fail_advising(err, FSIMG_NOT_FOUND, FSIMG_ADVISE_NO_PARTITION,
+			    "it has no partition table");
 		return fail(err, FSIMG_NOT_FOUND, "it has no partition '%s', only %s",
 		    options->partition, census.all.names);
 	}
@@ -246,13 +247,12 @@ void
 explain_no_volume(struct device *dev, struct fsimg_error *err)
 {
 	if (dev->size_bytes == 0)
-		error_set(
-		    err, FSIMG_NOT_A_VOLUME, "the file is empty; 'lfstool mkimage' makes an image");
+		error_set_advising(
+		    err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_BUILD, "the file is empty");
 	else if (is_all_zeros(dev))
-		error_set(err, FSIMG_NOT_A_VOLUME,
-		    "it holds nothing but zeros; 'lfstool mkimage' makes a volume");
+		error_set_advising(
+		    err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_BUILD, "it holds nothing but zeros");
 	else if (refuse_foreign(dev, err))
-		error_set(err, FSIMG_NOT_A_VOLUME,
-		    "no LFS or FFS superblock was found; 'lfstool info --scan' looks for volumes "
-		    "elsewhere in it, and 'lfstool salvage' reads one that has lost them all");
+		error_set_advising(err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_SCAN_OR_SALVAGE,
+		    "no LFS or FFS superblock was found");
 }

@@ -1,40 +1,18 @@
 #include "image/survey.h"
 
 #include "disk/foreign.h"
-#include "ffs/super.h"
-#include "lfs/super.h"
-
-static struct primary
-lfs_primary(struct device *dev)
-{
-	static const enum fsimg_format formats[] = {
-	    [LFS_V1] = FSIMG_LFS_V1, [LFS_32] = FSIMG_LFS32, [LFS_64] = FSIMG_LFS64};
-	struct lfs_super_copy copy;
-
-	lfs_super_read(dev, LFS_PAD_BYTES, &copy);
-	return (struct primary){copy.has_magic, copy.fault == NULL, formats[copy.how.layout]};
-}
-
-static struct primary
-ffs_primary(struct device *dev)
-{
-	struct ffs_super_copy copy;
-
-	ffs_primary_read(dev, &copy);
-
-	enum fsimg_format ufs2 = copy.sb.magic == UFS2EA_MAGIC ? FSIMG_UFS2EA : FSIMG_UFS2;
-
-	return (struct primary){
-	    copy.has_magic, copy.fault == NULL, copy.how.layout == FFS_UFS2 ? ufs2 : FSIMG_UFS1};
-}
+#include "image/formats.h"
 
 struct primary
 primary_at(struct device *image, uint64_t offset_bytes)
 {
 	struct window window = window_onto(image, offset_bytes, UINT64_MAX);
-	struct primary lfs = lfs_primary(&window.dev);
+	struct primary primary = {0};
 
-	return lfs.has_magic ? lfs : ffs_primary(&window.dev);
+	for (const struct format *const *kind = formats; *kind != NULL && !primary.has_magic;
+	     kind++)
+		primary = (*kind)->primary(&window.dev);
+	return primary;
 }
 
 static bool

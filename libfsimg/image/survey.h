@@ -3,15 +3,7 @@
 #define IMAGE_SURVEY_H
 
 #include "disk/table.h"
-
-#include <fsimg/volume.h>
-
-/* What lies where the primary superblock should be. */
-struct primary {
-	bool has_magic;
-	bool is_sound;
-	enum fsimg_format format;
-};
+#include "ufs/format.h"
 
 struct primary primary_at(struct device *image, uint64_t offset_bytes);
 

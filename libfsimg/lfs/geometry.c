@@ -16,7 +16,8 @@ lfs_set_geometry(struct lfs *fs)
 	struct volume *vol = &fs->vol;
 	bool v1 = fs->how.layout == LFS_V1;
 
-	volume_set_format(vol, formats[fs->how.layout], fs->how.order, sb->bsize, sb->fsize);
+	volume_set_format(
+	    vol, &lfs_format, formats[fs->how.layout], fs->how.order, sb->bsize, sb->fsize);
 	if (sb->maxsymlinklen == 0 && fs->how.layout != LFS_64) {
 		vol->inline_link_limit = 0;
 		vol->dir_layout = DIR_43BSD;

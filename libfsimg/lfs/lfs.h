@@ -3,7 +3,7 @@
 #define LFS_LFS_H
 
 #include "lfs/layout.h"
-#include "ufs/volume.h"
+#include "ufs/format.h"
 
 /* One copy of the superblock, as found on the disk. */
 struct lfs_super_copy {
@@ -42,6 +42,9 @@ struct lfs {
 	struct lfs_rebuild *rebuild; /* NULL unless the volume is being salvaged */
 };
 
+extern const struct format lfs_format;
+
+/* Only for a volume of that format: what its table is called with. */
 static inline struct lfs *
 lfs_of(struct volume *vol)
 {

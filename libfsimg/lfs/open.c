@@ -64,12 +64,12 @@ open_from_log(struct lfs *fs, struct fsimg_error *err)
 {
 	bool ok = open_newest_checkpoint(fs, err);
 
-	note(&fs->vol.listener,
+	note_advising(&fs->vol.listener,
+	    ADVICE(fs->vol.outdated ? FSIMG_ADVISE_SALVAGE_NEWER : FSIMG_ADVISE_NOTHING),
 	    "both checkpoint superblocks are unusable; the backup at sector %" PRIu64 " %s",
 	    fs->origin.disk_offset / SECTOR_BYTES,
-	    fs->vol.outdated
-		? "may lead to an old state of the volume, and 'lfstool salvage' to a newer one"
-		: "gives the geometry, and the log the newest checkpoint");
+	    fs->vol.outdated ? "may lead to an old state of the volume"
+			     : "gives the geometry, and the log the newest checkpoint");
 	return ok;
 }
 

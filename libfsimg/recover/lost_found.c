@@ -3,6 +3,7 @@
 #include "recover/reachable.h"
 #include "ufs/change.h"
 #include "ufs/content.h"
+#include "ufs/format.h"
 
 #include <stdio.h>
 
@@ -53,7 +54,7 @@ find_root_block(struct volume *vol)
 	struct fsimg_error ignored;
 	uint64_t parent;
 
-	for (uint64_t n = 0; !fsimg_is_lfs(vol->format) && n < ROOT_SEARCH_BYTES / vol->addr_bytes;
+	for (uint64_t n = 0; vol->kind->writes_in_place && n < ROOT_SEARCH_BYTES / vol->addr_bytes;
 	     n++) {
 		if (device_read(vol->dev, chunk, vol->dir_chunk_bytes,
 			addr_offset(vol, vol->first_addr + n), &ignored) &&

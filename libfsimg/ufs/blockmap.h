@@ -54,7 +54,7 @@ bool block_is_past_end(const struct volume *vol, const struct inode *inode, int6
 static inline bool
 addr_is_placeholder(const struct volume *vol, const struct inode *inode, uint64_t addr)
 {
-	if (fsimg_is_lfs(vol->format))
+	if (!vol->has_snapshots)
 		return addr == ADDR_UNWRITTEN;
 	return (inode->flags & FSIMG_SF_SNAPSHOT) != 0 && (addr == 1 || addr == 2);
 }

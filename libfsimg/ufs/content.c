@@ -19,6 +19,7 @@ pass_loss(const struct fsimg_losses *losses, struct fsimg_loss loss, struct fsim
 	if (losses == NULL || !fsimg_is_loss(err))
 		return false;
 	loss.reason = err->message;
+	loss.advice = error_advice(err);
 	losses->lost(losses->context, &loss);
 	return true;
 }
@@ -121,10 +122,8 @@ clip_to_intact(
 	if (lose_below(vol->wiped_bytes, span))
 		error_set(why, FSIMG_DAMAGED, "it was wiped, with the start of the volume");
 	else if (!inode_is_directory(inode) && lose_below(vol->doubted_bytes, span))
-		error_set(why, FSIMG_DAMAGED,
-		    "it may have been overwritten, with the start of the volume; salvage keeps "
-		    "what "
-		    "is there");
+		error_set_advising(why, FSIMG_DAMAGED, FSIMG_ADVISE_SALVAGE,
+		    "it may have been overwritten, with the start of the volume");
 }
 
 /* What lies past the end of the image is lost as a whole, not sector by sector. */

@@ -58,12 +58,13 @@ fsimg_is_lfs(enum fsimg_format format)
 }
 
 void
-volume_set_format(struct volume *vol, enum fsimg_format format, enum byte_order order,
-    uint64_t block_bytes, uint64_t frag_bytes)
+volume_set_format(struct volume *vol, const struct format *kind, enum fsimg_format format,
+    enum byte_order order, uint64_t block_bytes, uint64_t frag_bytes)
 {
 	bool lfs = fsimg_is_lfs(format), ufs2 = format == FSIMG_UFS2 || format == FSIMG_UFS2EA;
 	bool wide = ufs2 || format == FSIMG_LFS64;
 
+	vol->kind = kind;
 	vol->format = format;
 	vol->order = order;
 	if (lfs)
@@ -81,6 +82,7 @@ volume_set_format(struct volume *vol, enum fsimg_format format, enum byte_order 
 	vol->dir_chunk_bytes = SECTOR_BYTES;
 	vol->inline_link_limit = pointer_area_bytes(vol);
 	vol->has_attributes = ufs2;
+	vol->has_snapshots = !lfs;
 }
 
 void

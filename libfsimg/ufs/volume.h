@@ -77,6 +77,7 @@ struct stage {
 };
 
 struct volume {
+	const struct format *kind;
 	const struct volume_ops *ops;
 	const struct write_ops *write; /* NULL until the back end is ready for changes */
 	struct device *dev;            /* cached: for metadata, and for every write */
@@ -105,6 +106,7 @@ struct volume {
 	uint64_t inline_link_limit; /* maxsymlinklen */
 	uint64_t first_addr;        /* no file has a block below this */
 	bool has_attributes;
+	bool has_snapshots; /* whose pointers may be marks; else a pointer may be ADDR_UNWRITTEN */
 
 	/* See struct fsimg_info. */
 	bool replayed;
@@ -127,8 +129,8 @@ void *volume_new(size_t bytes, const struct volume_ops *ops, struct device *dev,
 void volume_close(struct volume *vol);
 
 /* Sets the format, and every size that follows from it, to the values usual for that format. */
-void volume_set_format(struct volume *vol, enum fsimg_format format, enum byte_order order,
-    uint64_t block_bytes, uint64_t frag_bytes);
+void volume_set_format(struct volume *vol, const struct format *kind, enum fsimg_format format,
+    enum byte_order order, uint64_t block_bytes, uint64_t frag_bytes);
 
 void volume_describe(struct volume *vol, struct fsimg_info *info);
 

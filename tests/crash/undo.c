@@ -196,7 +196,7 @@ flaky_write(
 
 START_TEST(a_failed_commit_is_taken_back)
 {
-	static const struct device_ops ops = {.write = flaky_write};
+	static const struct device_ops ops = {.write = flaky_write, .zero = device_pass_zero};
 	struct device *before = fixture_device(IMAGE), *image = overlay_open(before, &error),
 		      *journal = memory_device(MIB);
 	struct flaky flaky = {{&ops, image, image->size_bytes}, -1};

@@ -67,8 +67,8 @@ memory_close(struct device *dev)
 static struct device *
 map_device(uint64_t size_bytes, int fd)
 {
-	static const struct device_ops ops = {
-	    memory_read, memory_write, memory_zero, memory_barrier, memory_next_data, memory_close};
+	static const struct device_ops ops = {memory_read, memory_write, memory_zero,
+	    memory_barrier, memory_next_data, memory_close, NULL};
 	struct memory_device *memory = device_new(sizeof(*memory), &ops, NULL, &error);
 
 	ok(memory != NULL);

@@ -61,7 +61,8 @@ write_and_heal(
 static struct device *
 with_bad_sector(struct device *below, uint64_t offset)
 {
-	static const struct device_ops ops = {.read = read_unless_bad, .write = write_and_heal};
+	static const struct device_ops ops = {
+	    .read = read_unless_bad, .write = write_and_heal, .zero = device_pass_zero};
 	struct bad_sector *bad = device_new(sizeof(*bad), &ops, below, &error);
 
 	ok(bad != NULL);

@@ -167,7 +167,7 @@ failing_write(
 
 START_TEST(every_failed_write_is_reported)
 {
-	static const struct device_ops ops = {.write = failing_write};
+	static const struct device_ops ops = {.write = failing_write, .zero = device_pass_zero};
 	struct fsimg_build_options options = variant_options(_i * 6, 0);
 	struct failing_device failing = {{&ops, memory_device(DISK_BYTES * 2), DISK_BYTES * 2}, 0};
 	int writes = 0;

@@ -225,7 +225,7 @@ ffs_summary_end(const struct ffs *fs, const struct build_plan *plan)
 }
 
 bool
-ffs_format(struct ffs *fs, const struct build_plan *plan)
+ffs_plan_geometry(struct ffs *fs, const struct build_plan *plan)
 {
 	const struct ffs_super *sb = &fs->sb;
 
@@ -273,7 +273,7 @@ ffs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 	if (!check_options(&plan->options, err))
 		return false;
 
-	bool summaries_fit = ffs_format(&fs, plan) || fs.sb.ncg <= WANTED_GROUPS;
+	bool summaries_fit = ffs_plan_geometry(&fs, plan) || fs.sb.ncg <= WANTED_GROUPS;
 
 	if (fs.how.layout != FFS_UFS2 && fs.sb.size > INT32_MAX)
 		return fail(err, FSIMG_LIMIT,

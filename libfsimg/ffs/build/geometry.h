@@ -12,7 +12,7 @@ bool ffs_check_plan(const struct build_plan *plan, struct fsimg_error *err);
 
 /* False if the plan's size is too small. With no size there is one group, and room to sum up more.
  */
-bool ffs_format(struct ffs *fs, const struct build_plan *plan);
+bool ffs_plan_geometry(struct ffs *fs, const struct build_plan *plan);
 
 /* Sets the size in fragments, and all that follows from it. */
 void ffs_resize(struct ffs *fs, uint64_t size);

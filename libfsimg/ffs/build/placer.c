@@ -289,7 +289,7 @@ ffs_would_fit(const struct build_plan *plan)
 	struct ffs fs;
 	const struct ffs_super *sb = &fs.sb;
 
-	if (!ffs_check_plan(plan, &ignored) || !ffs_format(&fs, plan))
+	if (!ffs_check_plan(plan, &ignored) || !ffs_plan_geometry(&fs, plan))
 		return false;
 
 	struct demand demand = tree_demand(plan->tree, &fs.vol);

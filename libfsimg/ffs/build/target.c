@@ -29,7 +29,8 @@ ffs_target_open(const struct build_plan *plan, struct fsimg_error *err)
 		return NULL;
 	ffs->target = (struct target){&ffs_target_ops, plan, &ffs->fs.vol};
 	ffs->placer = (struct placer){.fs = &ffs->fs, .plan = plan};
-	if ((ffs_format(&ffs->fs, plan) || fail_full(err)) && placer_start(&ffs->placer, err))
+	if ((ffs_plan_geometry(&ffs->fs, plan) || fail_full(err)) &&
+	    placer_start(&ffs->placer, err))
 		ffs->queue = queue_open(plan->dev, WRITE_BYTES, plan_is_threaded(plan), err);
 	if (ffs->queue != NULL)
 		return &ffs->target;
@@ -173,5 +174,11 @@ ffs_finish(struct target *target, struct fsimg_build_summary *summary, struct fs
 	return true;
 }
 
+static bool
+makes(enum fsimg_format format)
+{
+	return format == FSIMG_UFS1 || format == FSIMG_UFS2 || format == FSIMG_UFS2EA;
+}
+
 const struct target_ops ffs_target_ops = {
-    ffs_check_plan, ffs_would_fit, ffs_target_open, ffs_place, ffs_finish, ffs_target_close};
+    makes, ffs_check_plan, ffs_would_fit, ffs_target_open, ffs_place, ffs_finish, ffs_target_close};

@@ -62,7 +62,7 @@ mark_inodes(const struct check *check, const struct ffs *fs, struct group *group
 {
 	group->head.cs.ndir = 0;
 	for (uint64_t slot = 0; slot < ready; slot++) {
-		const struct node *node = check_node(check, group->index * fs->sb.ipg + slot);
+		const struct check_node *node = check_node(check, group->index * fs->sb.ipg + slot);
 
 		if (node != NULL) {
 			bitmap_set(&group->used_inodes, slot);

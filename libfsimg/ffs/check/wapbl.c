@@ -125,7 +125,7 @@ awaits_replay(const struct check *check, uint64_t ino)
 	struct inode file;
 	struct wapbl log;
 
-	if (ffs_has_wapbl(&trial) || trial.dialect != DIALECT_NETBSD ||
+	if (ffs_has_wapbl(&trial) || !ffs_dialects[trial.dialect].has_wapbl ||
 	    trial.how.layout == FFS_OLD || !inode_read(check->vol, ino, &file, &ignored))
 		return false;
 	point_at_journal(&trial.sb, &file);
@@ -153,7 +153,7 @@ check_known_journal(struct check *check)
 	uint64_t ino = journal_ino(fs), unit = wapbl_locator(fs, JOURNAL_UNIT);
 	uint64_t at = mul_capped(wapbl_locator(fs, JOURNAL_START), unit);
 	uint64_t end = add_capped(at, mul_capped(wapbl_locator(fs, JOURNAL_COUNT), unit));
-	const struct node *node = check_node(check, ino);
+	const struct check_node *node = check_node(check, ino);
 
 	if (ino == 0)
 		return;

@@ -7,19 +7,15 @@
 static void
 report_super(const struct fsimg_report *report, const char *name, const struct ffs_super_copy *copy)
 {
-	static const char *const dialects[] = {[DIALECT_NETBSD] = "netbsd",
-	    [DIALECT_FREEBSD] = "freebsd",
-	    [DIALECT_OPENBSD] = "openbsd",
-	    [DIALECT_APPLE] = "apple"};
 
 	fsimg_report_begin(report, FSIMG_RECORD, name);
 	fsimg_report_number(report, "sector", FSIMG_UNSIGNED, copy->disk_offset / SECTOR_BYTES);
-	fsimg_report_text(report, "dialect", dialects[copy->dialect]);
+	fsimg_report_text(report, "dialect", ffs_dialects[copy->dialect].name);
 	if (copy->fault != NULL)
 		fsimg_report_text(report, "fault", copy->fault);
 	record_report(&ffs_super_record, copy->how, copy->raw, copy->disk_offset, report);
 	record_report(
-	    &ffs_dialect_records[copy->dialect], copy->how, copy->raw, copy->disk_offset, report);
+	    ffs_dialects[copy->dialect].fields, copy->how, copy->raw, copy->disk_offset, report);
 	fsimg_report_end(report);
 }
 
@@ -136,6 +132,8 @@ usage(struct volume *vol, fsimg_region_visitor *visit, void *context, struct fsi
 
 const struct dump_ops ffs_dump_ops = {
     .region_name = "group",
+    .region_table_name = "groups",
+    .regions_name = "groups",
     .super = dump_super,
     .region_table = ffs_dump_summary,
     .regions = ffs_dump_groups,

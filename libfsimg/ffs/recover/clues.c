@@ -100,7 +100,7 @@ clues_gather(struct reading readings[READINGS], struct device *dev,
 
 	for (unsigned i = 0; i < READINGS; i++) {
 		readings[i] = (struct reading){.vol.size_bytes = dev->size_bytes};
-		volume_set_format(&readings[i].vol, i < 2 ? FSIMG_UFS1 : FSIMG_UFS2,
+		volume_set_format(&readings[i].vol, &ffs_format, i < 2 ? FSIMG_UFS1 : FSIMG_UFS2,
 		    i % 2 == 0 ? LITTLE : BIG, MAX_BLOCK_BYTES, SECTOR_BYTES);
 	}
 	sector_scan_open(&scan, dev, 0, UINT64_MAX);

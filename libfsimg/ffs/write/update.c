@@ -146,7 +146,7 @@ ffs_primary_write(struct ffs *fs, struct fsimg_error *err)
 	struct ffs_super *sb = &fs->sb;
 
 	/* FreeBSD would trust a soft updates journal that bears the same mount time. */
-	if (fs->dialect == DIALECT_FREEBSD && (sb->flags & FS_SUJ) != 0)
+	if (ffs_has_softdep_journal(fs))
 		sb->mtime =
 		    sb->mtime < fs->vol.now || sb->mtime == INT64_MAX ? fs->vol.now : sb->mtime + 1;
 	sb->time = fs->vol.now;

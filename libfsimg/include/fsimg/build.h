@@ -56,6 +56,9 @@ struct fsimg_build_options {
 
 	/* 1: start none; 0: as many as help. This never changes a byte of the image. */
 	uint32_t threads;
+
+	/* In place of the path. It is written in place, so a failure leaves no volume in it. */
+	struct fsimg_image *image;
 };
 
 /* The members of an entry that may be left out. */

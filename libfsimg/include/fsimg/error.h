@@ -14,8 +14,10 @@
 
 #ifdef __GNUC__
 #define FSIMG_API FSIMG_LINKAGE __attribute__((visibility("default")))
+#define FSIMG_MUST_USE __attribute__((warn_unused_result))
 #else
 #define FSIMG_API FSIMG_LINKAGE
+#define FSIMG_MUST_USE
 #endif
 
 /* New codes are only ever appended. */

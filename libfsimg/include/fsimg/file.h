@@ -2,6 +2,7 @@
 #ifndef FSIMG_FILE_H
 #define FSIMG_FILE_H
 
+#include <fsimg/advice.h>
 #include <fsimg/volume.h>
 
 #define FSIMG_ROOT_INO 2
@@ -68,13 +69,14 @@ struct fsimg_stat {
 	bool has_birthtime;
 };
 
-/* Something that could not be read. */
+/* Something that could not be read. The library owns this; later releases append members. */
 struct fsimg_loss {
 	uint64_t ino;
 	const char *path; /* NULL outside fsimg_walk */
 	uint64_t offset;
 	uint64_t length; /* 0: the whole file, with all beneath it */
 	const char *reason;
+	struct fsimg_advice advice;
 };
 
 /*
@@ -104,7 +106,7 @@ FSIMG_API char *fsimg_readlink(const struct fsimg_file *file, struct fsimg_error
 enum fsimg_span_kind {
 	FSIMG_SPAN_DATA,
 	FSIMG_SPAN_HOLE,
-	FSIMG_SPAN_LOST, /* the block map is damaged here, or the image ends; reading says why */
+	FSIMG_SPAN_LOST, /* the block map is damaged here, or the image ends */
 };
 
 /* A stretch of a file. A span of data is in one piece on the disk. */
@@ -118,6 +120,10 @@ struct fsimg_span {
 /* The span that starts at `offset`; false at the end of the file. */
 FSIMG_API bool fsimg_span_at(
     const struct fsimg_file *file, uint64_t offset, struct fsimg_span *span);
+
+/* The same, and for a span that is lost, `why` gives the reason. */
+FSIMG_API bool fsimg_span_why(const struct fsimg_file *file, uint64_t offset,
+    struct fsimg_span *span, struct fsimg_error *why);
 
 enum fsimg_namespace {
 	FSIMG_USER = 1,

@@ -16,6 +16,8 @@ struct fsimg_undo_options {
 	bool dry_run; /* make every test, and write nothing */
 
 	const char *copy_path; /* as for a change; the journal stays as it is */
+
+	struct fsimg_image *image; /* in place of the path; it needs `journal_path` */
 };
 
 /* The caller frees this; later releases append members. */

@@ -2,7 +2,7 @@
 #ifndef FSIMG_VOLUME_H
 #define FSIMG_VOLUME_H
 
-#include <fsimg/error.h>
+#include <fsimg/image.h>
 
 struct fsimg_volume;
 
@@ -48,6 +48,8 @@ struct fsimg_open_options {
 	/* Bytes of the image that were never rescued, and must read as errors. */
 	const struct fsimg_range *unread;
 	size_t unread_count;
+
+	struct fsimg_image *image; /* in place of the path */
 };
 
 /* The library owns this; later releases append members. */
@@ -85,13 +87,22 @@ struct fsimg_info {
 
 FSIMG_API struct fsimg_volume *fsimg_open(
     const char *path, const struct fsimg_open_options *options, struct fsimg_error *err);
+
+/*
+ * Closes the volume, and fails if what was read from it may be incomplete: the host has failed a
+ * read, or a later state cannot be reached. End with this whenever the result is to be used.
+ */
+FSIMG_API FSIMG_MUST_USE bool fsimg_finish(struct fsimg_volume *volume, struct fsimg_error *err);
+
+/* Closes it and asks nothing, as after a failure. */
 FSIMG_API void fsimg_close(struct fsimg_volume *volume);
 
 FSIMG_API const struct fsimg_info *fsimg_info(const struct fsimg_volume *volume);
 
 /*
  * Fails if the host has failed a read of the image. Searches, as for the end of the log or for past
- * states, go past what they cannot read, so ask this before taking any result for complete.
+ * states, go past what they cannot read, so no result is complete before this, or fsimg_finish, has
+ * been asked.
  */
 FSIMG_API bool fsimg_all_read(const struct fsimg_volume *volume, struct fsimg_error *err);
 

@@ -164,8 +164,12 @@ struct device *
 copy_open(struct device *file, const char *path, const struct fsimg_listener *listener,
     struct fsimg_error *err)
 {
-	static const struct device_ops ops = {
-	    copy_read, copy_write, copy_zero, copy_barrier, copy_next_data, copy_close};
+	static const struct device_ops ops = {.read = copy_read,
+	    .write = copy_write,
+	    .zero = copy_zero,
+	    .barrier = copy_barrier,
+	    .next_data = copy_next_data,
+	    .close = copy_close};
 	struct stat st;
 
 	if (lstat(path, &st) == 0) {

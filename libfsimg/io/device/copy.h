@@ -7,7 +7,7 @@
 
 #include "io/device/device.h"
 
-/* `file` is a file device. FSIMG_EXISTS if there is something at `path`. */
+/*  FSIMG_EXISTS if there is something at `path`. */
 struct device *copy_open(struct device *file, const char *path,
     const struct fsimg_listener *listener, struct fsimg_error *err);
 

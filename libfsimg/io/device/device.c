@@ -55,15 +55,20 @@ device_read(
 	return dev->ops->read(dev, buffer, length, offset, err);
 }
 
+static bool
+fail_read_only(struct fsimg_error *err)
+{
+	return fail(err, FSIMG_UNSUPPORTED, "the image is read-only");
+}
+
 bool
 device_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
 	if (!within(dev, length, offset, FSIMG_NO_SPACE, err))
 		return false;
-	while (dev->ops->write == NULL)
-		dev = dev->below;
-	return dev->ops->write(dev, data, length, offset, err);
+	return dev->ops->write == NULL ? fail_read_only(err)
+				       : dev->ops->write(dev, data, length, offset, err);
 }
 
 bool
@@ -71,8 +76,8 @@ device_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_e
 {
 	if (!within(dev, length, offset, FSIMG_NO_SPACE, err))
 		return false;
-	while (dev->ops->zero == NULL)
-		dev = dev->below;
+	if (dev->ops->zero == NULL)
+		return fail_read_only(err);
 	return length == 0 || dev->ops->zero(dev, length, offset, err);
 }
 
@@ -94,4 +99,38 @@ device_next_data(struct device *dev, uint64_t offset)
 	while (dev->ops->next_data == NULL)
 		dev = dev->below;
 	return min_u64(dev->ops->next_data(dev, offset), size_bytes);
+}
+
+bool
+device_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	if (dev->ops->resize == NULL)
+		return fail(err, FSIMG_UNSUPPORTED, "the size of the image is fixed");
+	return dev->ops->resize(dev, size_bytes, err);
+}
+
+bool
+device_pass_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return device_write(dev->below, data, length, offset, err);
+}
+
+bool
+device_pass_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return device_zero(dev->below, length, offset, err);
+}
+
+bool
+device_write_zeros(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	static const char zeros[64 * KIB];
+
+	for (uint64_t done = 0; done < length; done += sizeof(zeros)) {
+		if (!device_write(
+			dev, zeros, min_u64(sizeof(zeros), length - done), offset + done, err))
+			return false;
+	}
+	return true;
 }

@@ -11,7 +11,11 @@
 
 struct device;
 
-/* An operation left NULL passes straight through to the device below. */
+/*
+ * A device without `write`, `zero` or `resize` cannot do that: a change never falls through to the
+ * device below. One that does let it through says so with PASSES_WRITES. The others, left NULL,
+ * pass straight through.
+ */
 struct device_ops {
 	bool (*read)(struct device *dev, void *buffer, size_t length, uint64_t offset,
 	    struct fsimg_error *err);
@@ -22,7 +26,20 @@ struct device_ops {
 	uint64_t (*next_data)(struct device *dev, uint64_t offset);
 	/* Releases what the device holds besides its own memory. Never passed through. */
 	void (*close)(struct device *dev);
+	/* Sets `size_bytes` too. */
+	bool (*resize)(struct device *dev, uint64_t size_bytes, struct fsimg_error *err);
 };
+
+bool device_pass_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err);
+bool device_pass_zero(
+    struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err);
+
+#define PASSES_WRITES .write = device_pass_write, .zero = device_pass_zero
+
+/* A `zero` for a device that has nothing better than writing them. */
+bool device_write_zeros(
+    struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err);
 
 struct device {
 	const struct device_ops *ops;
@@ -47,6 +64,8 @@ bool device_write(
 /* Makes a range read as zeros, by punching a hole where the host can. */
 bool device_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err);
 
+bool device_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err);
+
 /* Every earlier write is durable before any later one. */
 bool device_barrier(struct device *dev, struct fsimg_error *err);
 
@@ -58,6 +77,11 @@ struct device *file_device_open(const char *path, bool writable, struct fsimg_er
 
 /* The same on a descriptor, which the caller closes. Writes may extend a file to `size_bytes`. */
 struct device *file_device_borrow(int fd, uint64_t size_bytes, struct fsimg_error *err);
+
+/* The same at the size that it has. Only a regular file can be resized. */
+struct device *file_device_of(int fd, struct fsimg_error *err);
+
+/* -1 for any other kind of device. */
 int file_device_fd(const struct device *dev);
 
 /* Part of a device, cut to what exists of it. */

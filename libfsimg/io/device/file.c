@@ -15,12 +15,6 @@ struct file_device {
 	bool owned;
 };
 
-int
-file_device_fd(const struct device *dev)
-{
-	return ((const struct file_device *)dev)->fd;
-}
-
 static bool
 file_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
 {
@@ -79,19 +73,13 @@ file_write(
 static bool
 file_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
-	static const char zeros[64 * KIB];
 
 #if defined(HAVE_FALLOCATE) && defined(FALLOC_FL_PUNCH_HOLE)
 	if (fallocate(file_device_fd(dev), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 		(off_t)offset, (off_t)length) == 0)
 		return true;
 #endif
-	for (uint64_t done = 0; done < length; done += sizeof(zeros)) {
-		if (!file_write(
-			dev, zeros, min_u64(sizeof(zeros), length - done), offset + done, err))
-			return false;
-	}
-	return true;
+	return device_write_zeros(dev, length, offset, err);
 }
 
 static bool
@@ -123,12 +111,34 @@ file_close(struct device *dev)
 		close(file_device_fd(dev));
 }
 
+static bool
+file_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	if (ftruncate(file_device_fd(dev), (off_t)size_bytes) != 0)
+		return fail_errno(
+		    err, FSIMG_IO, "cannot make a file of %" PRIu64 " bytes", size_bytes);
+	dev->size_bytes = size_bytes;
+	return true;
+}
+
+static const struct device_ops disk_ops = {
+    file_read, file_write, file_zero, file_barrier, file_next_data, file_close, NULL};
+static const struct device_ops file_ops = {
+    file_read, file_write, file_zero, file_barrier, file_next_data, file_close, file_resize};
+
+int
+file_device_fd(const struct device *dev)
+{
+	return dev->ops->read == file_read ? ((const struct file_device *)dev)->fd : -1;
+}
+
 struct device *
 file_device_borrow(int fd, uint64_t size_bytes, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {
-	    file_read, file_write, file_zero, file_barrier, file_next_data, file_close};
-	struct file_device *file = device_new(sizeof(*file), &ops, NULL, err);
+	struct stat st;
+	bool is_regular = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
+	struct file_device *file =
+	    device_new(sizeof(*file), is_regular ? &file_ops : &disk_ops, NULL, err);
 
 	if (file == NULL)
 		return NULL;
@@ -153,19 +163,26 @@ measure(int fd, uint64_t *size_bytes, struct fsimg_error *err)
 }
 
 struct device *
+file_device_of(int fd, struct fsimg_error *err)
+{
+	uint64_t size_bytes;
+
+	return measure(fd, &size_bytes, err) ? file_device_borrow(fd, size_bytes, err) : NULL;
+}
+
+struct device *
 file_device_open(const char *path, bool writable, struct fsimg_error *err)
 {
 	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
 	int fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
-	struct device *dev = NULL;
-	uint64_t size_bytes;
 
 	if (fd < 0) {
 		error_set_errno(err, FSIMG_IO, "cannot open");
 		return NULL;
 	}
-	if (measure(fd, &size_bytes, err))
-		dev = file_device_borrow(fd, size_bytes, err);
+
+	struct device *dev = file_device_of(fd, err);
+
 	if (dev == NULL)
 		close(fd);
 	else

@@ -289,8 +289,12 @@ overlay_close(struct device *dev)
 struct device *
 overlay_open(struct device *below, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {overlay_read, overlay_write, overlay_zero,
-	    overlay_barrier, overlay_next_data, overlay_close};
+	static const struct device_ops ops = {.read = overlay_read,
+	    .write = overlay_write,
+	    .zero = overlay_zero,
+	    .barrier = overlay_barrier,
+	    .next_data = overlay_next_data,
+	    .close = overlay_close};
 	struct overlay *overlay = device_new(sizeof(*overlay), &ops, below, err);
 
 	if (overlay == NULL)

@@ -23,7 +23,9 @@ preallocate_write(
 static const struct device_ops *
 ops_for(int fd)
 {
-	static const struct device_ops reserving = {.write = preallocate_write}, plain = {0};
+	static const struct device_ops reserving = {.write = preallocate_write,
+					   .zero = device_pass_zero},
+				       plain = {PASSES_WRITES};
 	struct statfs host;
 
 	return fstatfs(fd, &host) == 0 && host.f_type == EXT4_SUPER_MAGIC ? &reserving : &plain;
@@ -32,7 +34,7 @@ ops_for(int fd)
 static const struct device_ops *
 ops_for(int fd)
 {
-	static const struct device_ops plain = {0};
+	static const struct device_ops plain = {PASSES_WRITES};
 
 	(void)fd;
 	return &plain;

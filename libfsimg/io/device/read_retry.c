@@ -14,8 +14,8 @@ struct read_retry {
 static bool
 give_advice(const struct read_retry *retry, struct fsimg_error cause, struct fsimg_error *err)
 {
-	return fail(err, retry->code,
-	    "%s; the disk may be failing, so work on a copy made by ddrescue", cause.message);
+	return fail_advising(
+	    err, retry->code, FSIMG_ADVISE_RESCUE, "%s; the disk may be failing", cause.message);
 }
 
 static bool
@@ -36,7 +36,7 @@ read_and_retry(
 struct device *
 read_retry_open(struct device *below, enum fsimg_code code, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {.read = read_and_retry};
+	static const struct device_ops ops = {.read = read_and_retry, PASSES_WRITES};
 	struct read_retry *retry = device_new(sizeof(*retry), &ops, below, err);
 
 	if (retry == NULL)

@@ -80,8 +80,10 @@ struct device *
 rescue_map_open(
     struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {
-	    .read = rescued_read, .next_data = rescued_next_data, .close = rescued_close};
+	static const struct device_ops ops = {.read = rescued_read,
+	    PASSES_WRITES,
+	    .next_data = rescued_next_data,
+	    .close = rescued_close};
 	struct rescued *unread = device_new(sizeof(*unread), &ops, below, err);
 
 	if (unread == NULL)

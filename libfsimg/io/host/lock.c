@@ -79,9 +79,8 @@ refuse_loop_devices(const struct stat *image, struct fsimg_error *err)
 		const char *name = found.gl_pathv[i] + strlen(LOOP_DIRECTORY);
 
 		if (names_image(found.gl_pathv[i], image))
-			ok = fail(err, FSIMG_BUSY,
-			    "the image is attached to /dev/%.*s, and may be mounted; detach it "
-			    "first (losetup -d)",
+			ok = fail_advising(err, FSIMG_BUSY, FSIMG_ADVISE_DETACH,
+			    "the image is attached to /dev/%.*s, and may be mounted",
 			    (int)strcspn(name, "/"), name);
 	}
 	globfree(&found);

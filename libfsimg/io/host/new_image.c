@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/memory.h"
+#include "io/device/caller.h"
 #include "io/device/preallocate.h"
 
 #include <errno.h>
@@ -167,11 +168,32 @@ image_output_open(struct output *output, const char *path, bool replace, struct 
 }
 
 bool
+image_output_borrow(
+    struct output *output, struct device *image, bool replace, struct fsimg_error *err)
+{
+	*output = (struct output){.dev = image,
+	    .is_disk = image->ops->resize == NULL,
+	    .sector_bytes = SECTOR_BYTES,
+	    .replace = replace,
+	    .lent = image,
+	    .fd = -1};
+	if (image->ops->write == NULL)
+		return fail(err, FSIMG_UNSUPPORTED, "the image is read-only");
+	if (output->is_disk)
+		return replace || check_blank(image, err);
+	if (!replace && image->size_bytes > 0)
+		return fail(err, FSIMG_EXISTS, "the image already holds something");
+	return device_resize(image, 0, err) && (output->dev = growing_open(image, err)) != NULL;
+}
+
+bool
 image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_error *err)
 {
 	if (size_bytes > output->dev->size_bytes)
 		return fail(err, FSIMG_INVALID, "it cannot hold %" PRIu64 " bytes, only %" PRIu64,
 		    size_bytes, output->dev->size_bytes);
+	if (output->lent != NULL && !output->is_disk)
+		return device_resize(output->lent, size_bytes, err);
 	return output->is_disk || ftruncate(output->fd, (off_t)size_bytes) == 0 ||
 	    fail_errno(err, FSIMG_IO, "cannot make a file of %" PRIu64 " bytes", size_bytes);
 }
@@ -237,7 +259,7 @@ collect_write_errors(const struct output *output, struct fsimg_error *err)
 bool
 image_output_commit(struct output *output, bool sync, struct fsimg_error *err)
 {
-	if (output->is_disk)
+	if (output->is_disk || output->lent != NULL)
 		return device_barrier(output->dev, err);
 	if (!sync)
 		return collect_write_errors(output, err) && give_name(output, err);
@@ -248,7 +270,7 @@ image_output_commit(struct output *output, bool sync, struct fsimg_error *err)
 void
 image_output_close(struct output *output)
 {
-	device_close_down_to(output->dev, NULL);
+	device_close_down_to(output->dev, output->lent);
 	if (output->fd >= 0)
 		close(output->fd);
 	if (output->temporary != NULL)

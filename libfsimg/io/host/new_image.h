@@ -9,6 +9,7 @@ struct output {
 	bool is_disk;
 	uint64_t sector_bytes; /* of a disk */
 	bool replace;
+	struct device *lent; /* the caller's own image, at the bottom of `dev`; else NULL */
 	int fd;
 	char *path;
 	char *folder;
@@ -18,6 +19,10 @@ struct output {
 /* Changes nothing that exists. Close it even if this fails. */
 bool image_output_open(
     struct output *output, const char *path, bool replace, struct fsimg_error *err);
+
+/* The same on an image that stays the caller's. One of a fixed size counts as a disk. */
+bool image_output_borrow(
+    struct output *output, struct device *image, bool replace, struct fsimg_error *err);
 
 /* Sets a file's size. A disk must be that large. */
 bool image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_error *err);

@@ -98,10 +98,12 @@ bool
 undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err)
 {
-	if (!host_path_format(path, err, "%s" UNDO_SUFFIX, image_path) ||
-	    !keep_if_interrupted(path, err))
+	*path = '\0';
+	if (image_path != NULL &&
+	    !(host_path_format(path, err, "%s" UNDO_SUFFIX, image_path) &&
+		keep_if_interrupted(path, err)))
 		return false;
-	if (*path == '\0' &&
+	if (*path == '\0' && image_path != NULL &&
 	    !(undo_pending_path(image_path, path, err) && keep_if_interrupted(path, err)))
 		return false;
 	return *path != '\0' || named == NULL ||
@@ -146,9 +148,11 @@ create(struct undo_file *file, struct fsimg_error *err)
 	if (!move_earlier_aside(file, err))
 		return false;
 	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (file->fd < 0)
-		return fail_errno(
-		    err, FSIMG_IO, "cannot create %s (--undo FILE puts it elsewhere)", file->path);
+	if (file->fd < 0) {
+		error_set_errno(err, FSIMG_IO, "cannot create %s", file->path);
+		error_advise(err, ADVICE(FSIMG_ADVISE_MOVE_JOURNAL));
+		return false;
+	}
 	if (*file->pending_path != '\0' && strcmp(file->pending_path, file->path) != 0 &&
 	    !link_pending(file, err))
 		return false;

@@ -22,7 +22,7 @@ void undo_file_close(struct undo_journal *journal);
 
 /*
  * Puts the name of an interrupted change's journal in `path`, or else "". `named` is one more place
- * to look, or NULL.
+ * to look. Either may be NULL.
  */
 bool undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err);

@@ -135,7 +135,7 @@ set_size(struct lfs *fs, uint64_t size_bytes, bool is_fitted)
 }
 
 bool
-lfs_format(struct lfs *fs, const struct build_plan *plan)
+lfs_plan_geometry(struct lfs *fs, const struct build_plan *plan)
 {
 	bool is_fitted = plan->size_bytes == 0;
 
@@ -186,7 +186,7 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 		    "with these blocks the segment size must be from %" PRIu64 " to %" PRIu64
 		    ", not %" PRIu64,
 		    least_segment_bytes(&fs.sb), most, options->segment_bytes);
-	lfs_format(&fs, plan);
+	lfs_plan_geometry(&fs, plan);
 	return fs.sb.size <= most_fragments(&fs) || fail_too_large(plan, err);
 }
 
@@ -204,10 +204,10 @@ lfs_warn_of_geometry(const struct lfs *fs, const struct build_plan *plan)
 		better.ssize /= 2;
 		better.bsize /= 2;
 	}
-	note(&plan->options.listener,
+	note_advising(&plan->options.listener, ADVICE(FSIMG_ADVISE_GEOMETRY),
 	    "warning: a segment holds only %d blocks, and NetBSD can panic in cleaning such a "
 	    "volume; "
-	    "'-b %" PRIu64 "k --segment-size %" PRIu64 "k' avoids that",
+	    "blocks of %" PRIu64 "k in segments of %" PRIu64 "k avoid that",
 	    LEAST_BLOCKS_PER_SEGMENT, better.bsize / KIB, better.ssize / KIB);
 }
 
@@ -261,7 +261,7 @@ lfs_would_fit(const struct build_plan *plan)
 {
 	struct lfs fs;
 
-	return lfs_format(&fs, plan) && fs.sb.size <= most_fragments(&fs) &&
+	return lfs_plan_geometry(&fs, plan) && fs.sb.size <= most_fragments(&fs) &&
 	    has_room(&fs, plan,
 		1 +
 		    segments_for(

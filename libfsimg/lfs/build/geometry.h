@@ -11,7 +11,7 @@ bool lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err);
  * With a size, the geometry is that of newfs_lfs, and false means that it is too small. Without,
  * the volume is as large as its format allows, until lfs_fit cuts it down.
  */
-bool lfs_format(struct lfs *fs, const struct build_plan *plan);
+bool lfs_plan_geometry(struct lfs *fs, const struct build_plan *plan);
 
 /* Gives a volume with no size the fewest segments that leave it room beyond `used_segments`. */
 bool lfs_fit(

@@ -54,7 +54,7 @@ start_log(struct lfs_target *lfs, const struct build_plan *plan, struct fsimg_er
 {
 	static const struct log_owner owner = {enter_segment, count_partial};
 
-	if (!lfs_format(&lfs->fs, plan))
+	if (!lfs_plan_geometry(&lfs->fs, plan))
 		return fail_full(err);
 	lfs->log = (struct log_writer){.fs = &lfs->fs,
 	    .owner = &owner,
@@ -266,5 +266,11 @@ lfs_finish(struct target *target, struct fsimg_build_summary *summary, struct fs
 	return ok;
 }
 
+static bool
+makes(enum fsimg_format format)
+{
+	return format == FSIMG_LFS32 || format == FSIMG_LFS64;
+}
+
 const struct target_ops lfs_target_ops = {
-    lfs_check_plan, lfs_would_fit, lfs_target_open, lfs_place, lfs_finish, lfs_target_close};
+    makes, lfs_check_plan, lfs_would_fit, lfs_target_open, lfs_place, lfs_finish, lfs_target_close};

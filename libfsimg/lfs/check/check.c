@@ -2,6 +2,7 @@
 #include "lfs/check/check.h"
 
 #include "lfs/accounts.h"
+#include "lfs/check/fix_ifile_segment.h"
 
 /* clang-format off */
 static const struct problem rows[LFS_PROBLEM_COUNT] = {
@@ -151,6 +152,33 @@ release(struct check *check)
 	map_free(&state->revived);
 }
 
+/* The cleaner recounts, and needs no summary; and it is the cure for a lack of segments. */
+static enum hindrance
+hindrance(const struct problem *problem)
+{
+	static const unsigned harmless[] = {LFS_NEXT_SEGMENT, LFS_SUPER_COUNTER, LFS_SEGMENT_COUNTS,
+	    LFS_BLOCK_UNLISTED, LFS_INODE_UNLISTED};
+
+	for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+		if (problem == &rows[harmless[i]])
+			return ALLOWS_CLEANING;
+	}
+	return problem == &rows[LFS_DATA_CHECKSUM] ? DOUBTS_DATA : STOPS_CLEANING;
+}
+
+static bool
+lacks_ifile(struct volume *vol, uint64_t *addr)
+{
+	*addr = lfs_of(vol)->sb.idaddr;
+	return !lfs_of(vol)->has_ifile;
+}
+
+static bool
+leave_ifile_segment(struct volume *vol, uint64_t addr, struct fsimg_error *err)
+{
+	return lfs_leave_ifile_segment(lfs_of(vol), addr, err);
+}
+
 const struct check_ops lfs_check_ops = {
     .problems = {rows, COUNT_OF(rows)},
     .state_bytes = sizeof(struct lfs_check),
@@ -162,4 +190,7 @@ const struct check_ops lfs_check_ops = {
     .begin_repair = lfs_begin_repair,
     .end_repair = lfs_end_repair,
     .revive_inode = lfs_revive_inode,
+    .needs_tidying = lacks_ifile,
+    .tidy = leave_ifile_segment,
+    .hindrance = hindrance,
 };

@@ -41,7 +41,7 @@ is_only_fault(struct log_cursor *cursor, uint64_t addr, uint64_t partials)
 }
 
 bool
-lfs_leave_ifile_home(struct lfs *fs, uint64_t addr, struct fsimg_error *err)
+lfs_leave_ifile_segment(struct lfs *fs, uint64_t addr, struct fsimg_error *err)
 {
 	uint64_t segment = segment_of(fs, addr);
 	struct log_cursor cursor;

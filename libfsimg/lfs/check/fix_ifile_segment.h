@@ -10,6 +10,6 @@
  * live data to clean segments and checkpoints. Any other wrong checksum stays, for verify to
  * report. The volume has passed a check, and must be opened afresh afterwards.
  */
-bool lfs_leave_ifile_home(struct lfs *fs, uint64_t addr, struct fsimg_error *err);
+bool lfs_leave_ifile_segment(struct lfs *fs, uint64_t addr, struct fsimg_error *err);
 
 #endif

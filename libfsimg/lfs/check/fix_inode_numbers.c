@@ -13,7 +13,7 @@ static bool
 slot_fits(const struct inode_block *block, uint64_t slot, uint64_t ino, struct inode *inode)
 {
 	struct volume *vol = block->check->vol;
-	const struct node *node = check_node(block->check, ino);
+	const struct check_node *node = check_node(block->check, ino);
 	struct fsimg_error ignored;
 	struct ifile_entry entry;
 

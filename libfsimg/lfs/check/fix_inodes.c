@@ -121,7 +121,7 @@ invent_inode(struct check *check, const struct ifile_entry *old, struct finding 
 	struct volume *vol = check->vol;
 	const struct map_entry *version =
 	    map_find(&lfs_check_of(check)->data_versions, finding->ino);
-	const struct node *node = check_node(check, finding->ino);
+	const struct check_node *node = check_node(check, finding->ino);
 
 	if (node == NULL || version == NULL || version->number != old->version)
 		return true;

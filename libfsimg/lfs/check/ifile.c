@@ -59,7 +59,7 @@ static bool
 check_live_entry(
     struct check *check, uint64_t ino, const struct ifile_entry *entry, struct fsimg_error *err)
 {
-	const struct node *node = check_node(check, ino);
+	const struct check_node *node = check_node(check, ino);
 
 	if (node == NULL || (node->flags & NODE_UNUSABLE) != 0)
 		return true;

@@ -31,4 +31,10 @@ bool lfs_wipe(struct cleaner *cleaner, struct fsimg_error *err);
 /* How many segments the log may move into. */
 uint64_t available_segments(const struct lfs *fs);
 
+/* These four are in the format's table. */
+bool lfs_run_cleaner(struct clean_job *job, struct fsimg_error *err);
+bool lfs_volume_has_room(struct volume *vol);
+bool lfs_may_use_reserve(struct volume *vol);
+uint64_t lfs_segments_wanted(struct volume *vol);
+
 #endif

@@ -163,9 +163,8 @@ make_room(struct defrag *defrag, uint64_t needed, uint64_t wanted, struct fsimg_
 	    !lfs_clean(cleaner, FSIMG_GREEDY, wanted, cleaner->reserved_end, err))
 		return false;
 	return available_segments(defrag->fs) >= needed ||
-	    fail(err, FSIMG_NO_SPACE,
-		"the volume is too full to defragment; 'lfstool mkimage NEW from IMAGE' makes a "
-		"tidy copy");
+	    fail_advising(
+		err, FSIMG_NO_SPACE, FSIMG_ADVISE_REBUILD, "the volume is too full to defragment");
 }
 
 /* Leaves the head in the highest free segment. */

@@ -76,9 +76,8 @@ test_partial(struct move_checksums *checksums, struct fsimg_error *err)
 {
 	if (log_verify(&checksums->cursor))
 		return map_add(&checksums->passed, checksums->cursor.partial.addr, err) != NULL;
-	return fail(err, checksums->cursor.why.code,
-	    "%s, and moving its data would hide that; 'lfstool clean --force' moves it as it is",
-	    checksums->cursor.why.message);
+	return fail_advising(err, checksums->cursor.why.code, FSIMG_ADVISE_FORCE_CLEAN,
+	    "%s, and moving its data would hide that", checksums->cursor.why.message);
 }
 
 static size_t

@@ -99,9 +99,8 @@ cleaner_close(struct cleaner *cleaner)
 bool
 cleaner_is_stuck(struct fsimg_error *err)
 {
-	return fail(err, FSIMG_NO_SPACE,
-	    "there is too little free space for any step that would survive a power cut; work on a "
-	    "copy, with -o");
+	return fail_advising(err, FSIMG_NO_SPACE, FSIMG_ADVISE_CHANGE_COPY,
+	    "there is too little free space for any step that would survive a power cut");
 }
 
 /* Each segment may waste a block at its end, and starts a summary and an inode block. */

@@ -136,6 +136,8 @@ usage(struct volume *vol, fsimg_region_visitor *visit, void *context, struct fsi
 
 const struct dump_ops lfs_dump_ops = {
     .region_name = "segment",
+    .region_table_name = "segments",
+    .regions_name = "log",
     .super = dump_super,
     .region_table = lfs_dump_segments,
     .regions = lfs_dump_log,

@@ -5,7 +5,7 @@
 #include "lfs/ifile.h"
 #include "ufs/blockmap.h"
 
-struct sighting {
+struct inode_sighting {
 	struct inode_history *history;
 	struct indexed_partial *partial;
 };
@@ -65,7 +65,7 @@ add_past_file(struct inode_history *history, struct past_file past_file, struct 
 static bool
 see_inode(void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
 {
-	const struct sighting *sighting = context;
+	const struct inode_sighting *sighting = context;
 	struct inode_history *history = sighting->history;
 	uint64_t serial = sighting->partial->serial;
 
@@ -155,7 +155,7 @@ inode_history_gather(struct inode_history *history, struct volume *present, stru
 
 	history->partial_count = partials_up_to(index, lfs_of(present)->sb.serial);
 	for (size_t i = 0; i < history->partial_count; i++) {
-		struct sighting sighting = {history, index->by_serial.items[i]};
+		struct inode_sighting sighting = {history, index->by_serial.items[i]};
 
 		if (!progress_count(
 			&present->listener, "reading old inodes", i, history->partial_count, err) ||

@@ -78,10 +78,6 @@ bool past_file_revive(struct inode_history *history, const struct past_file *pas
 /* Whether the inode counts more blocks than its pointers lead to. */
 bool counts_more_blocks(struct volume *vol, const struct inode *inode);
 
-/* The visitor fills in `deleted->file` from `file`. */
-typedef bool deleted_visitor(
-    void *context, struct fsimg_deleted *deleted, struct file_state file, struct fsimg_error *err);
-
 /* As fsimg_deleted_files. */
 bool lfs_deleted_files(
     struct volume *present, deleted_visitor *visit, void *context, struct fsimg_error *err);

@@ -164,11 +164,6 @@ past_open(struct volume *present, struct lfs_past *sibling, struct fsimg_error *
 	    .describe = past_describe,
 	    .close = past_release};
 
-	if (!fsimg_is_lfs(present->format)) {
-		error_set(err, FSIMG_UNSUPPORTED, "FFS writes in place, and keeps no past states");
-		return NULL;
-	}
-
 	struct lfs *fs = lfs_of(present);
 	struct lfs_past *past =
 	    volume_new(sizeof(*past), &ops, present->uncached, &present->listener, err);
@@ -252,9 +247,8 @@ enter_newest(struct lfs_past *past, size_t written, const struct fsimg_open_opti
 	while (written > 0 && past_checkpoint_addr(past, written - 1) == 0)
 		written--;
 	if (written == 0)
-		return fail(err, FSIMG_NOT_FOUND,
-		    "the log holds no checkpoint that old; 'lfstool checkpoints' lists those it "
-		    "has");
+		return fail_advising(err, FSIMG_NOT_FOUND, FSIMG_ADVISE_LIST_CHECKPOINTS,
+		    "the log holds no checkpoint that old");
 
 	uint64_t serial = past->index->by_serial.items[written - 1]->serial;
 
@@ -288,8 +282,8 @@ lfs_go_back(struct volume **vol, const struct fsimg_open_options *options, struc
 {
 	struct lfs *fs = lfs_of(*vol);
 
-	if (options->state == FSIMG_AT_SERIAL && fsimg_is_lfs((*vol)->format) &&
-	    fs->how.layout != LFS_V1 && options->serial >= fs->sb.serial)
+	if (options->state == FSIMG_AT_SERIAL && fs->how.layout != LFS_V1 &&
+	    options->serial >= fs->sb.serial)
 		return go_forward(fs, options->serial, true, err);
 
 	struct lfs_past *past = past_open(*vol, NULL, err);

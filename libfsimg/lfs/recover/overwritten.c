@@ -65,7 +65,6 @@ lfs_start_is_intact(struct lfs *fs, struct fsimg_error *err)
 
 	log_cursor_close(&cursor);
 	return found ||
-	    fail(err, FSIMG_DAMAGED,
-		"the start of the volume has been overwritten, so it was not changed; run "
-		"'lfstool fsck -y' first, which names the files in doubt");
+	    fail_advising(err, FSIMG_DAMAGED, FSIMG_ADVISE_REPAIR,
+		"the start of the volume has been overwritten, so it was not changed");
 }

@@ -329,9 +329,8 @@ lfs_salvage(
 		note(&vol->listener, "rebuilt the inode map from the log, up to serial %" PRIu64,
 		    fs->sb.serial);
 	if (fs->rebuild->deleted_files > 0)
-		note(&vol->listener,
-		    "left out %" PRIu64
-		    " files without a name that seem to have been deleted; --deleted keeps them",
+		note_advising(&vol->listener, ADVICE(FSIMG_ADVISE_KEEP_DELETED),
+		    "left out %" PRIu64 " files without a name that seem to have been deleted",
 		    fs->rebuild->deleted_files);
 	vol->now = fs->sb.tstamp;
 	return name_unreachable(vol, none, losses, err) && report_doubts(fs, losses, err) &&

@@ -192,15 +192,21 @@ find_head(struct lfs *fs)
 	log->serial = fs->sb.serial + 1;
 }
 
+bool
+lfs_is_writable(const struct volume *vol, struct fsimg_error *err)
+{
+	return vol->format != FSIMG_LFS_V1 ||
+	    fail_advising(
+		err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_CONVERT, "LFS version 1 is read-only");
+}
+
 static bool
 can_change(const struct lfs *fs, struct fsimg_error *err)
 {
 	const char *fault = log_geometry_fault(fs);
 
-	if (fs->how.layout == LFS_V1)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "LFS version 1 is read-only here; 'lfstool mkimage NEW from IMAGE' converts "
-		    "it");
+	if (!lfs_is_writable(&fs->vol, err))
+		return false;
 	if (fs->sb.sboffs[1] <= 2 * fs->pad_addrs ||
 	    segment_of(fs, fs->sb.sboffs[1]) >= fs->segment_count)
 		fault = "it has no second checkpoint";
@@ -211,10 +217,8 @@ can_change(const struct lfs *fs, struct fsimg_error *err)
 			fault = "a superblock lies in the middle of a segment";
 	}
 	return fault == NULL ||
-	    fail(err, FSIMG_UNSUPPORTED,
-		"this volume cannot be changed, since %s; 'lfstool mkimage NEW from IMAGE' copies "
-		"it",
-		fault);
+	    fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_CONVERT,
+		"this volume cannot be changed, since %s", fault);
 }
 
 bool

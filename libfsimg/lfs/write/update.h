@@ -57,6 +57,9 @@ bool lfs_recount(struct lfs *fs, struct fsimg_error *err);
  */
 void lfs_commit_order(const struct lfs *fs, struct fsimg_range ranges[LFS_CHECKPOINT_SLOTS]);
 
+/* Fails for version 1. */
+bool lfs_is_writable(const struct volume *vol, struct fsimg_error *err);
+
 void lfs_end_changes(struct lfs *fs);
 
 /* The rest is shared by the files that make up the back end. */

@@ -1,0 +1,110 @@
+#include "ffs/ffs.h"
+
+#define APPLE_LABEL_AT (7 * KIB)
+#define OPENBSD_TIME_BITS 0x7ffff000 /* no system has flags here */
+#define MAX_METACKHASH 31
+
+/* From the weakest sign to the strongest. */
+enum {
+	NO_SIGN,
+	FREEBSD_LEFTOVERS,
+	OPENBSD_CHECK_TIME,
+	NETBSD_EXTENSIONS,
+	FREEBSD_OWN_PLACE,
+	APPLE_LABEL
+};
+
+static unsigned
+netbsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	(void)dev;
+	(void)copy;
+	if (shared->quota_magic == QUOTA_MAGIC ||
+	    (shared->journal_version == JOURNAL_VERSION &&
+		(shared->journal_location == JOURNAL_AFTER ||
+		    shared->journal_location == JOURNAL_INSIDE)))
+		return NETBSD_EXTENSIONS;
+	return NO_SIGN;
+}
+
+static unsigned
+freebsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	(void)dev;
+	if (shared->sblockactualloc == copy->disk_offset && shared->sblockactualloc != 0)
+		return FREEBSD_OWN_PLACE;
+	if (shared->mtime != 0 ||
+	    (shared->metackhash != 0 && shared->metackhash <= MAX_METACKHASH) ||
+	    (shared->providersize != 0 && shared->providersize == copy->sb.size))
+		return FREEBSD_LEFTOVERS;
+	return NO_SIGN;
+}
+
+static unsigned
+openbsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	(void)dev;
+	(void)copy;
+	return (shared->fscktime & OPENBSD_TIME_BITS) != 0 ? OPENBSD_CHECK_TIME : NO_SIGN;
+}
+
+static unsigned
+apple_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	struct fsimg_error ignored;
+	char magic[4];
+
+	(void)shared;
+	if (copy->how.layout != FFS_UFS2 &&
+	    device_read(dev, magic, sizeof(magic), APPLE_LABEL_AT, &ignored) &&
+	    memcmp(magic, "LABL", sizeof(magic)) == 0)
+		return APPLE_LABEL;
+	return NO_SIGN;
+}
+
+const struct dialect ffs_dialects[DIALECT_COUNT] = {
+    [DIALECT_NETBSD] = {.name = "netbsd",
+	.fields = &netbsd_super_record,
+	.signs = netbsd_signs,
+	.device_packing = DEVICES_NETBSD,
+	.dir_chunk_bytes = SECTOR_BYTES,
+	.has_wapbl = true},
+    [DIALECT_FREEBSD] = {.name = "freebsd",
+	.fields = &freebsd_super_record,
+	.signs = freebsd_signs,
+	.device_packing = DEVICES_FREEBSD,
+	.dir_chunk_bytes = SECTOR_BYTES,
+	.has_softdep_journal = true},
+    [DIALECT_OPENBSD] = {.name = "openbsd",
+	.fields = &openbsd_super_record,
+	.signs = openbsd_signs,
+	.device_packing = DEVICES_OPENBSD,
+	.dir_chunk_bytes = SECTOR_BYTES},
+    [DIALECT_APPLE] = {.name = "apple",
+	.fields = &apple_super_record,
+	.signs = apple_signs,
+	.device_packing = DEVICES_DARWIN,
+	.dir_chunk_bytes = KIB,
+	.always_inlines_links = true,
+	.keeps_first_cluster_sum = true},
+};
+
+enum ffs_dialect
+ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy)
+{
+	enum ffs_dialect best = DIALECT_NETBSD;
+	unsigned strongest = NO_SIGN;
+	struct ffs_super shared;
+
+	for (enum ffs_dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
+		record_decode(ffs_dialects[dialect].fields, copy->how, copy->raw, &shared);
+	for (enum ffs_dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+		unsigned signs = ffs_dialects[dialect].signs(dev, copy, &shared);
+
+		if (signs > strongest) {
+			strongest = signs;
+			best = dialect;
+		}
+	}
+	return best;
+}

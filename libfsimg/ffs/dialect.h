@@ -1,0 +1,34 @@
+/* A dialect is one row: how to know a system's volumes, and where they differ from the rest. */
+#ifndef FFS_DIALECT_H
+#define FFS_DIALECT_H
+
+#include "ffs/layout.h"
+#include "ufs/volume.h"
+
+struct ffs_super_copy;
+
+struct dialect {
+	const char *name;
+	const struct record *fields; /* its meaning of the shared bytes of the superblock */
+
+	/*
+	 * How strongly the volume suggests it; 0 for not at all. `shared` has every dialect's
+	 * reading of the superblock.
+	 */
+	unsigned (*signs)(
+	    struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared);
+
+	enum device_packing device_packing;
+	uint64_t dir_chunk_bytes;
+	bool always_inlines_links;    /* whatever maxsymlinklen says */
+	bool keeps_first_cluster_sum; /* it is never used, so the rest let it overlap the map before
+				       */
+	bool has_wapbl, has_softdep_journal;
+};
+
+extern const struct dialect ffs_dialects[DIALECT_COUNT];
+
+/* For a copy whose common fields are decoded. No field names the maker, so this is a guess. */
+enum ffs_dialect ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy);
+
+#endif

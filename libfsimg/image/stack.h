@@ -1,0 +1,47 @@
+/*
+ * The one place where an image that exists is opened: the host's file or the caller's own, its
+ * lock, a look for an interrupted change, and the devices that go straight on top.
+ */
+#ifndef IMAGE_STACK_H
+#define IMAGE_STACK_H
+
+#include "io/device/caller.h"
+
+enum image_use {
+	IMAGE_PEEK,  /* reading, with no lock */
+	IMAGE_READ,  /* reading; a change that is under way or was interrupted gets a note */
+	IMAGE_STILL, /* reading, and refused while it is being changed */
+	IMAGE_WRITE, /* refused while it is mounted, or anyone else has it open */
+};
+
+struct image_request {
+	const char *path;
+	struct fsimg_image *given; /* if not NULL, in place of the path */
+	enum image_use use;
+	const char *copy_path; /* with IMAGE_STILL: writes go to a copy of this name */
+	const struct fsimg_listener *listener;
+};
+
+struct image_stack {
+	const char *path;       /* NULL for an image of the caller's; good only while opening */
+	struct device *file;    /* the bottom */
+	struct device *copy;    /* NULL without `copy_path` */
+	struct device *content; /* what a change works on: the copy, or else the file */
+	struct device *reader;  /* for IMAGE_PEEK and IMAGE_READ: the content, with read_retry.h */
+	bool is_lent;
+	bool interrupted; /* IMAGE_READ has found that a change was */
+};
+
+/* Close it after a failure too. */
+bool image_stack_open(
+    struct image_stack *stack, const struct image_request *request, struct fsimg_error *err);
+void image_stack_close(struct image_stack *stack);
+
+/* Fails if a change was interrupted. `named` is one more place to look for its journal, or NULL. */
+bool image_stack_is_settled(
+    const struct image_stack *stack, const char *named, struct fsimg_error *err);
+
+/* Whether a journal can lie beside it. */
+bool image_stack_has_folder(const struct image_stack *stack);
+
+#endif

@@ -1,0 +1,87 @@
+#include "lfs/recover/sighting.h"
+
+#include "disk/table.h"
+#include "lfs/super.h"
+
+#include <stdio.h>
+
+struct primary
+lfs_primary(struct device *dev)
+{
+	static const enum fsimg_format formats[] = {
+	    [LFS_V1] = FSIMG_LFS_V1, [LFS_32] = FSIMG_LFS32, [LFS_64] = FSIMG_LFS64};
+	struct lfs_super_copy copy;
+
+	lfs_super_read(dev, LFS_PAD_BYTES, &copy);
+	return (struct primary){copy.has_magic, copy.fault == NULL, formats[copy.how.layout]};
+}
+
+static uint64_t
+copy_offset(const struct lfs *fs, size_t index)
+{
+	return index == 0 ? LFS_PAD_BYTES : addr_offset(&fs->vol, fs->sb.sboffs[index]);
+}
+
+static unsigned
+count_lfs_copies(struct device *image, const struct lfs *fs, uint64_t start)
+{
+	struct lfs_super_copy other;
+	unsigned count = 0;
+
+	for (size_t i = 0; i < LFS_SUPERBLOCKS && copy_offset(fs, i) != 0; i++) {
+		lfs_super_read(image, add_capped(start, copy_offset(fs, i)), &other);
+		count += other.fault == NULL && other.sb.ident == fs->sb.ident &&
+		    other.sb.size == fs->sb.size;
+	}
+	return count;
+}
+
+/*
+ * Backups are evenly spaced, so shifting by one may explain as many. Then the start that has a
+ * summary of this volume at the head of the log is the true one.
+ */
+static unsigned
+judge_lfs_start(struct device *image, const struct lfs *fs, uint64_t start)
+{
+	uint8_t raw[SECTOR_BYTES];
+	struct summary summary = {0};
+
+	if (table_peek(image, raw, sizeof(raw),
+		add_capped(start, addr_offset(&fs->vol, segment_log_start(fs, 0)))))
+		record_decode(&summary_record, fs->how, raw, &summary);
+	return 2 * count_lfs_copies(image, fs, start) +
+	    (summary.magic == SUMMARY_MAGIC && segment_of(fs, summary.next) < fs->segment_count);
+}
+
+bool
+lfs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting *found)
+{
+	struct lfs_super_copy copy;
+
+	if (!lfs_super_recognise(raw, &copy.how))
+		return false;
+	lfs_super_read(image, at, &copy);
+	if (copy.fault != NULL)
+		return false;
+
+	struct lfs fs = {.sb = copy.sb, .how = copy.how};
+	unsigned best = 0;
+
+	lfs_set_geometry(&fs);
+	*found = (struct sighting){.id = copy.sb.ident};
+	found->seen = (struct fsimg_sighting){.size_bytes = fs.vol.size_bytes,
+	    .format = fs.vol.format,
+	    .big_endian = copy.how.order == BIG,
+	    .time = copy.sb.tstamp};
+	snprintf(found->last_mount, sizeof(found->last_mount), "%s", copy.sb.fsmnt);
+	for (size_t i = 0;
+	     i < LFS_SUPERBLOCKS && copy_offset(&fs, i) != 0 && copy_offset(&fs, i) <= at; i++) {
+		unsigned score = judge_lfs_start(image, &fs, at - copy_offset(&fs, i));
+
+		if (score > best) {
+			best = score;
+			found->seen.offset_bytes = at - copy_offset(&fs, i);
+		}
+	}
+	return best > 2;
+}

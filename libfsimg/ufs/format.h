@@ -1,0 +1,129 @@
+/*
+ * A format is one table. The code above the back ends calls through it, and never asks which
+ * format it has. An operation that is marked optional is NULL where a format has no such thing.
+ */
+#ifndef UFS_FORMAT_H
+#define UFS_FORMAT_H
+
+#include "ufs/compare.h"
+#include "ufs/placement.h"
+
+#include <fsimg/clean.h>
+#include <fsimg/disk.h>
+#include <fsimg/replay.h>
+#include <fsimg/salvage.h>
+
+#define MAX_COMMIT_RANGES 2
+
+/* A search of a disk shows each format this much at every sector. */
+#define SIGHTING_BYTES (2 * KIB)
+
+/* What lies where the primary superblock should be. */
+struct primary {
+	bool has_magic;
+	bool is_sound;
+	enum fsimg_format format;
+};
+
+/* A volume that a search has found. */
+struct sighting {
+	struct fsimg_sighting seen;
+	uint64_t id; /* the same for each of its superblocks */
+	char last_mount[512];
+};
+
+struct replay_outcome {
+	struct fsimg_replay_result result;
+	struct fsimg_error end; /* why there is no more */
+};
+
+struct clean_job {
+	struct volume *vol;
+	const struct fsimg_clean_options *options;
+	struct mover mover;
+
+	/*
+	 * Not NULL if `vol` is a copy that nobody sees until it is done: opens what it is a copy
+	 * of, until the job ends. The context is the mover's.
+	 */
+	struct volume *(*open_original)(void *context, struct fsimg_error *err);
+};
+
+/* These fill in the `file` of what they are given from the state beside it. */
+typedef bool version_visitor(void *context, struct fsimg_path_version *version,
+    struct file_state file, struct fsimg_error *err);
+typedef bool deleted_visitor(
+    void *context, struct fsimg_deleted *deleted, struct file_state file, struct fsimg_error *err);
+
+struct format {
+	const char *name; /* "LFS" or "FFS" */
+	bool writes_in_place;
+	bool has_data_checksums;
+	uint8_t label_type, gpt_type[16]; /* of a partition that holds it */
+
+	/* Finding and opening. A volume is opened as it stands on the disk. */
+	bool (*probe)(struct device *dev);
+	struct primary (*primary)(struct device *dev);
+	/* Whether `raw`, from byte `at`, is a superblock that a second structure bears out. */
+	bool (*sight)(
+	    struct device *image, const uint8_t *raw, uint64_t at, struct sighting *found);
+	struct volume *(*open)(
+	    struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err);
+	/* Goes to the state that is asked for. It may replace `*vol`, and stack on `*dev`. */
+	bool (*reach_state)(struct volume **vol, struct device **dev,
+	    const struct fsimg_open_options *options, struct fsimg_error *err);
+	/* Optional: with the primary superblock gone, finds what else may have gone with it. */
+	bool (*measure_overwrite)(struct volume *vol, struct fsimg_error *err);
+
+	/* Recovering. `infer` is for when every superblock is gone. */
+	struct volume *(*infer)(
+	    struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err);
+	bool (*salvage)(struct volume *vol, const struct fsimg_salvage_options *options,
+	    struct fsimg_error *err);
+	bool salvage_replays; /* so it is given the checkpoint, not the latest state */
+
+	/* The past, as in fsimg/history.h. Each is optional. */
+	bool (*checkpoints)(struct volume *vol, fsimg_checkpoint_visitor *visit, void *context,
+	    struct fsimg_error *err);
+	bool (*path_history)(struct volume *vol, const char *path, version_visitor *visit,
+	    void *context, struct fsimg_error *err);
+	bool (*deleted_files)(
+	    struct volume *vol, deleted_visitor *visit, void *context, struct fsimg_error *err);
+
+	/* Changing. Optional: fails for a kind of volume that is never written. */
+	bool (*is_writable)(const struct volume *vol, struct fsimg_error *err);
+	/* Optional: fails for a volume that only a repair may change. */
+	bool (*may_change)(struct volume *vol, struct fsimg_error *err);
+	/* Sets `vol->write`. */
+	bool (*begin_change)(struct volume *vol, struct fsimg_error *err);
+	/* Optional: what a commit writes last, each range after a barrier. Gives their number. */
+	size_t (*commit_order)(struct volume *vol, struct fsimg_range last[MAX_COMMIT_RANGES]);
+	bool (*roll_forward)(struct volume *vol, const struct fsimg_replay_options *options,
+	    struct replay_outcome *outcome, struct fsimg_error *err);
+	/* Optional: whether the root holds a journal that no edit may touch. */
+	bool (*has_softdep_journal)(struct volume *vol);
+
+	/* Cleaning and defragmenting. Optional: fails for options that make no sense here. */
+	bool (*can_clean)(const struct fsimg_clean_options *options, struct fsimg_error *err);
+	bool (*clean)(struct clean_job *job, struct fsimg_error *err);
+
+	/* Optional, all three together: for a format whose free space only cleaning makes usable.
+	 */
+	bool (*has_room)(struct volume *vol);
+	bool (*may_use_reserve)(struct volume *vol);     /* for a change that also frees space */
+	uint64_t (*segments_wanted)(struct volume *vol); /* so that the next changes fit too */
+
+	const struct check_ops *check;
+	const struct dump_ops *dump;
+	const struct target_ops *build;
+};
+
+/* For what needs a past, on a format that keeps none. */
+static inline bool
+fail_no_past(const struct format *kind, struct fsimg_error *err)
+{
+	return fail(
+	    err, FSIMG_UNSUPPORTED, "%s writes in place, and keeps no past states", kind->name);
+}
+
+#endif
