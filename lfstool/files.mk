@@ -1,55 +1,4 @@
 program_sources = \
-	lfstool/archive/accounts.c \
-	lfstool/archive/accounts.h \
-	lfstool/archive/acl.c \
-	lfstool/archive/acl.h \
-	lfstool/archive/acl_decode.c \
-	lfstool/archive/acl_decode.h \
-	lfstool/archive/attribute_list.c \
-	lfstool/archive/attribute_list.h \
-	lfstool/archive/claims.c \
-	lfstool/archive/claims.h \
-	lfstool/archive/decode_gzip.c \
-	lfstool/archive/decode_xz.c \
-	lfstool/archive/decode_zstd.c \
-	lfstool/archive/decoder.h \
-	lfstool/archive/feed.c \
-	lfstool/archive/feed.h \
-	lfstool/archive/flag_names.c \
-	lfstool/archive/flag_names.h \
-	lfstool/archive/formats.h \
-	lfstool/archive/inflow.c \
-	lfstool/archive/inflow.h \
-	lfstool/archive/listings.c \
-	lfstool/archive/mapping.c \
-	lfstool/archive/mapping.h \
-	lfstool/archive/members.c \
-	lfstool/archive/mtree.c \
-	lfstool/archive/mtree.h \
-	lfstool/archive/mtree_keywords.c \
-	lfstool/archive/mtree_keywords.h \
-	lfstool/archive/reading.c \
-	lfstool/archive/reading.h \
-	lfstool/archive/seen.c \
-	lfstool/archive/seen.h \
-	lfstool/archive/sink.c \
-	lfstool/archive/sink.h \
-	lfstool/archive/source.c \
-	lfstool/archive/source.h \
-	lfstool/archive/source_archive.c \
-	lfstool/archive/source_directory.c \
-	lfstool/archive/source_emit.c \
-	lfstool/archive/source_host.c \
-	lfstool/archive/source_image.c \
-	lfstool/archive/source_kinds.h \
-	lfstool/archive/source_member.c \
-	lfstool/archive/source_mtree.c \
-	lfstool/archive/tape.c \
-	lfstool/archive/tape.h \
-	lfstool/archive/ustar.c \
-	lfstool/archive/ustar.h \
-	lfstool/archive/writer.c \
-	lfstool/archive/writer.h \
 	lfstool/browse/browser.c \
 	lfstool/browse/browser.h \
 	lfstool/browse/details.c \
@@ -79,6 +28,7 @@ program_sources = \
 	lfstool/browse/view_time.c \
 	lfstool/cli/advice.c \
 	lfstool/cli/advice.h \
+	lfstool/cli/archive.h \
 	lfstool/cli/change.c \
 	lfstool/cli/change.h \
 	lfstool/cli/check.c \
@@ -94,24 +44,14 @@ program_sources = \
 	lfstool/cli/fail.h \
 	lfstool/cli/help.c \
 	lfstool/cli/help.h \
-	lfstool/cli/holes.c \
-	lfstool/cli/holes.h \
 	lfstool/cli/image.c \
 	lfstool/cli/image.h \
 	lfstool/cli/interrupt.c \
 	lfstool/cli/interrupt.h \
-	lfstool/cli/lines.c \
-	lfstool/cli/lines.h \
 	lfstool/cli/outfile.c \
 	lfstool/cli/outfile.h \
-	lfstool/cli/rescue_map.c \
-	lfstool/cli/rescue_map.h \
 	lfstool/cli/selection.c \
 	lfstool/cli/selection.h \
-	lfstool/cli/table.c \
-	lfstool/cli/table.h \
-	lfstool/cli/values.c \
-	lfstool/cli/values.h \
 	lfstool/cli/xalloc.c \
 	lfstool/cli/xalloc.h \
 	lfstool/cmd/browse.c \
@@ -156,21 +96,12 @@ program_sources = \
 	lfstool/edit/perform.h \
 	lfstool/edit/script.c \
 	lfstool/edit/script.h \
-	lfstool/extract/cursor.c \
-	lfstool/extract/extract.c \
-	lfstool/extract/extract.h \
-	lfstool/extract/job.c \
-	lfstool/extract/job.h \
-	lfstool/extract/metadata.c \
-	lfstool/extract/restore.c \
 	lfstool/map/chart.c \
 	lfstool/map/chart.h \
 	lfstool/map/grid.c \
 	lfstool/map/grid.h \
 	lfstool/map/svg.c \
 	lfstool/map/svg.h \
-	lfstool/mkimage/loader.c \
-	lfstool/mkimage/loader.h \
 	lfstool/mkimage/request.c \
 	lfstool/mkimage/request.h \
 	lfstool/mount/forecast.c \

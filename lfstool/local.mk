@@ -1,14 +1,14 @@
 include lfstool/files.mk
 
 # The program sees only the library's public headers.
-program_cppflags = -I$(srcdir)/lfstool $(ARCHIVE_CFLAGS) $(JSON_CFLAGS) $(NCURSES_CFLAGS) \
+program_cppflags = -I$(srcdir)/lfstool -I$(srcdir)/libfsimg $(ARCHIVE_CFLAGS) $(JSON_CFLAGS) $(NCURSES_CFLAGS) \
 	$(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(LZMA_CFLAGS) $(ISAL_CFLAGS) $(FUSE_CFLAGS)
 program_libs = $(ARCHIVE_LIBS) $(JSON_LIBS) $(NCURSES_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) \
 	$(ZSTD_LIBS) $(LZMA_LIBS) $(ISAL_LIBS) $(FUSE_LIBS)
 
 # All of it but main, so that the tests can link against it too.
 noinst_LIBRARIES = lfstool/libprogram.a
-lfstool_libprogram_a_SOURCES = $(program_sources)
+lfstool_libprogram_a_SOURCES = $(program_sources) $(archive_sources) $(common_sources)
 lfstool_libprogram_a_CPPFLAGS = $(AM_CPPFLAGS) $(program_cppflags)
 
 bin_PROGRAMS = lfstool/lfstool

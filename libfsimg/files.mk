@@ -351,3 +351,76 @@ library_sources = \
 	libfsimg/ufs/volume.h \
 	libfsimg/ufs/walk.c \
 	libfsimg/ufs/walk.h
+
+archive_sources = \
+	libfsimg/archive/export/exporter.c \
+	libfsimg/archive/export/exporter.h \
+	libfsimg/archive/export/hard_links.c \
+	libfsimg/archive/export/hard_links.h \
+	libfsimg/archive/export/listings.c \
+	libfsimg/archive/export/members.c \
+	libfsimg/archive/export/reading.c \
+	libfsimg/archive/export/reading.h \
+	libfsimg/archive/export/shared_blocks.c \
+	libfsimg/archive/export/shared_blocks.h \
+	libfsimg/archive/extract/cursor.c \
+	libfsimg/archive/extract/extract.c \
+	libfsimg/archive/extract/extract.h \
+	libfsimg/archive/extract/job.c \
+	libfsimg/archive/extract/job.h \
+	libfsimg/archive/extract/metadata.c \
+	libfsimg/archive/extract/restore.c \
+	libfsimg/archive/metadata/acl.c \
+	libfsimg/archive/metadata/acl.h \
+	libfsimg/archive/metadata/acl_decode.c \
+	libfsimg/archive/metadata/acl_decode.h \
+	libfsimg/archive/metadata/attribute_list.c \
+	libfsimg/archive/metadata/attribute_list.h \
+	libfsimg/archive/metadata/flag_names.c \
+	libfsimg/archive/metadata/flag_names.h \
+	libfsimg/archive/mtree/keywords.c \
+	libfsimg/archive/mtree/keywords.h \
+	libfsimg/archive/mtree/parser.c \
+	libfsimg/archive/mtree/parser.h \
+	libfsimg/archive/rescue_map.c \
+	libfsimg/archive/rescue_map.h \
+	libfsimg/archive/source/accounts.c \
+	libfsimg/archive/source/accounts.h \
+	libfsimg/archive/source/archive.c \
+	libfsimg/archive/source/directory.c \
+	libfsimg/archive/source/emit.c \
+	libfsimg/archive/source/host_file.c \
+	libfsimg/archive/source/image.c \
+	libfsimg/archive/source/kinds.h \
+	libfsimg/archive/source/loader.c \
+	libfsimg/archive/source/loader.h \
+	libfsimg/archive/source/member.c \
+	libfsimg/archive/source/mtree.c \
+	libfsimg/archive/source/open.c \
+	libfsimg/archive/source/source.h \
+	libfsimg/archive/stream/decoder.h \
+	libfsimg/archive/stream/feed.c \
+	libfsimg/archive/stream/feed.h \
+	libfsimg/archive/stream/gzip.c \
+	libfsimg/archive/stream/input.c \
+	libfsimg/archive/stream/input.h \
+	libfsimg/archive/stream/mapping.c \
+	libfsimg/archive/stream/mapping.h \
+	libfsimg/archive/stream/tar_input.c \
+	libfsimg/archive/stream/tar_input.h \
+	libfsimg/archive/stream/ustar.c \
+	libfsimg/archive/stream/ustar.h \
+	libfsimg/archive/stream/write_behind.c \
+	libfsimg/archive/stream/write_behind.h \
+	libfsimg/archive/stream/xz.c \
+	libfsimg/archive/stream/zstd.c
+
+common_sources = \
+	libfsimg/common/holes.c \
+	libfsimg/common/holes.h \
+	libfsimg/common/lines.c \
+	libfsimg/common/lines.h \
+	libfsimg/common/table.c \
+	libfsimg/common/table.h \
+	libfsimg/common/values.c \
+	libfsimg/common/values.h

@@ -1,11 +1,11 @@
 #include "browse/extraction.h"
 
+#include "archive/extract/extract.h"
 #include "browse/browser.h"
 #include "browse/notes.h"
 #include "browse/terminal.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
-#include "extract/extract.h"
 #include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"

@@ -2,7 +2,7 @@
 #ifndef BROWSE_TREE_H
 #define BROWSE_TREE_H
 
-#include "archive/seen.h"
+#include "archive/export/hard_links.h"
 
 #include <fsimg/file.h>
 

@@ -2,8 +2,8 @@
 #include "browse/browser.h"
 #include "browse/notes.h"
 #include "browse/page.h"
-#include "cli/values.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 
 #include <inttypes.h>
 #include <string.h>

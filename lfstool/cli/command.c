@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
 #include "cli/help.h"
-#include "cli/values.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 #include "output/message.h"
 
 #include <getopt.h>

@@ -1,6 +1,6 @@
 #include "cli/epoch.h"
 
-#include "cli/values.h"
+#include "common/values.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "cli/image.h"
 
+#include "archive/rescue_map.h"
 #include "cli/advice.h"
-#include "cli/rescue_map.h"
-#include "cli/values.h"
+#include "common/values.h"
 #include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"

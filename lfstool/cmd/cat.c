@@ -1,5 +1,5 @@
-#include "cli/holes.h"
 #include "cli/xalloc.h"
+#include "common/holes.h"
 #include "output/message.h"
 
 #include <stdio.h>

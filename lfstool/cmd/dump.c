@@ -1,6 +1,6 @@
 #include "cli/image.h"
-#include "cli/values.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 
 #include "output/report.h"
 

@@ -1,5 +1,5 @@
-#include "archive/claims.h"
-#include "archive/writer.h"
+#include "archive/export/shared_blocks.h"
+#include "cli/archive.h"
 #include "cli/selection.h"
 
 struct job {

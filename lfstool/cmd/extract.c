@@ -1,4 +1,4 @@
-#include "extract/extract.h"
+#include "archive/extract/extract.h"
 
 #include "cli/interrupt.h"
 #include "output/message.h"

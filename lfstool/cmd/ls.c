@@ -1,4 +1,4 @@
-#include "archive/seen.h"
+#include "archive/export/hard_links.h"
 #include "cli/fail.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"

@@ -1,6 +1,6 @@
+#include "archive/source/loader.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
-#include "mkimage/loader.h"
 #include "mkimage/request.h"
 #include "output/advice.h"
 #include "output/escape.h"

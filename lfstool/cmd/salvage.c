@@ -1,4 +1,4 @@
-#include "archive/writer.h"
+#include "cli/archive.h"
 
 #include <fsimg/salvage.h>
 

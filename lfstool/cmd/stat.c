@@ -1,7 +1,7 @@
 #include "output/stat.h"
 
-#include "archive/acl_decode.h"
-#include "archive/reading.h"
+#include "archive/export/reading.h"
+#include "archive/metadata/acl_decode.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "output/report.h"

@@ -1,4 +1,4 @@
-#include "archive/writer.h"
+#include "cli/archive.h"
 #include "output/message.h"
 #include "output/report.h"
 #include "output/stat.h"

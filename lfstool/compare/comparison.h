@@ -2,7 +2,7 @@
 #ifndef COMPARE_COMPARISON_H
 #define COMPARE_COMPARISON_H
 
-#include "archive/accounts.h"
+#include "archive/source/accounts.h"
 #include "compare/compare.h"
 #include "compare/expected.h"
 

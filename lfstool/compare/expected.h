@@ -2,8 +2,8 @@
 #ifndef COMPARE_EXPECTED_H
 #define COMPARE_EXPECTED_H
 
-#include "archive/source.h"
-#include "cli/table.h"
+#include "archive/source/source.h"
+#include "common/table.h"
 #include "compare/fingerprint.h"
 
 struct expected_file {

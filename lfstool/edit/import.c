@@ -1,5 +1,5 @@
 /* The operations that read from the host: put and untar. */
-#include "archive/source.h"
+#include "archive/source/source.h"
 #include "cli/fail.h"
 #include "cli/interrupt.h"
 #include "cli/outfile.h"

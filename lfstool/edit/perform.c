@@ -1,9 +1,9 @@
 #include "edit/perform.h"
 
-#include "archive/accounts.h"
+#include "archive/source/accounts.h"
 #include "cli/fail.h"
-#include "cli/values.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 
 #include <string.h>
 #include <unistd.h>

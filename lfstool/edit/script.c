@@ -1,8 +1,8 @@
 #include "edit/script.h"
 
 #include "cli/fail.h"
-#include "cli/lines.h"
 #include "cli/xalloc.h"
+#include "common/lines.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "mkimage/request.h"
 
 #include "cli/epoch.h"
-#include "cli/values.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 #include "output/report.h"
 
 #include <string.h>

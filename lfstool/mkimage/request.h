@@ -2,7 +2,7 @@
 #ifndef MKIMAGE_REQUEST_H
 #define MKIMAGE_REQUEST_H
 
-#include "archive/source.h"
+#include "archive/source/source.h"
 #include "cli/command.h"
 
 struct request {

@@ -1,9 +1,9 @@
 /* Gives the same bytes to every reader of text. */
-#include "archive/accounts.h"
-#include "archive/mtree.h"
-#include "cli/rescue_map.h"
-#include "cli/values.h"
+#include "archive/mtree/parser.h"
+#include "archive/rescue_map.h"
+#include "archive/source/accounts.h"
 #include "cli/xalloc.h"
+#include "common/values.h"
 #include "edit/script.h"
 #include "fuzz/harness.h"
 

@@ -1,6 +1,6 @@
 /* What zlib packs comes out whole however it is cut into pieces, and no wrong trailer passes. */
-#include "archive/decoder.h"
-#include "archive/feed.h"
+#include "archive/stream/decoder.h"
+#include "archive/stream/feed.h"
 #include "cli/command.h"
 #include "support/suite.h"
 

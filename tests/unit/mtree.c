@@ -1,5 +1,5 @@
 /* The mtree parser: escapes, pieces of any size, and text that is mangled at random. */
-#include "archive/mtree.h"
+#include "archive/mtree/parser.h"
 #include "support/suite.h"
 
 #include <inttypes.h>

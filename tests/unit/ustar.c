@@ -1,5 +1,5 @@
 /* The short cut for plain tar members: on whatever it accepts, it agrees with libarchive. */
-#include "archive/ustar.h"
+#include "archive/stream/ustar.h"
 #include "support/suite.h"
 
 #include <archive.h>

@@ -1,5 +1,5 @@
 /* Numbers, sizes and dates as people type them. */
-#include "cli/values.h"
+#include "common/values.h"
 
 #include "base/arith.h"
 #include "support/suite.h"

@@ -1,0 +1,83 @@
+/* What the tree writer and its formats share. */
+#ifndef ARCHIVE_EXPORT_EXPORTER_H
+#define ARCHIVE_EXPORT_EXPORTER_H
+
+#include "archive/export/hard_links.h"
+#include "archive/export/reading.h"
+#include "archive/stream/write_behind.h"
+#include "cli/archive.h"
+
+#include <archive.h>
+#include <locale.h>
+
+#define WRITER_BUFFER_BYTES ((size_t)1 << 20)
+
+enum tree_format { TREE_PAX, TREE_CPIO, TREE_MTREE, TREE_BODYFILE };
+
+/* What a format may be unable to hold. */
+enum omission {
+	OMIT_SOCKET,
+	OMIT_EMPTY_LINK,
+	OMIT_HUGE_FILE,
+	OMIT_FLAGS,
+	OMIT_ATTRIBUTES,
+	OMIT_TIME,
+	OMIT_NANOSECONDS,
+	OMIT_HOLES,
+	OMIT_DIGEST,
+	OMISSION_KINDS
+};
+
+struct tree_writer {
+	struct image *image;
+	enum tree_format format;
+	struct outfile out;
+	struct sink *sink;
+	struct archive *archive;
+	struct archive_entry *entry;
+	locale_t utf8;
+	bool compressed;
+	char *buffer;
+	struct seen seen;
+	uint64_t done_bytes, hole_bytes;
+
+	/* Once set, nothing more reaches the sink. */
+	bool stopped;
+	struct fsimg_error why;
+
+	struct {
+		uint64_t count;
+		char *first_path;
+	} omitted[OMISSION_KINDS];
+};
+
+struct tree_member {
+	struct reading reading;
+	const struct fsimg_stat *stat;
+	const char *name;   /* without a leading slash; empty for the root */
+	const char *target; /* of a symlink */
+};
+
+void writer_omit(
+    struct tree_writer *writer, enum omission omission, const struct tree_member *member);
+
+/* Passes bytes to libarchive, as the content of the entry that was started last. */
+bool writer_put(
+    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+
+/* Passes bytes to the output itself, between the entries of an archive that is not compressed. */
+bool writer_bypass(
+    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+
+/* Fills in `err` after a call of libarchive has failed, and returns false. */
+bool writer_failure(const struct tree_writer *writer, struct fsimg_error *err);
+
+/* Counts bytes that were read, and fails if the user has interrupted. */
+bool writer_advance(struct tree_writer *writer, uint64_t bytes, struct fsimg_error *err);
+
+typedef bool member_writer(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err);
+
+member_writer write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line;
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * The lines of mtree files and of The Sleuth Kit's body files. libarchive has an mtree writer, but
+ * it holds the whole tree in memory, and drops the zeros that lead a fraction of a second.
+ */
+#include "archive/export/exporter.h"
+#include "cli/xalloc.h"
+#include "common/holes.h"
+#include "output/stat.h"
+
+#include <inttypes.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A hole takes as long to digest as data does, and a tiny volume can hold terabytes of them. */
+#define MAX_DIGESTED_HOLE_BYTES (UINT64_C(4) << 30)
+
+struct digest_text {
+	char text[BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1];
+};
+
+/* Writes \ooo for each byte in `special`, and for each that is not printable ASCII. */
+static char *
+encode(const char *text, const char *special)
+{
+	char *encoded = xcalloc(strlen(text) + 1, sizeof("\\ooo") - 1), *to = encoded;
+
+	for (; *text != '\0'; text++) {
+		if (*text >= ' ' && *text <= '~' && strchr(special, *text) == NULL)
+			*to++ = *text;
+		else
+			to += snprintf(to, sizeof("\\ooo"), "\\%03o", (unsigned char)*text);
+	}
+	return encoded;
+}
+
+static bool
+put_text(struct tree_writer *writer, const char *text, struct fsimg_error *err)
+{
+	return writer_put(writer, text, strlen(text), err);
+}
+
+static bool
+put_encoded(
+    struct tree_writer *writer, const char *before, const char *text, struct fsimg_error *err)
+{
+	char *encoded = encode(text, writer->format == TREE_MTREE ? " \\#*?[" : "\\|");
+	bool ok = put_text(writer, before, err) && put_text(writer, encoded, err);
+
+	free(encoded);
+	return ok;
+}
+
+/* For numbers and keywords, not for names. */
+__attribute__((format(printf, 3, 4))) static bool
+put_fields(struct tree_writer *writer, struct fsimg_error *err, const char *format, ...)
+{
+	char text[2 * sizeof(struct flags_text)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	return put_text(writer, text, err);
+}
+
+static bool
+is_mostly_hole(struct tree_writer *writer, const struct tree_member *member)
+{
+	uint64_t limit = zeros_limit_bytes(writer->image);
+
+	if (limit - writer->hole_bytes > MAX_DIGESTED_HOLE_BYTES)
+		limit = writer->hole_bytes + MAX_DIGESTED_HOLE_BYTES;
+	return hole_past_limit(member->reading.file, limit, &writer->hole_bytes).length != 0;
+}
+
+static bool
+digest_content(struct tree_writer *writer, const struct tree_member *member,
+    struct digest_text *text, struct fsimg_error *err)
+{
+	uint64_t size = member->stat->size_bytes;
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	struct sha256_ctx hash;
+
+	sha256_init(&hash);
+	for (uint64_t done = 0; done < size; done += WRITER_BUFFER_BYTES) {
+		size_t here =
+		    size - done < WRITER_BUFFER_BYTES ? (size_t)(size - done) : WRITER_BUFFER_BYTES;
+
+		if (!reading_bytes(&member->reading, writer->buffer, here, done, err) ||
+		    !writer_advance(writer, here, err))
+			return false;
+		sha256_update(&hash, here, (const uint8_t *)writer->buffer);
+	}
+	sha256_digest(&hash, sizeof(digest), digest);
+	base16_encode_update(text->text, sizeof(digest), digest);
+	return true;
+}
+
+/* Content that is partly lost gets no digest, which would vouch for the zeros in its place. */
+static bool
+put_digest(struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const char *known =
+	    has_other_names(member->stat) ? seen_find(&writer->seen, member->stat) : NULL;
+	uint64_t losses_before = writer->image->loss_count;
+	struct digest_text digest = {""};
+
+	if (known != NULL)
+		return put_fields(writer, err, " sha256digest=%s", known);
+	if (is_mostly_hole(writer, member)) {
+		for (struct fsimg_range data = {0}; reading_next_data(&member->reading, &data);)
+			continue;
+		writer_omit(writer, OMIT_DIGEST, member);
+		return true;
+	}
+	if (!digest_content(writer, member, &digest, err))
+		return false;
+	if (writer->image->loss_count > losses_before)
+		return true;
+	if (has_other_names(member->stat))
+		seen_add(&writer->seen, member->stat, xstrdup(digest.text));
+	return put_fields(writer, err, " sha256digest=%s", digest.text);
+}
+
+static bool
+put_keys_of_type(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+
+	if (stat->type == FSIMG_REGULAR)
+		return put_fields(writer, err, " size=%" PRIu64, stat->size_bytes) &&
+		    put_digest(writer, member, err);
+	if (type_is_device(stat->type))
+		return put_fields(
+		    writer, err, " device=netbsd,%" PRIu32 ",%" PRIu32, stat->major, stat->minor);
+	return member->target == NULL || put_encoded(writer, " link=", member->target, err);
+}
+
+bool
+write_mtree_line(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+
+	if (stat->attribute_bytes != 0)
+		writer_omit(writer, OMIT_ATTRIBUTES, member);
+	return put_encoded(writer, *member->name == '\0' ? "." : "./", member->name, err) &&
+	    put_fields(writer, err,
+		" type=%s mode=%#" PRIo32 " uid=%" PRIu32 " gid=%" PRIu32 " nlink=%" PRIu32
+		" time=%" PRId64 ".%09" PRId64,
+		type_name(stat->type), stat->permissions, stat->uid, stat->gid, stat->nlink,
+		stat->mtime.sec, stat->mtime.nsec) &&
+	    put_keys_of_type(writer, member, err) &&
+	    (stat->flags == 0 ||
+		put_fields(writer, err, " flags=%s", format_flags(stat->flags).text)) &&
+	    put_text(writer, "\n", err);
+}
+
+/* MD5|name|inode|mode|uid|gid|size|atime|mtime|ctime|birthtime, with 0 for what is not known. */
+bool
+write_bodyfile_line(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+	struct short_text mode = format_mode(stat);
+
+	if (stat->type == FSIMG_REGULAR)
+		mode.text[0] = 'r';
+	return put_encoded(writer, "0|/", member->name, err) &&
+	    (member->target == NULL || put_encoded(writer, " -> ", member->target, err)) &&
+	    put_fields(writer, err, "|%" PRIu64 "|%c/%s|%" PRIu32 "|%" PRIu32 "|%" PRIu64,
+		stat->ino, mode.text[0], mode.text, stat->uid, stat->gid, stat->size_bytes) &&
+	    put_fields(writer, err, "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "\n",
+		stat->atime.sec, stat->mtime.sec, stat->ctime.sec,
+		stat->has_birthtime ? stat->birthtime.sec : 0);
+}

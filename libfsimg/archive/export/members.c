@@ -1,0 +1,312 @@
+/* The members of pax and cpio archives. */
+#include "archive/export/exporter.h"
+#include "archive/metadata/acl_decode.h"
+#include "archive/stream/ustar.h"
+#include "cli/xalloc.h"
+#include "common/holes.h"
+#include "output/stat.h"
+
+#include <string.h>
+
+/* The numbers in a cpio header have eight hexadecimal digits. */
+#define CPIO_LIMIT UINT32_MAX
+
+/* libarchive wants the holes too. It skips them unread, so these pages cost nothing. */
+static char zeros[16 << 20];
+
+/* Even so, each piece of a hole is a call. Files of an ordinary size are not counted. */
+#define PAX_HOLE_LIMIT_BYTES (UINT64_C(1) << 48)
+#define PAX_ORDINARY_BYTES (UINT64_C(4) << 30)
+
+struct extents {
+	struct fsimg_range *items;
+	size_t count;
+	bool has_holes;
+};
+
+static struct extents
+find_extents(const struct tree_member *member)
+{
+	struct extents extents = {0};
+	uint64_t data_bytes = 0;
+
+	for (struct fsimg_range data = {0}; reading_next_data(&member->reading, &data);) {
+		extents.items = xgrow(extents.items, extents.count, sizeof(data));
+		extents.items[extents.count++] = data;
+		data_bytes += data.length;
+	}
+	extents.has_holes = data_bytes < member->stat->size_bytes;
+	return extents;
+}
+
+static bool
+put_hole(struct tree_writer *writer, uint64_t length, struct fsimg_error *err)
+{
+	for (size_t here; length > 0; length -= here) {
+		here = length < sizeof(zeros) ? (size_t)length : sizeof(zeros);
+		if (!writer_put(writer, zeros, here, err) || !writer_advance(writer, 0, err))
+			return false;
+	}
+	return true;
+}
+
+typedef bool data_writer(
+    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+
+/* `direct`: `put` will pass these bytes on as they are, with nothing before them. */
+static bool
+put_data(struct tree_writer *writer, const struct tree_member *member, struct fsimg_range data,
+    data_writer *put, bool direct, struct fsimg_error *err)
+{
+	for (uint64_t done = 0; done < data.length;) {
+		size_t room = WRITER_BUFFER_BYTES;
+		void *buffer = direct ? sink_space(writer->sink, &room) : writer->buffer;
+		size_t here = data.length - done < room ? (size_t)(data.length - done) : room;
+
+		if (!reading_bytes(&member->reading, buffer, here, data.offset + done, err) ||
+		    !put(writer, buffer, here, err) || !writer_advance(writer, here, err))
+			return false;
+		done += here;
+	}
+	return true;
+}
+
+static bool
+put_content(struct tree_writer *writer, const struct tree_member *member,
+    const struct extents *extents, struct fsimg_error *err)
+{
+	bool direct = !writer->compressed && !extents->has_holes;
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < extents->count; i++) {
+		struct fsimg_range data = extents->items[i];
+
+		if (!put_hole(writer, data.offset - end, err) ||
+		    !put_data(writer, member, data, writer_put, direct, err))
+			return false;
+		end = data.offset + data.length;
+	}
+
+	/* In pax a last hole can be left out, but libarchive writes the map with the first byte. */
+	uint64_t last_hole = member->stat->size_bytes - end;
+
+	return put_hole(writer, writer->format == TREE_PAX && last_hole > 0 ? 1 : last_hole, err);
+}
+
+/*
+ * libarchive takes names to be in the locale's character set. In UTF-8 it keeps their bytes, and
+ * marks those that are not UTF-8 as binary, with a warning.
+ */
+static bool
+put_header(struct tree_writer *writer, struct fsimg_error *err)
+{
+	locale_t before = uselocale(writer->utf8);
+	int result = archive_write_header(writer->archive, writer->entry);
+
+	uselocale(before);
+	return (result >= ARCHIVE_WARN && !writer->stopped) || writer_failure(writer, err);
+}
+
+static bool
+put_with_content(struct tree_writer *writer, const struct tree_member *member,
+    const struct extents *extents, struct fsimg_error *err)
+{
+	la_int64_t size = (la_int64_t)member->stat->size_bytes;
+
+	archive_entry_set_size(writer->entry, size);
+	if (extents->has_holes && writer->format == TREE_CPIO) {
+		writer_omit(writer, OMIT_HOLES, member);
+	} else if (extents->has_holes) {
+		for (size_t i = 0; i < extents->count; i++)
+			archive_entry_sparse_add_entry(writer->entry,
+			    (la_int64_t)extents->items[i].offset,
+			    (la_int64_t)extents->items[i].length);
+		archive_entry_sparse_add_entry(writer->entry, size, 0);
+	}
+	return put_header(writer, err) && put_content(writer, member, extents, err);
+}
+
+static struct archive_entry *
+describe(struct tree_writer *writer, const struct tree_member *member)
+{
+	const struct fsimg_stat *stat = member->stat;
+	struct archive_entry *entry = archive_entry_clear(writer->entry);
+
+	archive_entry_copy_pathname(entry, *member->name == '\0' ? "." : member->name);
+	archive_entry_set_mode(entry, stat_mode(stat));
+	archive_entry_set_uid(entry, stat->uid);
+	archive_entry_set_gid(entry, stat->gid);
+	archive_entry_set_size(entry, 0);
+	archive_entry_set_mtime(entry, stat->mtime.sec, stat->mtime.nsec);
+	if (type_is_device(stat->type)) {
+		archive_entry_set_rdevmajor(entry, stat->major);
+		archive_entry_set_rdevminor(entry, stat->minor);
+	}
+	if (member->target != NULL)
+		archive_entry_copy_symlink(entry, member->target);
+	return entry;
+}
+
+/* The name under which this file is in the archive already, or NULL. */
+static const char *
+earlier_name(struct tree_writer *writer, const struct tree_member *member)
+{
+	if (!has_other_names(member->stat))
+		return NULL;
+
+	const char *name = seen_find(&writer->seen, member->stat);
+
+	if (name == NULL)
+		seen_add(&writer->seen, member->stat, xstrdup(member->name));
+
+	/* Unpacking a link to itself would destroy the file. */
+	return name != NULL && strcmp(name, member->name) == 0 ? NULL : name;
+}
+
+/* If not, the file is reported as lost. In pax, a hole at the end costs nothing. */
+static bool
+holes_fit(struct tree_writer *writer, const struct tree_member *member)
+{
+	static const struct fsimg_error why = {FSIMG_DAMAGED,
+	    "its holes are too large for this archive; 'lfstool extract' keeps holes"};
+	const struct fsimg_stat *stat = member->stat;
+	bool is_pax = writer->format == TREE_PAX;
+
+	if (stat->type != FSIMG_REGULAR || (is_pax && stat->size_bytes <= PAX_ORDINARY_BYTES) ||
+	    (has_other_names(stat) && seen_find(&writer->seen, stat) != NULL))
+		return true;
+
+	struct fsimg_span hole = hole_past_limit(member->reading.file,
+	    is_pax ? PAX_HOLE_LIMIT_BYTES : zeros_limit_bytes(writer->image), &writer->hole_bytes);
+
+	return hole.length == 0 || (is_pax && hole.offset + hole.length == stat->size_bytes) ||
+	    !reading_lose(&member->reading, NULL, &why);
+}
+
+static bool
+add_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
+{
+	(void)err;
+	if (acl_decode(attribute, context))
+		return true;
+
+	char *name = attribute_name(attribute);
+
+	archive_entry_xattr_add_entry(context, name, attribute->value, attribute->value_bytes);
+	free(name);
+	return true;
+}
+
+/* `original` is the name that this one is a hard link to, or NULL. */
+static bool
+put_pax_member(struct tree_writer *writer, const struct tree_member *member, const char *original,
+    const struct extents *extents, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+	struct archive_entry *entry = describe(writer, member);
+
+	archive_entry_set_atime(entry, stat->atime.sec, stat->atime.nsec);
+	archive_entry_set_ctime(entry, stat->ctime.sec, stat->ctime.nsec);
+	if (stat->flags != 0)
+		archive_entry_copy_fflags_text(entry, format_flags(stat->flags).text);
+	if (!reading_attributes(&member->reading, add_attribute, entry, err))
+		return false;
+	if (original != NULL) {
+		archive_entry_copy_symlink(entry, NULL);
+		archive_entry_copy_hardlink(entry, original);
+	}
+	if (original == NULL && stat->type == FSIMG_REGULAR)
+		return put_with_content(writer, member, extents, err);
+	return put_header(writer, err);
+}
+
+/* The short cut of ustar.h, once libarchive has padded the member before. */
+static bool
+put_plain_member(struct tree_writer *writer, const struct tree_member *member,
+    const uint8_t *headers, struct fsimg_error *err)
+{
+	struct fsimg_range data = {
+	    0, member->stat->type == FSIMG_REGULAR ? member->stat->size_bytes : 0};
+
+	if (archive_write_finish_entry(writer->archive) != ARCHIVE_OK)
+		return writer_failure(writer, err);
+	return writer_bypass(writer, headers, PAX_HEADERS_BYTES, err) &&
+	    put_data(writer, member, data, writer_bypass, true, err) &&
+	    writer_bypass(writer, zeros, tar_padding(data.length), err);
+}
+
+bool
+write_pax_member(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+
+	if (stat->type == FSIMG_SOCKET || (member->target != NULL && *member->target == '\0')) {
+		writer_omit(
+		    writer, stat->type == FSIMG_SOCKET ? OMIT_SOCKET : OMIT_EMPTY_LINK, member);
+		return true;
+	}
+	if (!holes_fit(writer, member))
+		return true;
+
+	const char *original = earlier_name(writer, member);
+	struct extents extents = original == NULL && stat->type == FSIMG_REGULAR
+	    ? find_extents(member)
+	    : (struct extents){0};
+	uint8_t headers[PAX_HEADERS_BYTES];
+	bool is_plain = !writer->compressed && original == NULL && !extents.has_holes &&
+	    pax_encode(member->name, stat, headers);
+	bool ok = is_plain ? put_plain_member(writer, member, headers, err)
+			   : put_pax_member(writer, member, original, &extents, err);
+
+	free(extents.items);
+	return ok;
+}
+
+static void
+fit_into_cpio(struct tree_writer *writer, const struct tree_member *member)
+{
+	const struct fsimg_stat *stat = member->stat;
+
+	if (stat->flags != 0)
+		writer_omit(writer, OMIT_FLAGS, member);
+	if (stat->attribute_bytes != 0)
+		writer_omit(writer, OMIT_ATTRIBUTES, member);
+	if (stat->mtime.nsec != 0)
+		writer_omit(writer, OMIT_NANOSECONDS, member);
+	if (stat->mtime.sec < 0 || stat->mtime.sec > CPIO_LIMIT) {
+		writer_omit(writer, OMIT_TIME, member);
+		archive_entry_set_mtime(writer->entry, stat->mtime.sec < 0 ? 0 : CPIO_LIMIT, 0);
+	}
+}
+
+/* Readers link the members that share a device and an inode number. The first has the content. */
+bool
+write_cpio_member(
+    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+{
+	const struct fsimg_stat *stat = member->stat;
+
+	if (stat->type == FSIMG_REGULAR && stat->size_bytes > CPIO_LIMIT) {
+		writer_omit(writer, OMIT_HUGE_FILE, member);
+		return true;
+	}
+	if (!holes_fit(writer, member))
+		return true;
+
+	struct archive_entry *entry = describe(writer, member);
+
+	archive_entry_set_ino64(entry, (la_int64_t)(stat->ino & CPIO_LIMIT));
+	archive_entry_set_devmajor(entry, stat->ino >> 32);
+	archive_entry_set_devminor(entry, stat->generation & CPIO_LIMIT);
+	archive_entry_set_nlink(entry, stat->nlink > 0 ? stat->nlink : 1);
+	fit_into_cpio(writer, member);
+	if (stat->type != FSIMG_REGULAR || earlier_name(writer, member) != NULL)
+		return put_header(writer, err);
+
+	struct extents extents = find_extents(member);
+	bool ok = put_with_content(writer, member, &extents, err);
+
+	free(extents.items);
+	return ok;
+}

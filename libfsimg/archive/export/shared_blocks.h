@@ -1,0 +1,26 @@
+/*
+ * Noticing blocks that two files claim. Each reads without an error, yet at most one of them has
+ * its own bytes there.
+ */
+#ifndef ARCHIVE_EXPORT_SHARED_BLOCKS_H
+#define ARCHIVE_EXPORT_SHARED_BLOCKS_H
+
+#include "archive/export/hard_links.h"
+
+/* Start with all zeros but for `volume`. */
+struct claims {
+	struct fsimg_volume *volume;
+	struct claim *items;
+	size_t count;
+	uint64_t total_bytes;
+	struct seen linked;
+};
+
+void claims_add(struct claims *claims, const struct fsimg_file *file);
+
+/* Reports a loss for each side of each overlap. */
+void claims_report(struct claims *claims, const struct fsimg_losses *losses);
+
+void claims_free(struct claims *claims);
+
+#endif

@@ -1,0 +1,255 @@
+/* The steps of an extraction: see job.h. */
+#include "archive/export/shared_blocks.h"
+#include "archive/extract/job.h"
+#include "cli/fail.h"
+#include "cli/xalloc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Threads take files in batches, which mostly keeps them in different directories. */
+enum { MAX_THREADS = 4, BATCH_FILES = 64 };
+
+struct planner {
+	struct worker *worker;
+	struct node *top_parent; /* NULL if the top of this walk is the root */
+	struct node *directory;  /* the last one that was entered */
+	struct seen originals;
+	struct claims claims;
+};
+
+static struct node *
+add_node(struct node_list *list, struct node *parent, const char *name, size_t length, uint64_t ino)
+{
+	struct node *node = xcalloc(1, sizeof(*node) + length + 1);
+
+	*node = (struct node){
+	    .parent = parent, .ino = ino, .depth = parent == NULL ? 0 : parent->depth + 1};
+	memcpy(node->name, name, length);
+	list->items = xgrow(list->items, list->count, sizeof(node));
+	list->items[list->count++] = node;
+	return node;
+}
+
+static void
+free_nodes(struct node_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+}
+
+static struct node *
+plan_directory(
+    struct worker *worker, struct node *parent, const char *name, size_t length, uint64_t ino)
+{
+	worker->node = add_node(&worker->job->directories, parent, name, length, ino);
+	if (restore_directory(worker))
+		return worker->node;
+	worker->node->ino = 0;
+	return NULL;
+}
+
+static void
+plan_file(struct planner *planner, struct node *parent, const struct fsimg_walk_entry *entry)
+{
+	struct job *job = planner->worker->job;
+	const struct fsimg_stat *stat = fsimg_stat(entry->file);
+	struct node *original = has_other_names(stat) ? seen_find(&planner->originals, stat) : NULL;
+	struct node *node = add_node(original == NULL ? &job->files : &job->links, parent,
+	    entry->name, strlen(entry->name), stat->ino);
+	struct fsimg_span span;
+
+	node->original = original;
+	if (original != NULL)
+		return;
+	if (has_other_names(stat))
+		seen_add(&planner->originals, stat, node);
+	if (fsimg_span_at(entry->file, 0, &span))
+		node->disk_offset = span.disk_offset;
+	job->total_bytes +=
+	    stat->size_bytes < stat->allocated_bytes ? stat->size_bytes : stat->allocated_bytes;
+}
+
+static bool
+plan_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
+{
+	struct planner *planner = context;
+	struct job *job = planner->worker->job;
+	const struct fsimg_stat *stat = fsimg_stat(entry->file);
+	size_t depth =
+	    entry->depth + (planner->top_parent == NULL ? 0 : planner->top_parent->depth + 1);
+
+	if (job->stopped)
+		return failure(err, FSIMG_INTERRUPTED, "interrupted");
+	claims_add(&planner->claims, entry->file);
+	if (depth == 0) {
+		job->root->ino = job->root->is_new ? stat->ino : 0;
+		return true;
+	}
+	while (planner->directory->depth >= depth)
+		planner->directory = planner->directory->parent;
+	if (stat->type != FSIMG_DIRECTORY) {
+		plan_file(planner, planner->directory, entry);
+		return true;
+	}
+
+	struct node *made = plan_directory(
+	    planner->worker, planner->directory, entry->name, strlen(entry->name), stat->ino);
+
+	if (made != NULL)
+		planner->directory = made;
+	entry->skip = made == NULL;
+	job_advance(job, 0);
+	return true;
+}
+
+static void
+plan_tree(struct planner *planner, const struct selected *top)
+{
+	struct worker *worker = planner->worker;
+	struct node *parent = worker->job->root;
+	const char *name = top->path + 1;
+	struct fsimg_error err;
+
+	for (const char *slash; (slash = strchr(name, '/')) != NULL; name = slash + 1) {
+		parent = plan_directory(worker, parent, name, (size_t)(slash - name), 0);
+		if (parent == NULL)
+			return;
+	}
+	planner->directory = parent;
+	planner->top_parent = *name == '\0' ? NULL : parent;
+	if (!fsimg_walk(top->file, top->path, plan_entry, planner, &worker->losses, &err) &&
+	    !worker->job->stopped)
+		worker_failed(worker, &err);
+}
+
+static int
+in_disk_order(const void *left, const void *right)
+{
+	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+
+	if (a->disk_offset != b->disk_offset)
+		return a->disk_offset < b->disk_offset ? -1 : 1;
+	return (a->ino > b->ino) - (a->ino < b->ino);
+}
+
+static void *
+restore_batches(void *context)
+{
+	struct job *job = context;
+	struct worker worker;
+
+	worker_open(&worker, job);
+	for (size_t first;
+	     (first = atomic_fetch_add(&job->next_file, BATCH_FILES)) < job->files.count;) {
+		for (size_t i = first;
+		     !job->stopped && i < first + BATCH_FILES && i < job->files.count; i++) {
+			worker.node = job->files.items[i];
+			restore_file(&worker);
+		}
+	}
+	worker_close(&worker);
+	return NULL;
+}
+
+static void
+restore_files(struct job *job)
+{
+	long processors = sysconf(_SC_NPROCESSORS_ONLN);
+	pthread_t helpers[MAX_THREADS - 1];
+	int started = 0;
+
+	if (job->files.count > 1)
+		qsort(job->files.items, job->files.count, sizeof(*job->files.items), in_disk_order);
+	while (started + 1 < processors && started + 1 < MAX_THREADS &&
+	    pthread_create(&helpers[started], NULL, restore_batches, job) == 0)
+		started++;
+	restore_batches(job);
+	while (started > 0)
+		pthread_join(helpers[--started], NULL);
+}
+
+static void
+restore_links_and_directories(struct worker *worker)
+{
+	struct job *job = worker->job;
+	struct cursor original = {.job = job};
+
+	for (size_t i = 0; !job->stopped && i < job->links.count; i++) {
+		worker->node = job->links.items[i];
+		restore_link(worker, &original);
+	}
+	cursor_close(&original);
+	for (size_t i = job->directories.count; i-- > 0;) {
+		worker->node = job->directories.items[i];
+		restore_directory_metadata(worker);
+	}
+}
+
+static bool
+is_empty(const char *path)
+{
+	DIR *directory = opendir(path);
+	const struct dirent *entry = NULL;
+
+	if (directory == NULL)
+		return false;
+	while ((entry = readdir(directory)) != NULL &&
+	    (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+		continue;
+	closedir(directory);
+	return entry == NULL;
+}
+
+/* A directory that is in use for other things, such as /tmp, keeps its owner and its mode. */
+static bool
+open_target(struct worker *worker)
+{
+	struct job *job = worker->job;
+	const char *path = job->request->directory;
+	struct stat st;
+
+	if (mkdir(path, 0777) != 0 && errno != EEXIST)
+		return worker_refused(worker, "make the directory");
+	job->root_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (job->root_fd < 0 || fstat(job->root_fd, &st) != 0)
+		return worker_refused(worker, "open the directory");
+	job->root->is_new = (st.st_mode & S_ISVTX) == 0 && is_empty(path);
+	job->root->host_device = st.st_dev;
+	job->root->host_ino = st.st_ino;
+	return true;
+}
+
+enum status
+extract_trees(const struct extract_request *request, const struct selection *selection)
+{
+	struct job job = {.request = request, .root_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+	struct worker worker;
+	struct planner planner = {.worker = &worker, .claims.volume = request->volume};
+
+	if (stat(request->image_path, &job.image) != 0)
+		job.image = (struct stat){0};
+	job.root = add_node(&job.directories, NULL, "", 0, 0);
+	worker_open(&worker, &job);
+	if (open_target(&worker)) {
+		for (size_t i = 0; !job.stopped && i < selection->count; i++)
+			plan_tree(&planner, &selection->items[i]);
+		claims_report(&planner.claims, &worker.losses);
+		restore_files(&job);
+		restore_links_and_directories(&worker);
+		job_sum_up(&job);
+	}
+	worker_close(&worker);
+	if (job.root_fd >= 0)
+		close(job.root_fd);
+	seen_free(&planner.originals, NULL);
+	claims_free(&planner.claims);
+	free_nodes(&job.directories);
+	free_nodes(&job.files);
+	free_nodes(&job.links);
+	return job.status;
+}

@@ -1,0 +1,63 @@
+#include "archive/metadata/flag_names.h"
+
+#include "cli/xalloc.h"
+#include "common/values.h"
+
+#include <fsimg/file.h>
+#include <string.h>
+#include <strings.h>
+
+/* FreeBSD's, which it sets on every file of a ZFS pool. */
+#define UF_ARCHIVED_BIT 0x800
+
+static const struct {
+	const char *name;
+	uint32_t bit;
+} other_spellings[] = {
+    {"none", 0},
+    {"uchange", FSIMG_UF_IMMUTABLE},
+    {"uimmutable", FSIMG_UF_IMMUTABLE},
+    {"uappend", FSIMG_UF_APPEND},
+    {"uunlink", FSIMG_UF_NOUNLINK},
+    {"uarch", UF_ARCHIVED_BIT},
+    {"archived", FSIMG_SF_ARCHIVED},
+    {"schange", FSIMG_SF_IMMUTABLE},
+    {"simmutable", FSIMG_SF_IMMUTABLE},
+    {"sappend", FSIMG_SF_APPEND},
+    {"sunlink", FSIMG_SF_NOUNLINK},
+};
+
+static bool
+find_bits(const char *name, uint64_t *bits)
+{
+	for (*bits = 1; *bits <= UINT32_MAX; *bits <<= 1) {
+		const char *known = fsimg_flag_name((uint32_t)*bits);
+
+		if (known != NULL && strcasecmp(known, name) == 0)
+			return true;
+	}
+	for (size_t i = 0; i < sizeof(other_spellings) / sizeof(other_spellings[0]); i++) {
+		*bits = other_spellings[i].bit;
+		if (strcasecmp(other_spellings[i].name, name) == 0)
+			return true;
+	}
+	return strncasecmp(name, "0x", 2) == 0 && parse_number(name, bits) && *bits <= UINT32_MAX;
+}
+
+bool
+parse_flag_names(const char *names, uint32_t *flags)
+{
+	char *copy = xstrdup(names), *rest = copy;
+	bool all_known = true;
+	uint64_t bits;
+
+	*flags = 0;
+	for (const char *name; (name = strsep(&rest, ", \t")) != NULL;) {
+		if (find_bits(name, &bits))
+			*flags |= (uint32_t)bits;
+		else if (*name != '\0')
+			all_known = false;
+	}
+	free(copy);
+	return all_known;
+}

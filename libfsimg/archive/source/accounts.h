@@ -1,0 +1,31 @@
+/* The users and groups of a tree, from its own passwd and group files: never from the host's. */
+#ifndef ARCHIVE_SOURCE_ACCOUNTS_H
+#define ARCHIVE_SOURCE_ACCOUNTS_H
+
+#include "archive/source/source.h"
+#include "common/table.h"
+
+/* In order of precedence. */
+enum account_file { MASTER_PASSWD, PASSWD, GROUP, ACCOUNT_FILES };
+
+#define MAX_ACCOUNT_FILE_BYTES ((size_t)16 << 20)
+
+/* "etc/master.passwd" and so on. */
+extern const char *const account_paths[ACCOUNT_FILES];
+
+/* All zeros knows only root and wheel. */
+struct accounts {
+	struct table ids[ACCOUNT_FILES];
+	size_t first_bad_line[ACCOUNT_FILES]; /* 0 if there is none */
+	bool is_utf16[ACCOUNT_FILES];
+};
+
+/* Takes this text, which it changes, in place of any earlier one for that file. */
+void accounts_load(struct accounts *accounts, enum account_file file, char *text);
+void accounts_free(struct accounts *accounts);
+
+/* Gives `file` the numbers for the names that are not NULL, unless it has numbers already. */
+bool accounts_resolve(const struct accounts *accounts, const char *uname, const char *gname,
+    struct fsimg_build_entry *file, struct fsimg_error *err);
+
+#endif

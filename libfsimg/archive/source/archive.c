@@ -1,0 +1,367 @@
+/* Whatever libarchive reads. It is stricter here than in tar: no warning passes. */
+#include "archive/source/kinds.h"
+#include "archive/stream/tar_input.h"
+#include "cli/xalloc.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct unpacker {
+	struct archive *archive;
+	struct archive_entry *member; /* NULL at the end */
+	locale_t locale;
+	struct tape tape;
+};
+
+static bool
+has_magic(const struct chunk *chunk, size_t at, const char *magic)
+{
+	return chunk->length >= at + strlen(magic) &&
+	    memcmp(chunk->bytes + at, magic, strlen(magic)) == 0;
+}
+
+/* zip and 7-Zip have the modes, and so the symlinks, in an index at their end. */
+static bool
+has_index(const struct source *source)
+{
+	return has_magic(&source->head, 0, "PK\3\4") || has_magic(&source->head, 0, "7z\xbc\xaf");
+}
+
+static la_ssize_t
+on_read(struct archive *archive, void *context, const void **bytes)
+{
+	struct source *source = context;
+	size_t length;
+
+	(void)archive;
+	return tape_lend(&source->unpacker->tape, bytes, &length) ? (la_ssize_t)length
+								  : ARCHIVE_FATAL;
+}
+
+static la_int64_t
+on_seek(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+	struct source *source = context;
+	uint64_t target = (uint64_t)offset;
+	struct tape *tape = &source->unpacker->tape;
+
+	(void)archive;
+	if (whence != SEEK_SET)
+		target += whence == SEEK_CUR ? tape_offset(tape) : inflow_size(source->inflow);
+	return tape_seek(tape, target) ? (la_int64_t)target : ARCHIVE_FATAL;
+}
+
+/* Damaged compressed data upsets the parser first, but its checksum gives the true cause. */
+static bool
+archive_failure(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	const char *reason = archive_error_string(unpacker->archive);
+	const void *bytes;
+
+	while (inflow_is_compressed(source->inflow) && on_read(NULL, source, &bytes) > 0)
+		continue;
+	if (unpacker->tape.failure.code == FSIMG_OK)
+		return failure(err, FSIMG_INVALID, "the archive is truncated or damaged: %s",
+		    reason != NULL ? reason : "it ends too soon");
+	*err = unpacker->tape.failure;
+	return false;
+}
+
+/*
+ * libarchive converts names to the locale's character set, and composes their accents. Where it
+ * cannot, as in the C locale, it leaves a tar name as it is and warns: that is what we want.
+ * Other formats, whose names may be UTF-16, would lose them, and get a UTF-8 locale.
+ */
+static locale_t
+choose_locale(bool is_tar)
+{
+	locale_t locale = is_tar ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+	return locale != NULL ? locale : xcheck(newlocale(LC_CTYPE_MASK, "C", NULL));
+}
+
+static bool
+is_tar(struct archive *archive)
+{
+	return (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+}
+
+/* In an archive that libarchive does not itself decompress. */
+static uint64_t
+parsed_offset(const struct unpacker *unpacker)
+{
+	return (uint64_t)archive_filter_bytes(unpacker->archive, 0) + unpacker->tape.bypassed_bytes;
+}
+
+static bool
+next_member(struct unpacker *unpacker)
+{
+	int result = archive_read_next_header(unpacker->archive, &unpacker->member);
+	const char *warning =
+	    result == ARCHIVE_WARN ? archive_error_string(unpacker->archive) : NULL;
+
+	if (result == ARCHIVE_EOF)
+		unpacker->member = NULL;
+	if (warning != NULL)
+		return is_tar(unpacker->archive) && strstr(warning, "can't be converted") != NULL;
+	return result == ARCHIVE_OK || result == ARCHIVE_EOF;
+}
+
+/*
+ * Reads to the very end, so that the checksums are tested. Padding and junk may follow a tar
+ * archive, but no further member; and only zeros may follow one that has no members, since an
+ * image too starts with zeros.
+ */
+static bool
+read_rest(struct source *source, bool only_zeros, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	struct chunk *chunk = &unpacker->tape.chunk;
+	uint64_t end = parsed_offset(unpacker);
+	bool inspect = is_tar(unpacker->archive) && archive_filter_count(unpacker->archive) == 1;
+
+	do {
+		size_t at = end > chunk->offset ? (size_t)(end - chunk->offset) : 0;
+
+		for (; inspect && at < chunk->length; at += only_zeros ? 1 : TAR_BLOCK_BYTES) {
+			if (only_zeros && chunk->bytes[at] != 0)
+				return failure(err, FSIMG_NOT_A_VOLUME, "not an archive");
+			if (!only_zeros && has_magic(chunk, at + TAR_MAGIC_AT, TAR_MAGIC))
+				return failure(err, FSIMG_INVALID,
+				    "members follow the archive's end marker: it is damaged, or "
+				    "several archives, to be given one by one");
+		}
+		if (!feed_next(source->feed, chunk, err))
+			return false;
+	} while (chunk->length > 0);
+	return true;
+}
+
+/* Behind libarchive's own decompressors we cannot look, but zeros alone compress to little. */
+static bool
+check_empty(struct source *source, struct fsimg_error *err)
+{
+	if (!is_tar(source->unpacker->archive))
+		return true;
+	if (archive_filter_count(source->unpacker->archive) > 1 &&
+	    inflow_bytes_read(source->inflow) > TAR_BLOCK_BYTES)
+		return failure(
+		    err, FSIMG_INVALID, "not an archive; an image must be decompressed first");
+	return read_rest(source, true, err);
+}
+
+static bool
+copy_feed(struct source *source, FILE *to, struct fsimg_error *err)
+{
+	struct chunk chunk;
+
+	do {
+		if (!feed_next(source->feed, &chunk, err))
+			return false;
+	} while (chunk.length > 0 && fwrite(chunk.bytes, chunk.length, 1, to) == 1);
+	if (ferror(to) || fseek(to, 0, SEEK_SET) != 0)
+		return failure(err, FSIMG_IO, "cannot write a temporary copy: %s", strerror(errno));
+	return true;
+}
+
+static bool
+make_seekable(struct source *source, struct fsimg_error *err)
+{
+	FILE *copy = tmpfile();
+
+	if (copy == NULL)
+		return failure(err, FSIMG_IO, "cannot make a temporary copy: %s", strerror(errno));
+
+	bool ok = copy_feed(source, copy, err) && source_feed_from(source, dup(fileno(copy)), err);
+
+	fclose(copy);
+	return ok;
+}
+
+/* Not mtree, which would read the host's files, nor zip without its index. */
+static struct archive *
+new_reader(bool only_tar)
+{
+	static int (*const formats[])(struct archive *) = {archive_read_support_filter_all,
+	    archive_read_support_format_7zip, archive_read_support_format_ar,
+	    archive_read_support_format_cab, archive_read_support_format_cpio,
+	    archive_read_support_format_iso9660, archive_read_support_format_lha,
+	    archive_read_support_format_rar, archive_read_support_format_rar5,
+	    archive_read_support_format_warc, archive_read_support_format_xar,
+	    archive_read_support_format_zip_seekable};
+	struct archive *archive = xcheck(archive_read_new());
+
+	archive_read_support_format_tar(archive);
+	for (size_t i = 0; !only_tar && i < sizeof(formats) / sizeof(formats[0]); i++)
+		formats[i](archive);
+	archive_read_set_read_callback(archive, on_read);
+	return archive;
+}
+
+static bool
+start(struct source *source, bool indexed, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+
+	if (archive_read_open1(unpacker->archive) == ARCHIVE_OK) {
+		if (!next_member(unpacker))
+			return archive_failure(source, err);
+		return unpacker->member != NULL || check_empty(source, err);
+	}
+	if (indexed || unpacker->tape.failure.code != FSIMG_OK)
+		return archive_failure(source, err);
+	return failure(err, FSIMG_NOT_A_VOLUME, "not an archive");
+}
+
+bool
+unpacker_open(struct source *source, struct fsimg_error *err)
+{
+	bool ustar = has_magic(&source->head, TAR_MAGIC_AT, TAR_MAGIC);
+	bool indexed = !ustar && has_index(source);
+
+	if (indexed && !inflow_can_seek(source->inflow) && !make_seekable(source, err))
+		return false;
+
+	struct unpacker *unpacker = source->unpacker = xcalloc(1, sizeof(*unpacker));
+
+	unpacker->tape = (struct tape){.feed = source->feed, .is_ustar = ustar};
+	unpacker->locale = choose_locale(ustar);
+	unpacker->archive = new_reader(ustar);
+	archive_read_set_callback_data(unpacker->archive, source);
+	if (!ustar && inflow_can_seek(source->inflow))
+		archive_read_set_seek_callback(unpacker->archive, on_seek);
+
+	locale_t usual = uselocale(unpacker->locale);
+	bool ok = start(source, ustar || indexed, err);
+
+	uselocale(usual);
+	return ok;
+}
+
+void
+unpacker_close(struct unpacker *unpacker)
+{
+	if (unpacker == NULL)
+		return;
+	archive_read_free(unpacker->archive);
+	freelocale(unpacker->locale);
+	free(unpacker);
+}
+
+static bool
+emit_member(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	struct source_entry entry;
+	const void *bytes;
+	size_t length;
+	la_int64_t offset;
+	int result = ARCHIVE_EOF;
+
+	if (!describe_member(source, unpacker->member, &entry, err) ||
+	    !source_emit(source, &entry, err))
+		return false;
+	unpacker->tape.member_end = parsed_offset(unpacker) + entry.file.size_bytes;
+	while (entry.has_content &&
+	    (result = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
+		ARCHIVE_OK) {
+		if (!source_emit_data(source, bytes, length, (uint64_t)offset, err))
+			return false;
+	}
+	return result == ARCHIVE_EOF || archive_failure(source, err) ||
+	    failure_within(err, "%s", entry.file.path);
+}
+
+static bool
+emit_plain_data(struct source *source, uint64_t size_bytes, struct fsimg_error *err)
+{
+	uint64_t stored_bytes = size_bytes + tar_padding(size_bytes);
+	struct chunk piece;
+
+	for (uint64_t at = 0; at < stored_bytes; at += piece.length) {
+		if (!tape_take(&source->unpacker->tape, stored_bytes - at, &piece, err))
+			return failure_within(err, "%s", source->tidy_path);
+		if (at < size_bytes &&
+		    !source_emit_data(
+			source, piece.bytes, MIN(piece.length, size_bytes - at), at, err))
+			return false;
+	}
+	return true;
+}
+
+/* The short cut of ustar.h, for as long as it leads on. libarchive never sees these members. */
+static bool
+emit_plain_members(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	struct source_entry entry = {0};
+	struct ustar_path path;
+
+	if (!unpacker->tape.is_ustar)
+		return true;
+
+	/* Even a directory can have data, which is no header. */
+	if (archive_read_data_skip(unpacker->archive) != ARCHIVE_OK)
+		return archive_failure(source, err) || failure_within(err, "%s", source->tidy_path);
+	if (parsed_offset(unpacker) != tape_offset(&unpacker->tape))
+		return true;
+	while (tape_take_plain_header(&unpacker->tape, &entry.file, &path)) {
+		entry.has_content = entry.file.type == FSIMG_REGULAR;
+		if (!source_emit(source, &entry, err) ||
+		    !emit_plain_data(source, entry.file.size_bytes, err))
+			return false;
+	}
+	return true;
+}
+
+/* libarchive takes the end of the input for the end of a tar archive. The marker moves it on. */
+static bool
+saw_end_marker(struct archive *archive)
+{
+	return archive_filter_bytes(archive, 0) - archive_read_header_position(archive) >=
+	    TAR_BLOCK_BYTES;
+}
+
+static bool
+emit_members(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+
+	while (unpacker->member != NULL) {
+		if (!emit_member(source, err) || !emit_plain_members(source, err))
+			return false;
+		if (!next_member(unpacker))
+			return archive_failure(source, err) ||
+			    failure_within(err, "after %s", source->tidy_path);
+	}
+	if (is_tar(unpacker->archive) && !saw_end_marker(unpacker->archive)) {
+		failure_set(err, FSIMG_INVALID, "the archive is truncated: it has no end marker");
+		return failure_within(err, "after %s", source->tidy_path);
+	}
+	return read_rest(source, false, err);
+}
+
+bool
+read_archive(struct source *source, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+
+	if (unpacker->member == NULL)
+		return true;
+	if (!source->options.single_thread &&
+	    (is_tar(unpacker->archive) || !inflow_can_seek(source->inflow)))
+		feed_read_ahead(source->feed);
+
+	locale_t usual = uselocale(unpacker->locale);
+	bool ok = emit_members(source, err);
+
+	uselocale(usual);
+	return ok;
+}

@@ -1,0 +1,202 @@
+/* One file of the host. Of its times only mtime is taken: the others differ from run to run. */
+#include "archive/source/kinds.h"
+#include "cli/xalloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#ifdef HAVE_LINUX_FS_H
+#include <linux/fs.h>
+#endif
+#ifdef HAVE_SYS_SYSMACROS_H
+#include <sys/sysmacros.h>
+#endif
+#if defined(HAVE_SYS_XATTR_H) && !defined(__APPLE__)
+#include <sys/xattr.h>
+#define HAS_XATTRS
+#endif
+
+#define TYPE_SHIFT 12
+#define STAT_BLOCK_BYTES 512
+
+static bool
+host_failure(const char *action, struct fsimg_error *err)
+{
+	return failure(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
+}
+
+static uint32_t
+host_flags(int fd, const struct stat *status)
+{
+	(void)fd;
+	(void)status;
+#if defined(UF_NODUMP)
+	return status->st_flags;
+#elif defined(FS_IOC_GETFLAGS)
+	int bits = 0;
+
+	if (fd < 0 || ioctl(fd, FS_IOC_GETFLAGS, &bits) != 0)
+		return 0;
+	return ((bits & FS_NODUMP_FL) != 0 ? FSIMG_UF_NODUMP : 0U) |
+	    ((bits & FS_IMMUTABLE_FL) != 0 ? FSIMG_SF_IMMUTABLE : 0U) |
+	    ((bits & FS_APPEND_FL) != 0 ? FSIMG_SF_APPEND : 0U);
+#else
+	return 0;
+#endif
+}
+
+#ifdef HAS_XATTRS
+/* The names take the first half of the buffer, and each value in turn the second. */
+static bool
+take_attributes(struct source *source, int fd, bool *all_kept, struct fsimg_error *err)
+{
+	const size_t half = SOURCE_BUFFER_BYTES / 2;
+	char *names = (char *)source->buffer, *value = names + half;
+	ssize_t length = flistxattr(fd, NULL, 0);
+
+	if (length > 0)
+		length = flistxattr(fd, names, half);
+	if (length < 0)
+		return errno == ENOTSUP || host_failure("list its attributes", err);
+	for (char *name = names; name < names + length; name += strlen(name) + 1) {
+		ssize_t value_bytes = fgetxattr(fd, name, value, half);
+
+		if (value_bytes < 0)
+			return host_failure("read an attribute", err);
+		*all_kept &=
+		    attribute_list_put_named(&source->attributes, name, value, (size_t)value_bytes);
+	}
+	return true;
+}
+#else
+#define take_attributes(source, fd, all_kept, err) true
+#endif
+
+off_t
+host_find_data(int fd, const struct stat *status, off_t *start)
+{
+#ifdef SEEK_HOLE
+	if (status->st_blocks * STAT_BLOCK_BYTES >= status->st_size)
+		return status->st_size;
+
+	off_t data = lseek(fd, *start, SEEK_DATA);
+
+	if (data < 0 && errno == ENXIO)
+		*start = status->st_size;
+	if (data < 0)
+		return status->st_size;
+
+	off_t hole = lseek(fd, data, SEEK_HOLE);
+
+	*start = data;
+	if (hole > data && hole < status->st_size)
+		return hole;
+#endif
+	return status->st_size;
+}
+
+bool
+emit_host_data(struct source *source, int fd, const struct stat *status, struct fsimg_error *err)
+{
+	struct stat after;
+
+	for (off_t at = 0; at < status->st_size;) {
+		off_t end = host_find_data(fd, status, &at);
+
+		for (ssize_t got; at < end; at += got) {
+			uint64_t left = (uint64_t)(end - at);
+
+			got = pread(fd, source->buffer,
+			    left < SOURCE_BUFFER_BYTES ? (size_t)left : SOURCE_BUFFER_BYTES, at);
+			if (got <= 0) {
+				failure_set(err, FSIMG_IO, "cannot read: %s",
+				    got == 0 ? "it has shrunk" : strerror(errno));
+				return failure_within(err, "%s", source->tidy_path);
+			}
+			if (!source_emit_data(
+				source, source->buffer, (size_t)got, (uint64_t)at, err))
+				return false;
+		}
+	}
+	if (fstat(fd, &after) == 0 && after.st_size == status->st_size)
+		return true;
+	failure_set(err, FSIMG_IO, "its size changed while it was being read");
+	return failure_within(err, "%s", source->tidy_path);
+}
+
+static struct source_entry
+describe(const char *path, const struct stat *status)
+{
+	struct source_entry entry = {.has_content = S_ISREG(status->st_mode)};
+
+	entry.file = (struct fsimg_build_entry){
+	    .path = path,
+	    .type = (enum fsimg_type)((status->st_mode & S_IFMT) >> TYPE_SHIFT),
+	    .given = FSIMG_SET_PERMISSIONS | FSIMG_SET_UID | FSIMG_SET_GID | FSIMG_SET_MTIME,
+	    .permissions = status->st_mode & ALLPERMS,
+	    .uid = status->st_uid,
+	    .gid = status->st_gid,
+	    .mtime = {status->st_mtim.tv_sec, status->st_mtim.tv_nsec},
+	    .size_bytes = entry.has_content ? (uint64_t)status->st_size : 0,
+	};
+	if (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode)) {
+		entry.file.given |= FSIMG_SET_DEVICE;
+		entry.file.major = major(status->st_rdev);
+		entry.file.minor = minor(status->st_rdev);
+	}
+	return entry;
+}
+
+static bool
+emit_opened(struct source *source, int fd, struct source_entry *entry, const struct stat *status,
+    struct fsimg_error *err)
+{
+	bool all_kept = true;
+
+	entry->file.flags = host_flags(fd, status);
+	if (entry->file.flags != 0)
+		entry->file.given |= FSIMG_SET_FLAGS;
+	if (fd >= 0 && !take_attributes(source, fd, &all_kept, err))
+		return failure_within(err, "%s", entry->file.path);
+	if (!all_kept && !source_drop(source, entry->file.path, "an ACL with too many rules", err))
+		return false;
+	return source_emit(source, entry, err) &&
+	    (!entry->has_content || emit_host_data(source, fd, status, err));
+}
+
+bool
+emit_host_file(struct source *source, int parent, const char *name, const char *path,
+    const struct stat *status, struct fsimg_error *err)
+{
+	struct source_entry entry = describe(path, status);
+
+	if (!S_ISDIR(status->st_mode) && status->st_nlink > 1)
+		source_link_up(source, &entry, status->st_dev, status->st_ino);
+	if (S_ISLNK(status->st_mode)) {
+		ssize_t length =
+		    readlinkat(parent, name, (char *)source->buffer, SOURCE_BUFFER_BYTES - 1);
+
+		if (length < 0)
+			return host_failure("read the link", err) ||
+			    failure_within(err, "%s", path);
+		source->buffer[length] = '\0';
+		entry.file.symlink_target = (char *)source->buffer;
+	}
+
+	/* Opening a device or a FIFO could have effects of its own. */
+	if (!entry.has_content && !S_ISDIR(status->st_mode))
+		return emit_opened(source, -1, &entry, status, err);
+
+	int fd = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return host_failure("open", err) || failure_within(err, "%s", path);
+
+	bool ok = emit_opened(source, fd, &entry, status, err);
+
+	close(fd);
+	return ok;
+}

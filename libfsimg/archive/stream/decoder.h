@@ -1,0 +1,42 @@
+/* The decompressors that a feed runs by itself. libarchive takes care of the rarer ones. */
+#ifndef ARCHIVE_STREAM_DECODER_H
+#define ARCHIVE_STREAM_DECODER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define DECODER_MAGIC_BYTES 6
+
+/* A step moves both pointers past what it has used. */
+struct flow {
+	uint8_t *in, *in_end;
+	uint8_t *out, *out_end;
+};
+
+enum decoded {
+	DECODED_SOME,
+	DECODED_MEMBER, /* to its end, trailer included; the next step starts another */
+	DECODED_BAD_CHECKSUM,
+	DECODED_BAD_DATA,
+	DECODED_TOO_LARGE, /* it needs more memory than there is */
+};
+
+struct decoder {
+	const char *name;
+	bool (*recognises)(const uint8_t magic[DECODER_MAGIC_BYTES]);
+	void *(*open)(void);
+	enum decoded (*step)(void *state, struct flow *flow);
+	void (*close)(void *state);
+
+	/*
+	 * Both NULL if the steps test the checksums. Otherwise any thread may sum a piece of their
+	 * output, and one gives `check` every piece's sum, in order, while the steps go on.
+	 */
+	uint32_t (*sum)(const uint8_t *bytes, size_t length);
+	bool (*check)(void *state, uint32_t sum, size_t length, bool is_last);
+};
+
+extern const struct decoder gzip_decoder, xz_decoder, zstd_decoder;
+
+#endif
