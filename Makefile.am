@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-links
 
-dist_doc_DATA = README.md LICENSE docs/example.c
+dist_doc_DATA = README.md LICENSE docs/example.c docs/example-build.c
 EXTRA_DIST = bootstrap docs
 CLEANFILES =
 

@@ -52,5 +52,5 @@ AC_ARG_ENABLE([links], [AS_HELP_STRING([--enable-links],
   [also install lfstool as newfs_lfs, fsck_lfs, dumplfs, mkfs.lfs and fsck.lfs])])
 AM_CONDITIONAL([INSTALL_LINKS], [test "$enable_links" = yes])
 
-AC_CONFIG_FILES([Makefile libfsimg/libfsimg.pc])
+AC_CONFIG_FILES([Makefile libfsimg/libfsimg.pc libfsimg/libfsimg-archive.pc])
 AC_OUTPUT

@@ -46,9 +46,12 @@ main(int argc, char **argv)
 	struct fsimg_file *root = volume == NULL ? NULL : fsimg_file_open(volume, "/", true, &err);
 	bool ok = root != NULL && fsimg_walk(root, "/", list, NULL, &losses, &err);
 
+	fsimg_file_close(root);
+	if (ok)
+		ok = fsimg_finish(volume, &err);
+	else
+		fsimg_close(volume);
 	if (!ok)
 		put_line(err.message, stderr);
-	fsimg_file_close(root);
-	fsimg_close(volume);
 	return ok && whole ? 0 : 1;
 }

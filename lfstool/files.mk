@@ -28,6 +28,7 @@ program_sources = \
 	lfstool/browse/view_time.c \
 	lfstool/cli/advice.c \
 	lfstool/cli/advice.h \
+	lfstool/cli/archive.c \
 	lfstool/cli/archive.h \
 	lfstool/cli/change.c \
 	lfstool/cli/change.h \
@@ -40,8 +41,6 @@ program_sources = \
 	lfstool/cli/complete.h \
 	lfstool/cli/epoch.c \
 	lfstool/cli/epoch.h \
-	lfstool/cli/fail.c \
-	lfstool/cli/fail.h \
 	lfstool/cli/help.c \
 	lfstool/cli/help.h \
 	lfstool/cli/image.c \
@@ -52,6 +51,8 @@ program_sources = \
 	lfstool/cli/outfile.h \
 	lfstool/cli/selection.c \
 	lfstool/cli/selection.h \
+	lfstool/cli/source.c \
+	lfstool/cli/source.h \
 	lfstool/cli/xalloc.c \
 	lfstool/cli/xalloc.h \
 	lfstool/cmd/browse.c \
@@ -104,15 +105,9 @@ program_sources = \
 	lfstool/map/svg.h \
 	lfstool/mkimage/request.c \
 	lfstool/mkimage/request.h \
-	lfstool/mount/forecast.c \
-	lfstool/mount/forecast.h \
 	lfstool/mount/fuse.h \
-	lfstool/mount/linger.c \
-	lfstool/mount/linger.h \
 	lfstool/mount/listing.c \
 	lfstool/mount/listing.h \
-	lfstool/mount/pusher.c \
-	lfstool/mount/pusher.h \
 	lfstool/mount/server.c \
 	lfstool/mount/server.h \
 	lfstool/output/advice.c \

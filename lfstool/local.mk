@@ -1,20 +1,21 @@
 include lfstool/files.mk
 
-# The program sees only the library's public headers.
-program_cppflags = -I$(srcdir)/lfstool -I$(srcdir)/libfsimg $(ARCHIVE_CFLAGS) $(JSON_CFLAGS) $(NCURSES_CFLAGS) \
-	$(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(LZMA_CFLAGS) $(ISAL_CFLAGS) $(FUSE_CFLAGS)
-program_libs = $(ARCHIVE_LIBS) $(JSON_LIBS) $(NCURSES_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) \
-	$(ZSTD_LIBS) $(LZMA_LIBS) $(ISAL_LIBS) $(FUSE_LIBS)
+# Of the libraries, the program uses only the public headers, and the helpers in base/ and common/.
+program_cppflags = -I$(srcdir)/lfstool -I$(srcdir)/libfsimg $(JSON_CFLAGS) $(NCURSES_CFLAGS) \
+	$(NETTLE_CFLAGS) $(FUSE_CFLAGS)
+program_libs = libfsimg/libcommon.la libfsimg/libbase.la $(JSON_LIBS) $(NCURSES_LIBS) \
+	$(NETTLE_LIBS) $(FUSE_LIBS)
 
 # All of it but main, so that the tests can link against it too.
 noinst_LIBRARIES = lfstool/libprogram.a
-lfstool_libprogram_a_SOURCES = $(program_sources) $(archive_sources) $(common_sources)
+lfstool_libprogram_a_SOURCES = $(program_sources) 
 lfstool_libprogram_a_CPPFLAGS = $(AM_CPPFLAGS) $(program_cppflags)
 
 bin_PROGRAMS = lfstool/lfstool
 lfstool_lfstool_SOURCES = lfstool/main.c
 lfstool_lfstool_CPPFLAGS = $(AM_CPPFLAGS) $(program_cppflags)
-lfstool_lfstool_LDADD = lfstool/libprogram.a libfsimg/libfsimg.la $(program_libs)
+lfstool_lfstool_LDADD = lfstool/libprogram.a $(program_libs) libfsimg/libfsimg-archive.la \
+	libfsimg/libfsimg.la
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = lfstool/completion/lfstool.bash

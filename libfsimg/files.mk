@@ -1,4 +1,6 @@
 library_headers = \
+	libfsimg/include/fsimg/accounts.h \
+	libfsimg/include/fsimg/acl.h \
 	libfsimg/include/fsimg/advice.h \
 	libfsimg/include/fsimg/build.h \
 	libfsimg/include/fsimg/change.h \
@@ -8,15 +10,49 @@ library_headers = \
 	libfsimg/include/fsimg/dump.h \
 	libfsimg/include/fsimg/edit.h \
 	libfsimg/include/fsimg/error.h \
+	libfsimg/include/fsimg/export.h \
+	libfsimg/include/fsimg/extract.h \
 	libfsimg/include/fsimg/file.h \
 	libfsimg/include/fsimg/history.h \
 	libfsimg/include/fsimg/image.h \
+	libfsimg/include/fsimg/load.h \
 	libfsimg/include/fsimg/region.h \
 	libfsimg/include/fsimg/replay.h \
 	libfsimg/include/fsimg/report.h \
+	libfsimg/include/fsimg/rescue_map.h \
 	libfsimg/include/fsimg/salvage.h \
+	libfsimg/include/fsimg/source.h \
 	libfsimg/include/fsimg/undo.h \
 	libfsimg/include/fsimg/volume.h
+
+base_sources = \
+	libfsimg/base/arith.h \
+	libfsimg/base/bitmap.c \
+	libfsimg/base/bitmap.h \
+	libfsimg/base/descent.h \
+	libfsimg/base/error.c \
+	libfsimg/base/error.h \
+	libfsimg/base/hash.h \
+	libfsimg/base/map.c \
+	libfsimg/base/map.h \
+	libfsimg/base/memory.c \
+	libfsimg/base/memory.h \
+	libfsimg/base/sort.c \
+	libfsimg/base/sort.h
+
+common_sources = \
+	libfsimg/common/holes.c \
+	libfsimg/common/holes.h \
+	libfsimg/common/host_file.c \
+	libfsimg/common/host_file.h \
+	libfsimg/common/lines.c \
+	libfsimg/common/lines.h \
+	libfsimg/common/stat_text.c \
+	libfsimg/common/stat_text.h \
+	libfsimg/common/table.c \
+	libfsimg/common/table.h \
+	libfsimg/common/values.c \
+	libfsimg/common/values.h
 
 library_sources = \
 	libfsimg/api/build.c \
@@ -36,18 +72,6 @@ library_sources = \
 	libfsimg/api/report.c \
 	libfsimg/api/salvage.c \
 	libfsimg/api/salvage.h \
-	libfsimg/base/arith.h \
-	libfsimg/base/bitmap.c \
-	libfsimg/base/bitmap.h \
-	libfsimg/base/error.c \
-	libfsimg/base/error.h \
-	libfsimg/base/hash.h \
-	libfsimg/base/map.c \
-	libfsimg/base/map.h \
-	libfsimg/base/memory.c \
-	libfsimg/base/memory.h \
-	libfsimg/base/sort.c \
-	libfsimg/base/sort.h \
 	libfsimg/build/conform.c \
 	libfsimg/build/conform.h \
 	libfsimg/build/demand.c \
@@ -365,7 +389,6 @@ archive_sources = \
 	libfsimg/archive/export/shared_blocks.h \
 	libfsimg/archive/extract/cursor.c \
 	libfsimg/archive/extract/extract.c \
-	libfsimg/archive/extract/extract.h \
 	libfsimg/archive/extract/job.c \
 	libfsimg/archive/extract/job.h \
 	libfsimg/archive/extract/metadata.c \
@@ -374,6 +397,7 @@ archive_sources = \
 	libfsimg/archive/metadata/acl.h \
 	libfsimg/archive/metadata/acl_decode.c \
 	libfsimg/archive/metadata/acl_decode.h \
+	libfsimg/archive/metadata/acl_text.c \
 	libfsimg/archive/metadata/attribute_list.c \
 	libfsimg/archive/metadata/attribute_list.h \
 	libfsimg/archive/metadata/flag_names.c \
@@ -383,7 +407,6 @@ archive_sources = \
 	libfsimg/archive/mtree/parser.c \
 	libfsimg/archive/mtree/parser.h \
 	libfsimg/archive/rescue_map.c \
-	libfsimg/archive/rescue_map.h \
 	libfsimg/archive/source/accounts.c \
 	libfsimg/archive/source/accounts.h \
 	libfsimg/archive/source/archive.c \
@@ -393,11 +416,9 @@ archive_sources = \
 	libfsimg/archive/source/image.c \
 	libfsimg/archive/source/kinds.h \
 	libfsimg/archive/source/loader.c \
-	libfsimg/archive/source/loader.h \
 	libfsimg/archive/source/member.c \
 	libfsimg/archive/source/mtree.c \
 	libfsimg/archive/source/open.c \
-	libfsimg/archive/source/source.h \
 	libfsimg/archive/stream/decoder.h \
 	libfsimg/archive/stream/feed.c \
 	libfsimg/archive/stream/feed.h \
@@ -414,13 +435,3 @@ archive_sources = \
 	libfsimg/archive/stream/write_behind.h \
 	libfsimg/archive/stream/xz.c \
 	libfsimg/archive/stream/zstd.c
-
-common_sources = \
-	libfsimg/common/holes.c \
-	libfsimg/common/holes.h \
-	libfsimg/common/lines.c \
-	libfsimg/common/lines.h \
-	libfsimg/common/table.c \
-	libfsimg/common/table.h \
-	libfsimg/common/values.c \
-	libfsimg/common/values.h

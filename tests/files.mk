@@ -20,6 +20,7 @@ test_scripts = \
 	tests/cli/help.bats \
 	tests/cli/history.bats \
 	tests/cli/info.bats \
+	tests/cli/layout.bats \
 	tests/cli/limits.bats \
 	tests/cli/links.bats \
 	tests/cli/losses.bats \
@@ -68,6 +69,7 @@ test_suites = \
 	tests/unit/gzip_input.c \
 	tests/unit/mtree.c \
 	tests/unit/overlay.c \
+	tests/unit/own_image.c \
 	tests/unit/problems_page.c \
 	tests/unit/tree.c \
 	tests/unit/ustar.c \

@@ -11,6 +11,9 @@ SUITE_LOG_DRIVER = $(BATS_LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = export TOP_SRCDIR='$(abs_top_srcdir)' TOP_BUILDDIR='$(abs_top_builddir)';
 TESTS = $(test_scripts)
 
+all_code = lfstool/libprogram.a libfsimg/libarchiving.la libfsimg/libcore.la $(program_libs)
+test_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/tests $(program_cppflags) $(archive_cppflags)
+
 check_PROGRAMS =
 check_DATA = tests/expanded/stamp
 
@@ -27,10 +30,9 @@ clean-local:
 # the replayer its main, and the fuzzer, which tests/fuzz/run builds, what libFuzzer calls.
 check_LIBRARIES = tests/fuzz/libharness.a
 tests_fuzz_libharness_a_SOURCES = $(test_fuzzing)
-tests_fuzz_libharness_a_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/libfsimg -I$(srcdir)/tests \
-	$(program_cppflags)
+tests_fuzz_libharness_a_CPPFLAGS = $(test_cppflags)
 tests_fuzz_libharness_a_CFLAGS = -std=c11 -pthread -Wall -Wextra
-harness_libs = tests/fuzz/libharness.a lfstool/libprogram.a libfsimg/libcore.la $(program_libs)
+harness_libs = tests/fuzz/libharness.a $(all_code)
 harness_ldflags = -Wl,--wrap=time,--wrap=pthread_create
 
 check_PROGRAMS += tests/fuzz/replay
@@ -48,10 +50,9 @@ if HAVE_CHECK
 # One program holds the suites in C. The empty file NAME.suite stands for one run of it.
 check_PROGRAMS += tests/run-suite
 tests_run_suite_SOURCES = $(test_suites) $(test_support)
-tests_run_suite_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/libfsimg -I$(srcdir)/tests \
-	$(program_cppflags) $(CHECK_CFLAGS)
+tests_run_suite_CPPFLAGS = $(test_cppflags) $(CHECK_CFLAGS)
 tests_run_suite_CFLAGS = -std=c11 -pthread -Wall -Wextra
-tests_run_suite_LDADD = lfstool/libprogram.a libfsimg/libcore.la $(program_libs) $(CHECK_LIBS)
+tests_run_suite_LDADD = $(all_code) $(CHECK_LIBS)
 TESTS += $(test_suites:.c=.suite)
 CLEANFILES += $(test_suites:.c=.suite)
 
@@ -63,7 +64,7 @@ endif
 check_PROGRAMS += tests/faulty-lfstool
 tests_faulty_lfstool_SOURCES = lfstool/main.c tests/faults/inject.c
 tests_faulty_lfstool_CPPFLAGS = $(AM_CPPFLAGS) $(program_cppflags)
-tests_faulty_lfstool_LDADD = lfstool/libprogram.a libfsimg/libcore.la $(program_libs)
+tests_faulty_lfstool_LDADD = $(all_code)
 tests_faulty_lfstool_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
 	-Wl,--wrap=aligned_alloc,--wrap=strdup,--wrap=strndup,--wrap=vasprintf,--wrap=pthread_create \
 	-Wl,--wrap=read,--wrap=pread,--wrap=write,--wrap=pwrite,--wrap=ftruncate \

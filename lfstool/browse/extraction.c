@@ -1,10 +1,10 @@
 #include "browse/extraction.h"
 
-#include "archive/extract/extract.h"
 #include "browse/browser.h"
 #include "browse/notes.h"
 #include "browse/terminal.h"
 #include "cli/interrupt.h"
+#include "cli/selection.h"
 #include "cli/xalloc.h"
 #include "output/advice.h"
 #include "output/message.h"
@@ -13,14 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static void
-print_note(void *context, const char *text)
-{
-	const struct image *image = context;
-
-	say("%s: %s", image->path, note_text(text).text);
-}
 
 /* No shell has seen the answer, but people expect "~/" to work. The caller frees the result. */
 static char *
@@ -35,12 +27,13 @@ expand_home(const char *answer)
 static enum status
 extract_paths(struct fsimg_volume *volume, const char *directory, char *const *paths, size_t count)
 {
-	struct image image = {.path = browser.image->path, .volume = volume};
-	const struct extract_request request = {volume, image.path, directory,
-	    &browser.image->losses, {&image, print_note, progress_show}};
+	struct image image = {.path = browser.image->path,
+	    .options.listener = {(void *)browser.image->path, say_note, progress_show},
+	    .volume = volume,
+	    .losses = browser.image->losses};
 	struct selection selection;
 	enum status status = selection_open(&selection, &image, paths, count);
-	enum status extracted = extract_trees(&request, &selection);
+	enum status extracted = selection_extract(&selection, &image, directory);
 
 	selection_close(&selection);
 	progress_clear();

@@ -1,7 +1,7 @@
 #include "browse/tree.h"
 
+#include "base/error.h"
 #include "browse/notes.h"
-#include "cli/fail.h"
 #include "cli/xalloc.h"
 
 #include <inttypes.h>
@@ -26,7 +26,7 @@ tree_close(struct tree *tree)
 		free(node->name);
 		node = node->parent;
 	} while (node != NULL);
-	seen_free(&tree->entered, NULL);
+	map_free(&tree->entered);
 	*tree = (struct tree){0};
 }
 
@@ -108,12 +108,10 @@ static bool
 read_entries(struct tree *tree, struct node *node, struct fsimg_error *err)
 {
 	const struct fsimg_losses losses = {node, lose};
-	const struct fsimg_stat key = {.ino = node->ino};
 
-	if (seen_find(&tree->entered, &key) != NULL)
-		return failure(
-		    err, FSIMG_DAMAGED, "a second name for directory inode %" PRIu64, node->ino);
-	seen_add(&tree->entered, &key, node);
+	if (!may_descend(&tree->entered, node->ino, 0, err) ||
+	    map_add(&tree->entered, node->ino, err) == NULL)
+		return false;
 
 	struct fsimg_file *directory = fsimg_file_open_inode(tree->volume, node->ino, err);
 	bool ok = directory != NULL && fsimg_readdir(directory, add_child, node, &losses, err);

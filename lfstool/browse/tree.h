@@ -2,7 +2,9 @@
 #ifndef BROWSE_TREE_H
 #define BROWSE_TREE_H
 
-#include "archive/export/hard_links.h"
+#include "base/descent.h"
+
+#include <fsimg/file.h>
 
 #include <fsimg/file.h>
 
@@ -22,7 +24,7 @@ struct node {
 struct tree {
 	struct fsimg_volume *volume;
 	struct node root;
-	struct seen entered;
+	struct map entered;
 	struct node *summing; /* the next to be summed; NULL when all are */
 };
 

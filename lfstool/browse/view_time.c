@@ -1,7 +1,7 @@
 /* Time: the checkpoints that the log still holds, newest first, and what each one changed. */
+#include "base/error.h"
 #include "browse/browser.h"
 #include "browse/notes.h"
-#include "cli/fail.h"
 #include "cli/xalloc.h"
 #include "output/format.h"
 
@@ -72,7 +72,7 @@ add_change(void *context, const struct fsimg_difference *difference, struct fsim
 {
 	(void)context;
 	if (past.change_list.count == MAX_LISTED)
-		return failure(
+		return fail(
 		    err, FSIMG_LIMIT, "there are more changes; 'lfstool diff' lists them all");
 	past.changes = xgrow(past.changes, past.change_list.count, sizeof(*past.changes));
 	past.changes[past.change_list.count++] =

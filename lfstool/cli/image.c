@@ -1,12 +1,13 @@
 #include "cli/image.h"
 
-#include "archive/rescue_map.h"
+#include "base/error.h"
 #include "cli/advice.h"
 #include "common/values.h"
 #include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"
 
+#include <fsimg/rescue_map.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -33,14 +34,6 @@ const struct option_spec at_option = {.name = "at",
     .help = "read an earlier state: checkpoint, a serial or a date"};
 
 static void
-on_note(void *context, const char *text)
-{
-	const struct image *image = context;
-
-	say("%s: %s", image->path, note_text(text).text);
-}
-
-static void
 on_loss(void *context, const struct fsimg_loss *loss)
 {
 	struct image *image = context;
@@ -52,6 +45,20 @@ on_loss(void *context, const struct fsimg_loss *loss)
 	else
 		say("%s: %s: lost bytes %" PRIu64 "-%" PRIu64 ": %s", image->path, path,
 		    loss->offset, loss->offset + loss->length - 1, loss_text(loss).text);
+}
+
+bool
+image_lose(
+    struct image *image, const struct fsimg_file *file, const char *what, struct fsimg_error *err)
+{
+	if (!fsimg_is_loss(err))
+		return false;
+	if (what != NULL)
+		error_prefix(err, "%s", what);
+	image->losses.lost(image->losses.context,
+	    &(struct fsimg_loss){
+		.ino = fsimg_stat(file)->ino, .reason = err->message, .advice = error_advice(err)});
+	return true;
 }
 
 bool
@@ -79,7 +86,7 @@ image_prepare(struct image *image, const struct invocation *inv)
 	    .inv = inv, .path = inv->args[0], .losses = {image, on_loss}, .reading = "/"};
 	image->options = (struct fsimg_open_options){
 	    .size = sizeof(image->options),
-	    .listener = {image, on_note, progress_show},
+	    .listener = {(void *)image->path, say_note, progress_show},
 	    .partition = option_text(inv, &partition_option),
 	    .has_offset = given(inv, &offset_option),
 	    .offset_bytes = option_number(inv, &offset_option, 0),
@@ -94,8 +101,14 @@ image_prepare(struct image *image, const struct invocation *inv)
 		    state);
 	if (!given(inv, &rescue_map_option))
 		return STATUS_OK;
+
+	const char *map = option_text(inv, &rescue_map_option);
+	struct fsimg_error err;
+
 	image->options.unread = image->unread =
-	    rescue_map_read(option_text(inv, &rescue_map_option), &image->options.unread_count);
+	    fsimg_rescue_map_read(map, &image->options.unread_count, &err);
+	if (image->unread == NULL)
+		say("%s: %s", map, err.message);
 	return image->unread != NULL ? STATUS_OK : STATUS_FAILED;
 }
 

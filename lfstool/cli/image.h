@@ -38,6 +38,10 @@ bool parse_state(const char *text, struct fsimg_open_options *options);
 /* Prints an error about the image, and gives the status for it. */
 enum status image_failure(const struct image *image, const struct fsimg_error *err);
 
+/* Reports the file being read, or `what` of it if that is not NULL, as lost. False for no loss. */
+bool image_lose(
+    struct image *image, const struct fsimg_file *file, const char *what, struct fsimg_error *err);
+
 /* Says why to run a command, and gives its line as advice_line does. */
 void suggest(const struct image *image, const char *why, const struct command *command,
     const char *before, const char *after);

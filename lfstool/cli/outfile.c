@@ -1,6 +1,6 @@
 #include "cli/outfile.h"
 
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
 
@@ -48,10 +48,10 @@ static bool
 open_beside(struct outfile *out, const char *path, const struct stat *old, struct fsimg_error *err)
 {
 	if (old != NULL && access(path, W_OK) != 0)
-		return failure_errno(err, "cannot replace %s", path);
+		return fail_errno(err, FSIMG_IO, "cannot replace %s", path);
 	out->target = old == NULL ? xstrdup(path) : realpath(path, NULL);
 	if (out->target == NULL)
-		return failure_errno(err, "cannot replace %s", path);
+		return fail_errno(err, FSIMG_IO, "cannot replace %s", path);
 
 	const char *slash = strrchr(out->target, '/');
 	int folder_length = slash == NULL ? 0 : (int)(slash + 1 - out->target);
@@ -60,7 +60,7 @@ open_beside(struct outfile *out, const char *path, const struct stat *old, struc
 	out->temporary = xformat("%.*s.lfstool-XXXXXX", folder_length, out->target);
 	out->fd = mkstemp(out->temporary);
 	if (out->fd < 0) {
-		failure_set_errno(err, "cannot create %s", path);
+		error_set_errno(err, FSIMG_IO, "cannot create %s", path);
 		free(out->temporary);
 		free(out->target);
 		return false;
@@ -82,29 +82,15 @@ outfile_open(struct outfile *out, const char *path, const char *image_path, stru
 
 	*out = (struct outfile){.name = standard ? "standard output" : path};
 	if (exists && is_the_image(&st, image_path))
-		return failure(
+		return fail(
 		    err, FSIMG_INVALID, "%s is the image itself; choose another output", out->name);
 	if (!standard && (!exists || S_ISREG(st.st_mode)))
 		return open_beside(out, path, exists ? &st : NULL, err);
 	if (!standard && S_ISBLK(st.st_mode))
-		return failure(err, FSIMG_INVALID,
+		return fail(err, FSIMG_INVALID,
 		    "%s is a disk; to overwrite it, redirect standard output", path);
 	out->fd = standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	return out->fd >= 0 || failure_errno(err, "cannot write to %s", out->name);
-}
-
-bool
-outfile_write(const struct outfile *out, const void *data, size_t length, struct fsimg_error *err)
-{
-	for (size_t done = 0; done < length;) {
-		ssize_t put = write(out->fd, (const char *)data + done, length - done);
-
-		if (put >= 0)
-			done += (size_t)put;
-		else if (errno != EINTR)
-			return failure_errno(err, "cannot write to %s", out->name);
-	}
-	return true;
+	return out->fd >= 0 || fail_errno(err, FSIMG_IO, "cannot write to %s", out->name);
 }
 
 static void
@@ -122,7 +108,7 @@ outfile_commit(struct outfile *out, struct fsimg_error *err)
 {
 	bool kept = (close(out->fd) == 0 &&
 			(out->temporary == NULL || rename(out->temporary, out->target) == 0)) ||
-	    failure_errno(err, "cannot write to %s", out->name);
+	    fail_errno(err, FSIMG_IO, "cannot write to %s", out->name);
 
 	release(out, kept);
 	return kept;

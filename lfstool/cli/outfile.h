@@ -18,9 +18,6 @@ struct outfile {
 bool outfile_open(
     struct outfile *out, const char *path, const char *image_path, struct fsimg_error *err);
 
-bool outfile_write(
-    const struct outfile *out, const void *data, size_t length, struct fsimg_error *err);
-
 /* Call one of these two. A failed commit has discarded the file. */
 bool outfile_commit(struct outfile *out, struct fsimg_error *err);
 void outfile_discard(struct outfile *out);

@@ -2,6 +2,7 @@
 
 #include "cli/xalloc.h"
 
+#include <fsimg/extract.h>
 #include <string.h>
 
 static char *
@@ -113,4 +114,22 @@ selection_close(struct selection *selection)
 	for (size_t i = 0; i < selection->count; i++)
 		release(&selection->items[i]);
 	free(selection->items);
+}
+
+enum status
+selection_extract(
+    const struct selection *selection, const struct image *image, const char *directory)
+{
+	struct fsimg_extract_options options = {
+	    sizeof(options), image->options.listener, &image->losses, image->path};
+	struct fsimg_tree *trees = xcalloc(selection->count, sizeof(*trees));
+	struct fsimg_error err;
+
+	for (size_t i = 0; i < selection->count; i++)
+		trees[i] = (struct fsimg_tree){selection->items[i].path, selection->items[i].file};
+
+	bool ok = fsimg_extract(image->volume, trees, selection->count, directory, &options, &err);
+
+	free(trees);
+	return ok ? STATUS_OK : status_of(&err);
 }

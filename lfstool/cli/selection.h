@@ -20,4 +20,8 @@ enum status selection_open(
     struct selection *selection, struct image *image, char *const *paths, size_t count);
 void selection_close(struct selection *selection);
 
+/* Copies the trees into a directory of the host. The image's handlers hear of each failure. */
+enum status selection_extract(
+    const struct selection *selection, const struct image *image, const char *directory);
+
 #endif

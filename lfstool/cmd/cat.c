@@ -1,3 +1,4 @@
+#include "cli/image.h"
 #include "cli/xalloc.h"
 #include "common/holes.h"
 #include "output/message.h"
@@ -29,7 +30,8 @@ static enum status
 copy_within_limit(struct image *image, const struct fsimg_file *file)
 {
 	uint64_t size = fsimg_stat(file)->size_bytes;
-	struct fsimg_span hole = hole_past_limit(file, zeros_limit_bytes(image), &(uint64_t){0});
+	struct fsimg_span hole =
+	    hole_past_limit(file, zeros_limit_bytes(image->volume), &(uint64_t){0});
 	enum status status = copy_out(image, file, hole.length == 0 ? size : hole.offset);
 
 	if (status == STATUS_OK && hole.length != 0)

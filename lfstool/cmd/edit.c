@@ -1,6 +1,6 @@
+#include "base/error.h"
 #include "cli/change.h"
 #include "cli/epoch.h"
-#include "cli/fail.h"
 #include "cli/xalloc.h"
 #include "edit/perform.h"
 #include "output/advice.h"
@@ -71,7 +71,7 @@ leaves_standard_input_alone(const struct script *script, struct fsimg_error *err
 
 		if ((operation->verb == VERB_PUT || operation->verb == VERB_UNTAR) &&
 		    (strcmp(from, "-") == 0 || strcmp(from, "/dev/stdin") == 0)) {
-			failure_set(err, FSIMG_INVALID, "standard input holds the script");
+			error_set(err, FSIMG_INVALID, "standard input holds the script");
 			return operation_failure(operation, err);
 		}
 	}
@@ -87,16 +87,15 @@ read_standard_input(const struct invocation *inv, struct script *script, struct 
 
 	for (size_t i = 0; i < FLAG_COUNT; i++) {
 		if (given(inv, &operation_flags[i]))
-			return failure(err, FSIMG_INVALID, "-%c needs an operation",
+			return fail(err, FSIMG_INVALID, "-%c needs an operation",
 			    operation_flags[i].letter);
 	}
 	if (isatty(STDIN_FILENO))
-		return failure(
-		    err, FSIMG_INVALID, "give an operation, or a script on standard input");
+		return fail(err, FSIMG_INVALID, "give an operation, or a script on standard input");
 
 	ssize_t length = getdelim(&text, &capacity, '\0', stdin);
 	bool ok = ferror(stdin) || (length < 0 && !feof(stdin))
-	    ? failure_errno(err, "cannot read the script")
+	    ? fail_errno(err, FSIMG_IO, "cannot read the script")
 	    : script_parse(script, text, length < 0 ? 0 : (size_t)length, err);
 
 	free(text);

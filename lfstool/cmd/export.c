@@ -1,39 +1,22 @@
-#include "archive/export/shared_blocks.h"
 #include "cli/archive.h"
 #include "cli/selection.h"
 
-struct job {
-	struct tree_writer *writer;
-	struct claims claims;
-};
-
-static bool
-add_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
-{
-	struct job *job = context;
-
-	claims_add(&job->claims, entry->file);
-	return tree_writer_add(job->writer, entry->path, entry->file, err);
-}
-
 static enum status
-write_out(struct image *image, const struct invocation *inv, const struct selection *selection,
-    enum status status)
+write_out(struct image *image, const struct selection *selection, enum status status)
 {
-	struct job job = {tree_writer_open(image, inv, &status), {.volume = image->volume}};
+	struct archive_output out;
+	enum status opened = archive_output_open(&out, image);
 	struct fsimg_error err;
 
-	if (job.writer == NULL)
-		return status;
+	if (opened != STATUS_OK)
+		return opened;
 	for (size_t i = 0; status <= STATUS_DAMAGED && i < selection->count; i++) {
 		const struct selected *top = &selection->items[i];
 
-		if (!fsimg_walk(top->file, top->path, add_entry, &job, &image->losses, &err))
+		if (!fsimg_export_tree(out.exporter, image->volume, top->path, top->file, &err))
 			status = image_failure(image, &err);
 	}
-	claims_report(&job.claims, &image->losses);
-	claims_free(&job.claims);
-	return tree_writer_close(job.writer, status);
+	return archive_output_close(&out, status);
 }
 
 static enum status
@@ -47,7 +30,7 @@ run(const struct invocation *inv)
 		return image_close(&image, status);
 	status = selection_open(&selection, &image, inv->args + 1, inv->arg_count - 1);
 	if (status <= STATUS_DAMAGED && selection.count > 0)
-		status = write_out(&image, inv, &selection, status);
+		status = write_out(&image, &selection, status);
 	selection_close(&selection);
 	return image_close(&image, status);
 }

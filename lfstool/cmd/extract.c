@@ -1,17 +1,14 @@
-#include "archive/extract/extract.h"
-
 #include "cli/interrupt.h"
+#include "cli/selection.h"
 #include "output/message.h"
 
 static enum status
 extract_selection(struct image *image, const char *directory, const struct selection *selection)
 {
-	struct extract_request request = {
-	    image->volume, image->path, directory, &image->losses, image->options.listener};
 
 	interrupts_defer();
 
-	enum status status = extract_trees(&request, selection);
+	enum status status = selection_extract(selection, image, directory);
 
 	if (status == STATUS_INTERRUPTED)
 		say("%s: interrupted: %s holds only part of the tree", image->path, directory);

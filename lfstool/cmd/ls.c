@@ -1,5 +1,4 @@
-#include "archive/export/hard_links.h"
-#include "cli/fail.h"
+#include "base/descent.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "output/escape.h"
@@ -9,9 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-/* As in the library's walk: each path is printed, so the work grows as the depth squared. */
-#define MAX_PATH_BYTES ((size_t)64 << 10)
 
 static const struct option_spec long_option = {
     .name = "long", .letter = 'l', .help = "show mode, links, owner, size and time"};
@@ -36,7 +32,7 @@ struct listing {
 	struct output *json; /* NULL for text */
 	bool is_long, recursive, inodes, headings, has_printed;
 	struct names pending; /* paths of the directories still to list, the next one last */
-	struct seen entered;
+	struct map entered;
 };
 
 static void
@@ -190,17 +186,10 @@ may_enter(
     struct listing *ls, const struct fsimg_stat *stat, size_t path_bytes, struct fsimg_error *err)
 {
 	if (stat->type != FSIMG_DIRECTORY)
-		return failure(err, FSIMG_DAMAGED,
+		return fail(err, FSIMG_DAMAGED,
 		    "inode %" PRIu64 " is not the directory that its entry says", stat->ino);
-	if (seen_find(&ls->entered, stat) != NULL)
-		return failure(
-		    err, FSIMG_DAMAGED, "a second name for directory inode %" PRIu64, stat->ino);
-	if (path_bytes > MAX_PATH_BYTES)
-		return failure(err, FSIMG_DAMAGED,
-		    "directory inode %" PRIu64 " lies too deep: its path is longer than %zu bytes",
-		    stat->ino, MAX_PATH_BYTES);
-	seen_add(&ls->entered, stat, ls);
-	return true;
+	return may_descend(&ls->entered, stat->ino, path_bytes, err) &&
+	    map_add(&ls->entered, stat->ino, err) != NULL;
 }
 
 static bool
@@ -223,7 +212,7 @@ list_tree(struct listing *ls, const char *path, uint64_t ino, struct fsimg_error
 		free(next.text);
 	}
 	free_names(&ls->pending);
-	seen_free(&ls->entered, NULL);
+	map_free(&ls->entered);
 	return ok;
 }
 

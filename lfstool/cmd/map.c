@@ -1,6 +1,7 @@
 #include "cli/image.h"
 #include "cli/outfile.h"
 #include "cli/xalloc.h"
+#include "common/host_file.h"
 #include "map/grid.h"
 #include "map/svg.h"
 #include "output/message.h"
@@ -108,7 +109,7 @@ write_whole(const char *path, const char *image_path, const char *text, size_t l
 
 	if (!outfile_open(&out, path, image_path, err))
 		return false;
-	if (outfile_write(&out, text, length, err))
+	if (host_write(out.fd, out.name, text, length, err))
 		return outfile_commit(&out, err);
 	outfile_discard(&out);
 	return false;

@@ -1,6 +1,6 @@
-#include "archive/source/loader.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
+#include "cli/source.h"
 #include "mkimage/request.h"
 #include "output/advice.h"
 #include "output/escape.h"
@@ -9,6 +9,7 @@
 #include "output/progress.h"
 #include "output/report.h"
 
+#include <fsimg/load.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,16 +17,16 @@
 
 struct job {
 	struct request request;
-	struct source *first; /* open, until it is loaded */
-	struct loader loader;
+	struct fsimg_source *first; /* open, until it is loaded */
+	struct fsimg_builder *builder;
+	struct fsimg_loader *loader;
 };
 
 static void
-on_note(void *context, const char *text)
+on_plain_note(void *unused, const char *text)
 {
-	const struct request *request = context;
-
-	say("%s: %s", request->image, note_text(text).text);
+	(void)unused;
+	say("%s", note_text(text).text);
 }
 
 static enum status
@@ -39,10 +40,10 @@ failed(const char *path, const struct fsimg_error *err)
 	return status_of(err);
 }
 
-static struct source *
+static struct fsimg_source *
 open_source(const struct request *request, const char *path, bool is_spec, struct fsimg_error *err)
 {
-	struct source_options options = {
+	struct fsimg_source_options options = {
 	    .excludes = request->excludes,
 	    .output = request->image,
 	    .single_thread = request->build.threads == 1,
@@ -52,7 +53,7 @@ open_source(const struct request *request, const char *path, bool is_spec, struc
 	    .mtree_content = !is_spec,
 	};
 
-	return source_open(path, &options, err);
+	return source_open(path, options, err);
 }
 
 static bool
@@ -61,6 +62,28 @@ is_pipe(const char *path)
 	struct stat status;
 
 	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+static bool
+pass_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
+{
+	(void)context;
+	(void)entry;
+	(void)err;
+	return true;
+}
+
+/* Finds the mistakes in a spec's syntax before the long work. */
+static bool
+check_spec(const char *path, struct fsimg_error *err)
+{
+	struct fsimg_source *spec =
+	    source_open(path, (struct fsimg_source_options){.only_mtree = true}, err);
+	bool ok = spec != NULL &&
+	    fsimg_source_read(spec, &(struct fsimg_source_sink){.entry = pass_entry}, err);
+
+	fsimg_source_close(spec);
+	return ok;
 }
 
 /*
@@ -79,14 +102,15 @@ look_at_sources(struct job *job)
 		if (i > 0 && is_pipe(request->sources[i]))
 			continue;
 
-		struct source *source = open_source(request, request->sources[i], false, &err);
+		struct fsimg_source *source =
+		    open_source(request, request->sources[i], false, &err);
 
 		if (source == NULL)
 			return failed(request->sources[i], &err);
 		if (i == 0)
 			job->first = source;
 		else
-			source_close(source);
+			fsimg_source_close(source);
 	}
 	return STATUS_OK;
 }
@@ -95,14 +119,16 @@ static enum status
 load(struct job *job, const char *path, bool is_spec)
 {
 	struct fsimg_error err;
-	struct source *source =
+	struct fsimg_source *source =
 	    job->first != NULL ? job->first : open_source(&job->request, path, is_spec, &err);
-	bool ok = source != NULL && (is_spec ? load_spec : load_source)(&job->loader, source, &err);
+	bool ok = source != NULL &&
+	    (is_spec ? fsimg_load_spec : fsimg_load_source)(job->loader, source, &err);
 
 	job->first = NULL;
-	source_close(source);
-	return ok ? STATUS_OK
-		  : failed(job->loader.builder_failed ? job->request.image : path, &err);
+	fsimg_source_close(source);
+	return ok
+	    ? STATUS_OK
+	    : failed(fsimg_loader_blames_image(job->loader) ? job->request.image : path, &err);
 }
 
 static void
@@ -143,7 +169,7 @@ finish(struct job *job, const struct invocation *inv)
 {
 	struct fsimg_error err;
 	const struct fsimg_build_summary *summary =
-	    interrupted() ? NULL : fsimg_build_finish(job->loader.builder, &err);
+	    interrupted() ? NULL : fsimg_build_finish(job->builder, &err);
 
 	if (summary == NULL)
 		return failed(job->request.image, &err);
@@ -164,31 +190,33 @@ build(struct job *job, const struct invocation *inv)
 {
 	struct request *request = &job->request;
 	enum status status = STATUS_OK;
+	struct fsimg_load_options loading = {sizeof(loading), {.note = on_plain_note},
+	    request->has_owner, request->uid, request->gid, request->build.strict};
 	struct fsimg_error err;
 
 	interrupts_defer();
-	request->build.listener = (struct fsimg_listener){request, on_note, progress_show};
-	job->loader =
-	    (struct loader){.builder = fsimg_build_open(request->image, &request->build, &err),
-		.has_owner = request->has_owner,
-		.uid = request->uid,
-		.gid = request->gid,
-		.strict = request->build.strict};
-	if (job->loader.builder == NULL && err.code == FSIMG_EXISTS) {
+	request->build.listener =
+	    (struct fsimg_listener){(void *)request->image, say_note, progress_show};
+	job->builder = fsimg_build_open(request->image, &request->build, &err);
+	if (job->builder == NULL && err.code == FSIMG_EXISTS) {
 		say("%s: %s; --force replaces it", request->image, error_text(&err).text);
 		return STATUS_FAILED;
 	}
-	if (job->loader.builder == NULL && err.code == FSIMG_INVALID)
+	if (job->builder == NULL && err.code == FSIMG_INVALID)
 		return usage_error(inv->command, "%s: %s", request->image, error_text(&err).text);
-	if (job->loader.builder == NULL)
+	if (job->builder == NULL)
 		return failed(request->image, &err);
+	job->loader = fsimg_loader_open(job->builder, &loading, &err);
+	if (job->loader == NULL)
+		status = failed(request->image, &err);
 	for (size_t i = 0; status == STATUS_OK && i < request->source_count; i++)
 		status = load(job, request->sources[i], false);
 	if (status == STATUS_OK && request->spec != NULL)
 		status = load(job, request->spec, true);
 	if (status == STATUS_OK)
 		status = finish(job, inv);
-	fsimg_build_close(job->loader.builder);
+	fsimg_loader_close(job->loader);
+	fsimg_build_close(job->builder);
 	return status;
 }
 
@@ -202,8 +230,8 @@ run(const struct invocation *inv)
 		status = look_at_sources(&job);
 	if (status == STATUS_OK)
 		status = build(&job, inv);
-	source_close(job.first);
-	loader_free(&job.loader);
+	fsimg_source_close(job.first);
+
 	request_free(&job.request);
 	return status;
 }

@@ -1,7 +1,6 @@
 #include "cli/image.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
-#include "mount/linger.h"
 #include "mount/server.h"
 #include "output/message.h"
 
@@ -36,45 +35,18 @@ new_session(struct server *server, const struct invocation *inv)
 	return session;
 }
 
-static bool
-has_request(struct fuse_session *session)
-{
-	return poll(&(struct pollfd){.fd = fuse_session_fd(session), .events = POLLIN}, 1, 0) != 0;
-}
-
-/* As fuse_session_receive_buf: 0 once the volume is unmounted, and a negative errno on failure. */
-static int
-answer_request(struct fuse_session *session, struct fuse_buf *request)
-{
-	int got = fuse_session_receive_buf(session, request);
-
-	if (got > 0) {
-		fuse_session_process_buf(session, request);
-		linger_on(fuse_session_fd(session));
-	}
-	return got;
-}
-
 /* Until the volume is unmounted, or a signal ends the session. */
 static bool
-answer_requests(struct server *server, struct fuse_session *session)
+answer_requests(struct fuse_session *session)
 {
-	struct pusher *pusher = pusher_open(session, server->image->volume);
 	struct fuse_buf request = {0};
 	int got = -EINTR;
 
-	server->forecast.pusher = pusher;
-	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session) && !interrupted())
-		got = answer_request(session, &request);
-
-	/* The last push may be blocked by a request. */
-	forecast_free(&server->forecast);
-	server->forecast.pusher = NULL;
-	while (pusher != NULL && !pusher_wait(pusher)) {
-		if (has_request(session))
-			answer_request(session, &request);
+	while ((got > 0 || got == -EINTR) && !fuse_session_exited(session) && !interrupted()) {
+		got = fuse_session_receive_buf(session, &request);
+		if (got > 0)
+			fuse_session_process_buf(session, &request);
 	}
-	pusher_close(pusher);
 	free(request.mem);
 	return got >= 0 || got == -EINTR;
 }
@@ -86,11 +58,10 @@ serve(struct image *image, const struct invocation *inv, const char *directory)
 	struct fuse_session *session = new_session(&server, inv);
 	bool served = false;
 
-	/* libfuse's own handlers would drop the request in hand, and so could strand a push. */
 	interrupts_defer();
 	if (session != NULL && fuse_session_mount(session, directory) == 0) {
-		served = fuse_daemonize(given(inv, &foreground_option)) == 0 &&
-		    answer_requests(&server, session);
+		served =
+		    fuse_daemonize(given(inv, &foreground_option)) == 0 && answer_requests(session);
 		fuse_session_unmount(session);
 	} else {
 		say("%s: cannot mount on %s; 'lfstool extract' and 'lfstool browse' need no FUSE",

@@ -6,8 +6,16 @@ static const struct option_spec deleted_option = {.name = "deleted",
     .type = OPTION_FLAG,
     .help = "LFS: keep nameless files that seem to have been deleted"};
 
+static bool
+add_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
+{
+	struct archive_output *out = context;
+
+	return fsimg_export_file(out->exporter, out->image->volume, entry->path, entry->file, err);
+}
+
 static enum status
-write_out(struct image *image, const struct invocation *inv, struct tree_writer *writer)
+write_out(struct image *image, const struct invocation *inv, struct archive_output *out)
 {
 	struct fsimg_salvage_options options = {.size = sizeof(options),
 	    .losses = &image->losses,
@@ -22,7 +30,7 @@ write_out(struct image *image, const struct invocation *inv, struct tree_writer 
 	}
 
 	struct fsimg_file *root = fsimg_file_open(image->volume, "/", false, &err);
-	bool ok = root != NULL && tree_writer_add_tree(writer, "/", root, &err);
+	bool ok = root != NULL && fsimg_walk(root, "/", add_entry, out, &image->losses, &err);
 
 	fsimg_file_close(root);
 	return ok ? STATUS_OK : image_failure(image, &err);
@@ -34,11 +42,12 @@ run(const struct invocation *inv)
 {
 	struct image image;
 	enum status status = image_prepare(&image, inv);
-	struct tree_writer *writer =
-	    status == STATUS_OK ? tree_writer_open(&image, inv, &status) : NULL;
+	struct archive_output out;
 
-	if (writer != NULL)
-		status = tree_writer_close(writer, write_out(&image, inv, writer));
+	if (status == STATUS_OK)
+		status = archive_output_open(&out, &image);
+	if (status == STATUS_OK)
+		status = archive_output_close(&out, write_out(&image, inv, &out));
 	return image_close(&image, status);
 }
 

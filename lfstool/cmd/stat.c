@@ -1,11 +1,11 @@
 #include "output/stat.h"
 
-#include "archive/export/reading.h"
-#include "archive/metadata/acl_decode.h"
+#include "base/error.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "output/report.h"
 
+#include <fsimg/acl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +18,6 @@ static const struct option_spec follow_option = {
 struct description {
 	const struct fsimg_report *report;
 	bool json;
-	struct archive_entry *acl;
 };
 
 /* Takes `text`, and frees it. */
@@ -77,10 +76,9 @@ describe_attribute(void *context, const struct fsimg_attribute *attribute, struc
 	    : SHOWN_VALUE_BYTES;
 
 	(void)err;
-	if (acl_decode(attribute, d->acl))
-		return true;
+
 	fsimg_report_begin(d->report, FSIMG_RECORD, "attribute");
-	describe(d, "name", attribute_name(attribute));
+	fsimg_report_text(d->report, "name", attribute_name(attribute).text);
 	fsimg_report_number(d->report, "size", FSIMG_UNSIGNED, attribute->value_bytes);
 	d->report->value(d->report->context,
 	    &(struct fsimg_value){
@@ -89,50 +87,42 @@ describe_attribute(void *context, const struct fsimg_attribute *attribute, struc
 	return true;
 }
 
-static void
-describe_acl(const struct description *d)
-{
-	if (archive_entry_acl_types(d->acl) != 0)
-		describe(d, "acl",
-		    xcheck(archive_entry_acl_to_text(
-			d->acl, NULL, ARCHIVE_ENTRY_ACL_STYLE_SEPARATOR_COMMA)));
-}
-
 static bool
-describe_attributes(struct description *d, const struct reading *reading, struct fsimg_error *err)
+describe_attributes(struct description *d, struct image *image, const struct fsimg_file *file,
+    struct fsimg_error *err)
 {
-	const struct fsimg_stat *stat = fsimg_stat(reading->file);
-
-	if (stat->attribute_bytes == 0 && !d->json)
+	if (fsimg_stat(file)->attribute_bytes == 0 && !d->json)
 		return true;
-	d->acl = xcheck(archive_entry_new());
-	archive_entry_set_mode(d->acl, stat_mode(stat));
 	fsimg_report_begin(d->report, FSIMG_TABLE, "attributes");
 
-	bool ok = reading_attributes(reading, describe_attribute, d, err);
+	char *acl = fsimg_acl_text(file, describe_attribute, d, err);
 
 	fsimg_report_end(d->report);
-	describe_acl(d);
-	archive_entry_free(d->acl);
-	return ok;
+	if (acl == NULL)
+		return image_lose(image, file, "only its attributes", err);
+	if (*acl != '\0')
+		fsimg_report_text(d->report, "acl", acl);
+	free(acl);
+	return true;
 }
 
 static bool
-describe_file(struct description *d, const struct reading *reading, struct fsimg_error *err)
+describe_file(struct description *d, struct image *image, const struct fsimg_file *file,
+    struct fsimg_error *err)
 {
-	const struct fsimg_stat *stat = fsimg_stat(reading->file);
+	const struct fsimg_stat *stat = fsimg_stat(file);
 	char *target = NULL;
 
-	if (stat->type == FSIMG_SYMLINK && (target = fsimg_readlink(reading->file, err)) == NULL &&
-	    !reading_lose(reading, NULL, err))
+	if (stat->type == FSIMG_SYMLINK && (target = fsimg_readlink(file, err)) == NULL &&
+	    !image_lose(image, file, NULL, err))
 		return false;
-	fsimg_report_text(d->report, "path", reading->path);
+	fsimg_report_text(d->report, "path", image->reading);
 	if (d->json)
 		report_stat(d->report, stat, target);
 	else
 		describe_for_people(d, stat, target);
 	free(target);
-	return describe_attributes(d, reading, err);
+	return describe_attributes(d, image, file, err);
 }
 
 static enum status
@@ -146,9 +136,11 @@ stat_path(struct image *image, const struct invocation *inv)
 		return image_failure(image, &err);
 
 	struct output *output = output_open(inv, TEXT_LINES);
-	struct description description = {&output->report, given(inv, &json_option), NULL};
-	bool ok = describe_file(
-	    &description, &(struct reading){inv->args[1], file, &image->losses}, &err);
+	struct description description = {&output->report, given(inv, &json_option)};
+
+	image->reading = inv->args[1];
+
+	bool ok = describe_file(&description, image, file, &err);
 
 	output_close(output);
 	fsimg_file_close(file);

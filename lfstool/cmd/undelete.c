@@ -13,7 +13,7 @@ struct recovery {
 	uint64_t found;
 	bool json, lists;
 	struct lazy_table table;
-	struct tree_writer *writer; /* NULL if there is no archive */
+	struct archive_output out; /* without an exporter if there is no archive */
 };
 
 /* Whether `path` is `top`, or lies beneath it. Slashes at either end of `top` do not count. */
@@ -73,7 +73,8 @@ write_out(struct recovery *recovery, const struct fsimg_deleted *deleted, struct
 	uint64_t known = image->loss_count;
 
 	if (deleted->survival != FSIMG_GONE) {
-		if (!tree_writer_add(recovery->writer, deleted->unique_path, deleted->file, err))
+		if (!fsimg_export_file(recovery->out.exporter, image->volume, deleted->unique_path,
+			deleted->file, err))
 			return false;
 		loss.reason = "some of its blocks cannot be found, and are zeros in the archive";
 	}
@@ -92,7 +93,7 @@ recover(void *context, const struct fsimg_deleted *deleted, struct fsimg_error *
 	recovery->found++;
 	if (recovery->lists)
 		show(lazy_table_rows(&recovery->table), deleted, recovery->json);
-	return recovery->writer == NULL || write_out(recovery, deleted, err);
+	return recovery->out.exporter == NULL || write_out(recovery, deleted, err);
 }
 
 static enum status
@@ -129,13 +130,13 @@ run(const struct invocation *inv)
 	enum status status = image_open_given(&recovery.image, inv);
 
 	if (status == STATUS_OK && writes)
-		recovery.writer = tree_writer_open(&recovery.image, inv, &status);
+		status = archive_output_open(&recovery.out, &recovery.image);
 	if (status != STATUS_OK)
 		return image_close(&recovery.image, status);
 	recovery.lists = !writes || recovery.json;
 	status = recover_all(&recovery);
 	if (writes)
-		status = tree_writer_close(recovery.writer, status);
+		status = archive_output_close(&recovery.out, status);
 	return image_close(&recovery.image, status);
 }
 

@@ -1,6 +1,7 @@
 /* Walks the volume beside the tree that the source comes to. */
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/interrupt.h"
+#include "cli/source.h"
 #include "cli/xalloc.h"
 #include "compare/comparison.h"
 #include "output/message.h"
@@ -62,7 +63,7 @@ visit(void *context, struct fsimg_walk_entry *walked, struct fsimg_error *err)
 	struct expected_name *name = &comparison->tree.root;
 
 	if (interrupted())
-		return failure(err, FSIMG_INTERRUPTED, "interrupted");
+		return fail(err, FSIMG_INTERRUPTED, "interrupted");
 	if (walked->depth == comparison->depth_reached)
 		comparison->above = xgrow(
 		    comparison->above, comparison->depth_reached++, sizeof(*comparison->above));
@@ -107,34 +108,15 @@ report_missing(struct comparison *comparison)
 	}
 }
 
-/* A file that cannot be read only leaves names unknown, and each use of one is reported. */
-static void
-load_accounts(struct comparison *comparison, enum account_file which)
-{
-	struct fsimg_error ignored;
-	struct fsimg_file *file =
-	    fsimg_file_open(comparison->volume, account_paths[which], true, &ignored);
-
-	if (file != NULL && fsimg_stat(file)->type == FSIMG_REGULAR &&
-	    fsimg_stat(file)->size_bytes <= MAX_ACCOUNT_FILE_BYTES) {
-		size_t length = (size_t)fsimg_stat(file)->size_bytes;
-		char *text = xcalloc(1, length + 1);
-
-		if (fsimg_read(file, text, length, 0, NULL, &ignored))
-			accounts_load(&comparison->accounts, which, text);
-		free(text);
-	}
-	fsimg_file_close(file);
-}
-
 static bool
 walk(struct comparison *comparison, struct fsimg_error *err)
 {
-	struct fsimg_file *root = fsimg_file_open(comparison->volume, "/", false, err);
+	/* A file that cannot be read only leaves names unknown, and each use of one is reported. */
+	if (comparison->kind == FSIMG_SOURCE_MTREE &&
+	    (comparison->accounts = fsimg_accounts_open(comparison->volume, true, err)) == NULL)
+		return false;
 
-	for (enum account_file which = 0; comparison->kind == SOURCE_MTREE && which < ACCOUNT_FILES;
-	     which++)
-		load_accounts(comparison, which);
+	struct fsimg_file *root = fsimg_file_open(comparison->volume, "/", false, err);
 
 	bool ok = root != NULL &&
 	    fsimg_walk(
@@ -153,22 +135,22 @@ compare_with_source(struct fsimg_volume *volume, const char *image_path, const c
 	struct comparison comparison = {.volume = volume,
 	    .differences = differences,
 	    .buffer = xcalloc(1, COMPARE_BUFFER_BYTES)};
-	struct source_options options = {
+	struct fsimg_source_options options = {
 	    .output = image_path, .big_endian = fsimg_info(volume)->big_endian};
-	struct source *source = source_open(source_path, &options, err);
+	struct fsimg_source *source = source_open(source_path, options, err);
 	bool ok = source != NULL && expected_load(&comparison.tree, source, err);
 
 	if (ok)
-		comparison.kind = source_kind(source);
-	source_close(source);
+		comparison.kind = fsimg_source_kind(source);
+	fsimg_source_close(source);
 	ok = ok ? walk(&comparison, err)
-		: failure_within(err, "cannot compare with %s", source_name(source_path));
+		: fail_within(err, "cannot compare with %s", source_name(source_path));
 	if (ok && comparison.capped_times > 0)
 		say("%s: times that are later in the source equal the volume's own, as mkimage -T "
 		    "leaves them: %" PRIu64,
 		    image_path, comparison.capped_times);
 	expected_free(&comparison.tree);
-	accounts_free(&comparison.accounts);
+	fsimg_accounts_close(comparison.accounts);
 	free(comparison.above);
 	free(comparison.buffer);
 	return ok;

@@ -2,9 +2,10 @@
 #ifndef COMPARE_COMPARISON_H
 #define COMPARE_COMPARISON_H
 
-#include "archive/source/accounts.h"
 #include "compare/compare.h"
 #include "compare/expected.h"
+
+#include <fsimg/accounts.h>
 
 #define COMPARE_BUFFER_BYTES ((size_t)256 << 10)
 
@@ -12,8 +13,8 @@ struct comparison {
 	struct fsimg_volume *volume;
 	const struct differences *differences;
 	struct expected tree;
-	enum source_kind kind;
-	struct accounts accounts;
+	enum fsimg_source_kind kind;
+	struct fsimg_accounts *accounts; /* for an mtree file */
 	uint8_t *buffer;
 	uint64_t bytes_read;
 	uint64_t capped_times; /* that mkimage -T brought down to the volume's own */

@@ -1,5 +1,5 @@
 /* Comparing a file's content with a fingerprint, or with the digests of an mtree file. */
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/xalloc.h"
 #include "compare/comparison.h"
 #include "output/progress.h"
@@ -33,7 +33,7 @@ read_through(struct comparison *comparison, const struct fsimg_file *file, bool 
 			if (!progress_show(NULL,
 				&(struct fsimg_progress){
 				    "comparing", comparison->bytes_read, 0, true}))
-				return failure(err, FSIMG_INTERRUPTED, "interrupted");
+				return fail(err, FSIMG_INTERRUPTED, "interrupted");
 		}
 	}
 	return true;
@@ -132,16 +132,16 @@ bool
 compare_content(struct comparison *comparison, const struct fsimg_file *file,
     const struct expected_file *expected, struct fsimg_error *err)
 {
-	static const struct nettle_hash *const hashes[DIGEST_KINDS] = {&nettle_md5,
+	static const struct nettle_hash *const hashes[FSIMG_DIGEST_KINDS] = {&nettle_md5,
 	    &nettle_ripemd160, &nettle_sha1, &nettle_sha256, &nettle_sha384, &nettle_sha512};
-	const struct mtree_keys *keys = expected->keys;
+	const struct fsimg_mtree_keys *keys = expected->keys;
 
 	/* A wrong size has been reported, and may be one that would take years to read. */
 	if (expected->has_size && expected->size_bytes != fsimg_stat(file)->size_bytes)
 		return true;
 	if (expected->has_content && !compare_fingerprint(comparison, file, expected->content, err))
 		return false;
-	for (size_t i = 0; keys != NULL && i < DIGEST_KINDS; i++) {
+	for (size_t i = 0; keys != NULL && i < FSIMG_DIGEST_KINDS; i++) {
 		if (keys->digests[i] != NULL &&
 		    !compare_digest(comparison, file, hashes[i], keys->digests[i], err))
 			return false;

@@ -1,6 +1,6 @@
 #include "compare/expected.h"
 
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/xalloc.h"
 
 #include <string.h>
@@ -33,8 +33,9 @@ make_child(struct expected *tree, struct expected_name *directory, const char *n
 	if (directory->file == NULL)
 		directory->file = new_file(tree, FSIMG_DIRECTORY);
 
-	struct expected_name *child =
-	    table_enter(&tree->names, (uintptr_t)directory->file, name, sizeof(*child));
+	struct fsimg_error ignored;
+	struct expected_name *child = xcheck(
+	    table_enter(&tree->names, (uintptr_t)directory->file, name, sizeof(*child), &ignored));
 
 	if (child->parent == NULL) {
 		child->parent = directory;
@@ -66,12 +67,12 @@ replace_text(const char **text, const char *newer)
 }
 
 static void
-merge_keys(struct expected_file *file, const struct mtree_keys *newer)
+merge_keys(struct expected_file *file, const struct fsimg_mtree_keys *newer)
 {
 	if (file->keys == NULL)
 		file->keys = xcalloc(1, sizeof(*file->keys));
 
-	struct mtree_keys *keys = file->keys;
+	struct fsimg_mtree_keys *keys = file->keys;
 
 	if (newer->uname != NULL)
 		file->given &= ~(uint32_t)FSIMG_SET_UID;
@@ -79,7 +80,7 @@ merge_keys(struct expected_file *file, const struct mtree_keys *newer)
 		file->given &= ~(uint32_t)FSIMG_SET_GID;
 	replace_text(&keys->uname, newer->uname);
 	replace_text(&keys->gname, newer->gname);
-	for (size_t i = 0; i < DIGEST_KINDS; i++)
+	for (size_t i = 0; i < FSIMG_DIGEST_KINDS; i++)
 		replace_text(&keys->digests[i], newer->digests[i]);
 	keys->nlink = newer->nlink != 0 ? newer->nlink : keys->nlink;
 	keys->cksum = newer->has_cksum ? newer->cksum : keys->cksum;
@@ -117,7 +118,7 @@ merge(struct expected_file *file, const struct fsimg_build_entry *newer)
 
 /* A line of an mtree file adds to the earlier ones; so, as to its children, does a directory. */
 static void
-describe(struct expected *tree, struct expected_name *name, const struct source_entry *entry)
+describe(struct expected *tree, struct expected_name *name, const struct fsimg_source_entry *entry)
 {
 	bool was_directory = name->file != NULL && name->file->type == FSIMG_DIRECTORY;
 
@@ -155,7 +156,7 @@ end_content(struct expected *tree)
 }
 
 static bool
-on_entry(void *context, const struct source_entry *entry, struct fsimg_error *err)
+on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	struct expected *tree = context;
 	struct expected_name *name = follow(tree, entry->file.path, true);
@@ -213,7 +214,7 @@ settle_links(struct expected *tree, struct fsimg_error *err)
 		}
 	}
 	return stuck == NULL ||
-	    failure(err, FSIMG_NOT_FOUND, "%s is a hard link to %s, which it does not have",
+	    fail(err, FSIMG_NOT_FOUND, "%s is a hard link to %s, which it does not have",
 		table_name(stuck->name), stuck->target);
 }
 
@@ -231,12 +232,12 @@ prune(struct expected *tree)
 }
 
 bool
-expected_load(struct expected *tree, struct source *source, struct fsimg_error *err)
+expected_load(struct expected *tree, struct fsimg_source *source, struct fsimg_error *err)
 {
 	*tree = (struct expected){
-	    .last = &tree->root, .from_image = source_kind(source) == SOURCE_IMAGE};
+	    .last = &tree->root, .from_image = fsimg_source_kind(source) == FSIMG_SOURCE_IMAGE};
 	tree->root.file = new_file(tree, FSIMG_DIRECTORY);
-	if (!source_read(source, &(struct source_sink){tree, on_entry, on_data}, err))
+	if (!fsimg_source_read(source, &(struct fsimg_source_sink){tree, on_entry, on_data}, err))
 		return false;
 	end_content(tree);
 	if (!settle_links(tree, err))
@@ -246,13 +247,13 @@ expected_load(struct expected *tree, struct source *source, struct fsimg_error *
 }
 
 static void
-free_keys(struct mtree_keys *keys)
+free_keys(struct fsimg_mtree_keys *keys)
 {
 	if (keys == NULL)
 		return;
 	free((char *)keys->uname);
 	free((char *)keys->gname);
-	for (size_t i = 0; i < DIGEST_KINDS; i++)
+	for (size_t i = 0; i < FSIMG_DIGEST_KINDS; i++)
 		free((char *)keys->digests[i]);
 	free(keys);
 }

@@ -2,9 +2,9 @@
 #ifndef COMPARE_EXPECTED_H
 #define COMPARE_EXPECTED_H
 
-#include "archive/source/source.h"
 #include "common/table.h"
 #include "compare/fingerprint.h"
+#include <fsimg/source.h>
 
 struct expected_file {
 	struct expected_file *older;
@@ -18,8 +18,8 @@ struct expected_file {
 	char *target; /* of a symlink */
 	uint8_t content[FINGERPRINT_BYTES];
 	uint64_t attributes;
-	struct mtree_keys *keys; /* or NULL; it owns their text */
-	uint64_t ino;            /* in the image, once one of its names has been met there */
+	struct fsimg_mtree_keys *keys; /* or NULL; it owns their text */
+	uint64_t ino;                  /* in the image, once one of its names has been met there */
 };
 
 struct expected_name {
@@ -42,7 +42,7 @@ struct expected {
 };
 
 /* `tree` must be freed even if this fails. */
-bool expected_load(struct expected *tree, struct source *source, struct fsimg_error *err);
+bool expected_load(struct expected *tree, struct fsimg_source *source, struct fsimg_error *err);
 void expected_free(struct expected *tree);
 
 /* NULL if there is none. */

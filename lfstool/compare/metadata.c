@@ -21,11 +21,11 @@ compare_owner(const struct comparison *comparison, const struct fsimg_stat *stat
 {
 	struct fsimg_build_entry owner = {
 	    .given = expected->given, .uid = expected->uid, .gid = expected->gid};
-	const struct mtree_keys *keys = expected->keys;
+	const struct fsimg_mtree_keys *keys = expected->keys;
 	struct fsimg_error err;
 
 	if (keys != NULL &&
-	    !accounts_resolve(&comparison->accounts, keys->uname, keys->gname, &owner, &err))
+	    !fsimg_accounts_resolve(comparison->accounts, keys->uname, keys->gname, &owner, &err))
 		differs(comparison, "different-owner", "%s", err.message);
 	if ((owner.given & FSIMG_SET_UID) != 0)
 		compare_number(comparison, "different-owner", "uid", stat->uid, owner.uid);
@@ -37,7 +37,7 @@ compare_owner(const struct comparison *comparison, const struct fsimg_stat *stat
 static void
 compare_time(struct comparison *comparison, struct fsimg_time actual, struct fsimg_time expected)
 {
-	bool coarse = expected.nsec == 0 && comparison->kind != SOURCE_IMAGE;
+	bool coarse = expected.nsec == 0 && comparison->kind != FSIMG_SOURCE_IMAGE;
 	int64_t ceiling = fsimg_info(comparison->volume)->time;
 
 	if (actual.sec == expected.sec && (coarse || actual.nsec == expected.nsec))

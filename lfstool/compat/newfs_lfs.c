@@ -1,8 +1,10 @@
 /* NetBSD's newfs_lfs, and the mkfs.lfs that Linux's mkfs(8) calls. */
+#include "base/memory.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
+#include "common/host_file.h"
 #include "common/values.h"
 #include "compat/compat.h"
 #include "output/advice.h"
@@ -85,25 +87,20 @@ parse_options(const struct invocation *inv, struct fsimg_build_options *build)
 }
 
 static bool
-is_blank(int fd)
+is_blank(int fd, const struct stat *st)
 {
-	static const char zeros[CHUNK_BYTES];
 	char chunk[CHUNK_BYTES];
 
-	for (off_t at = 0;;) {
-#ifdef SEEK_DATA
-		off_t data = lseek(fd, at, SEEK_DATA);
+	for (off_t at = 0; at < st->st_size;) {
+		for (off_t end = host_find_data(fd, st, &at); at < end;) {
+			ssize_t length = pread(fd, chunk, sizeof(chunk), at);
 
-		if (data < 0 && errno == ENXIO)
-			return true;
-		at = data > at ? data : at;
-#endif
-		ssize_t length = pread(fd, chunk, sizeof(chunk), at);
-
-		if (length <= 0 || memcmp(chunk, zeros, (size_t)length) != 0)
-			return length == 0;
-		at += length;
+			if (length <= 0 || !all_zero(chunk, (size_t)length))
+				return false;
+			at += length;
+		}
 	}
+	return true;
 }
 
 /* What is there gives the default size. A file of zeros has nothing to lose, so it needs no -F. */
@@ -122,19 +119,13 @@ look_at_target(const struct invocation *inv, struct fsimg_build_options *build)
 
 		if (build->size_bytes == 0 && end > 0)
 			build->size_bytes = (uint64_t)end;
-		build->replace = build->replace || (S_ISREG(st.st_mode) && is_blank(fd));
+		build->replace = build->replace || (S_ISREG(st.st_mode) && is_blank(fd, &st));
 	}
 	if (fd >= 0)
 		close(fd);
 	if (build->size_bytes == 0)
 		return usage_error(inv->command, "%s has no size; give one with -s", inv->args[0]);
 	return STATUS_OK;
-}
-
-static void
-on_note(void *path, const char *text)
-{
-	say("%s: %s", (const char *)path, note_text(text).text);
 }
 
 static void
@@ -202,7 +193,7 @@ run(const struct invocation *inv)
 	bool is_large = build.size_bytes / SECTOR_BYTES > INT32_MAX;
 
 	build.format = option_number(inv, &width_option, is_large) ? FSIMG_LFS64 : FSIMG_LFS32;
-	build.listener = (struct fsimg_listener){.context = path, .note = on_note};
+	build.listener = (struct fsimg_listener){.context = path, .note = say_note};
 	interrupts_defer();
 	return given(inv, &rehearse_option) ? rehearse(path, &build)
 					    : make_volume(path, path, &build);

@@ -1,9 +1,9 @@
 /* The operations that read from the host: put and untar. */
-#include "archive/source/source.h"
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/interrupt.h"
-#include "cli/outfile.h"
+#include "cli/source.h"
 #include "cli/xalloc.h"
+#include "common/host_file.h"
 #include "edit/perform.h"
 
 #include <errno.h>
@@ -40,15 +40,15 @@ drain(int from, const char *path, int to, uint64_t limit, struct fsimg_error *er
 		ssize_t got = read(from, buffer, sizeof(buffer));
 
 		if (interrupted())
-			return failure(err, FSIMG_INTERRUPTED, "interrupted");
+			return fail(err, FSIMG_INTERRUPTED, "interrupted");
 		if (got <= 0)
-			return got == 0 || failure_errno(err, "cannot read %s", source_name(path));
-		if (!outfile_write(&(struct outfile){.fd = to, .name = "a file in $TMPDIR"}, buffer,
-			(size_t)got, err))
+			return got == 0 ||
+			    fail_errno(err, FSIMG_IO, "cannot read %s", source_name(path));
+		if (!host_write(to, "a file in $TMPDIR", buffer, (size_t)got, err))
 			return false;
 		total += (uint64_t)got;
 	}
-	return failure(
+	return fail(
 	    err, FSIMG_LIMIT, "%s holds more than the whole volume could", source_name(path));
 }
 
@@ -61,7 +61,7 @@ open_unnamed(struct fsimg_error *err)
 	int fd = mkstemp(path);
 
 	if (fd < 0)
-		failure_set_errno(err, "cannot create %s", path);
+		error_set_errno(err, FSIMG_IO, "cannot create %s", path);
 	else
 		unlink(path);
 	free(path);
@@ -75,7 +75,7 @@ fill_spool(const char *path, uint64_t limit, struct fsimg_error *err)
 					   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (from < 0) {
-		failure_set_errno(err, "cannot open %s", source_name(path));
+		error_set_errno(err, FSIMG_IO, "cannot open %s", source_name(path));
 		return -1;
 	}
 
@@ -118,7 +118,7 @@ struct unpacking {
 };
 
 static bool
-take_entry(void *context, const struct source_entry *entry, struct fsimg_error *err)
+take_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	struct unpacking *unpacking = context;
 	struct fsimg_build_entry file = entry->file;
@@ -142,7 +142,7 @@ static bool
 unpack(struct performance *p, const struct operation *operation, const char *from,
     const char *directory, struct fsimg_error *err)
 {
-	struct source_options options = {
+	struct fsimg_source_options options = {
 	    .big_endian = fsimg_info(fsimg_change_volume(p->change))->big_endian,
 	    .mtree_content = true};
 	struct unpacking unpacking = {p->editor, directory, operation->verb == VERB_UNTAR, false};
@@ -150,18 +150,19 @@ unpack(struct performance *p, const struct operation *operation, const char *fro
 	if (!make_directories(p->editor, directory, err))
 		return false;
 
-	struct source *source = source_open(from, &options, err);
+	struct fsimg_source *source = source_open(from, options, err);
 	bool ok = source != NULL &&
-	    source_read(source, &(struct source_sink){&unpacking, take_entry, take_data}, err);
+	    fsimg_source_read(
+		source, &(struct fsimg_source_sink){&unpacking, take_entry, take_data}, err);
 
-	source_close(source);
+	fsimg_source_close(source);
 	if (ok)
 		return fsimg_edit_end_entries(p->editor, err);
 	if (unpacking.refused)
 		return false;
 	if (fsimg_is_loss(err))
 		err->code = FSIMG_IO; /* the damage is not the volume's */
-	return failure_within(err, "%s", source_name(operation->args[0]));
+	return fail_within(err, "%s", source_name(operation->args[0]));
 }
 
 /* Only a transaction on LFS can start again. */
@@ -179,7 +180,7 @@ perform_untar(struct performance *p, const struct operation *operation, struct f
 	if (fd < 0)
 		return false;
 	if (lseek(fd, 0, SEEK_SET) != 0 || dup2(fd, STDIN_FILENO) < 0)
-		return failure_errno(err, "cannot read %s again", source_name(archive));
+		return fail_errno(err, FSIMG_IO, "cannot read %s again", source_name(archive));
 	return unpack(p, operation, "-", operation->args[1], err);
 }
 
@@ -193,9 +194,9 @@ copy_range(struct fsimg_editor *editor, int fd, const char *name, off_t at, off_
 		got = pread(
 		    fd, buffer, end - at < BUFFER_BYTES ? (size_t)(end - at) : BUFFER_BYTES, at);
 		if (got < 0)
-			return failure_errno(err, "cannot read %s", name);
+			return fail_errno(err, FSIMG_IO, "cannot read %s", name);
 		if (got == 0)
-			return failure(err, FSIMG_IO, "%s is shorter than its size says", name);
+			return fail(err, FSIMG_IO, "%s is shorter than its size says", name);
 		if (!fsimg_edit_write(editor, buffer, (size_t)got, (uint64_t)at, err))
 			return false;
 	}
@@ -210,9 +211,9 @@ put_content(struct fsimg_editor *editor, int fd, const char *name, const char *p
 	char more;
 
 	if (fstat(fd, &st) != 0)
-		return failure_errno(err, "cannot read %s", name);
+		return fail_errno(err, FSIMG_IO, "cannot read %s", name);
 	if (!S_ISREG(st.st_mode))
-		return failure(err, FSIMG_INVALID, "%s is not a regular file", name);
+		return fail(err, FSIMG_INVALID, "%s is not a regular file", name);
 	if (!fsimg_edit_put(editor, path, piped ? PIPED_PERMISSIONS : st.st_mode & 0777,
 		(uint64_t)st.st_size, err))
 		return false;
@@ -222,7 +223,7 @@ put_content(struct fsimg_editor *editor, int fd, const char *name, const char *p
 			return false;
 	}
 	return pread(fd, &more, 1, st.st_size) == 0 ||
-	    failure(err, FSIMG_IO, "%s is longer than its size says; pipe it to 'put -'", name);
+	    fail(err, FSIMG_IO, "%s is longer than its size says; pipe it to 'put -'", name);
 }
 
 static bool
@@ -244,7 +245,7 @@ put_at(struct performance *p, const struct operation *operation, const char *pat
 	int fd = open(from, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return failure_errno(err, "cannot open %s", from);
+		return fail_errno(err, FSIMG_IO, "cannot open %s", from);
 
 	bool ok = put_content(p->editor, fd, from, path, false, err);
 

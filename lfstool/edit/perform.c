@@ -1,10 +1,10 @@
 #include "edit/perform.h"
 
-#include "archive/source/accounts.h"
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
 
+#include <fsimg/accounts.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -51,14 +51,14 @@ remove_path(struct fsimg_editor *editor, const struct operation *operation, cons
 	enum fsimg_type type = fsimg_edit_find(editor, path, false);
 
 	if (type == FSIMG_UNKNOWN && strpbrk(path, "*?") != NULL)
-		return failure(err, FSIMG_NOT_FOUND,
+		return fail(err, FSIMG_NOT_FOUND,
 		    "%s: no such file or directory; wildcards are not expanded", path);
 	if (type == FSIMG_UNKNOWN && operation->force)
 		return true;
 	if (fsimg_edit_remove(editor, path, operation->recursive, err))
 		return true;
 	return err->code == FSIMG_IS_DIRECTORY &&
-	    failure(err, err->code, "%s: it is a directory; 'rm -r' removes it", path);
+	    fail(err, err->code, "%s: it is a directory; 'rm -r' removes it", path);
 }
 
 static bool
@@ -114,7 +114,7 @@ make_way(struct fsimg_editor *editor, const struct operation *operation, const c
 
 	return fsimg_edit_remove(editor, path, false, err) &&
 	    (!had_target || has_target(editor, operation, path) ||
-		failure(err, FSIMG_INVALID, "%s: a link cannot replace its own target", path));
+		fail(err, FSIMG_INVALID, "%s: a link cannot replace its own target", path));
 }
 
 /* With -f, a symlink to a directory is replaced, not entered. */
@@ -145,29 +145,6 @@ perform_chmod(struct performance *p, const struct operation *operation, struct f
 	return ok;
 }
 
-static bool
-load_account_file(struct fsimg_volume *volume, struct accounts *accounts, enum account_file which,
-    struct fsimg_error *err)
-{
-	struct fsimg_file *file = fsimg_file_open(volume, account_paths[which], true, err);
-
-	if (file == NULL)
-		return err->code == FSIMG_NOT_FOUND || err->code == FSIMG_NOT_DIRECTORY;
-
-	const struct fsimg_stat *stat = fsimg_stat(file);
-	size_t length = stat->type == FSIMG_REGULAR && stat->size_bytes <= MAX_ACCOUNT_FILE_BYTES
-	    ? (size_t)stat->size_bytes
-	    : 0;
-	char *text = xcalloc(length + 1, 1);
-	bool ok = fsimg_read(file, text, length, 0, NULL, err);
-
-	if (ok)
-		accounts_load(accounts, which, text);
-	free(text);
-	fsimg_file_close(file);
-	return ok;
-}
-
 /* Takes a number as it is, and gives back a name that must be looked up. */
 static const char *
 take_id(const char *text, uint64_t *id)
@@ -186,14 +163,12 @@ resolve_owner(struct performance *p, const char *text, struct fsimg_build_entry 
 	char *user = xcheck(strndup(text, user_length));
 	const char *uname = take_id(user, &owner->uid);
 	const char *gname = take_id(text + user_length + (text[user_length] == ':'), &owner->gid);
-	struct accounts accounts = {0};
-	bool ok = true;
+	struct fsimg_accounts *accounts = NULL;
+	bool ok = (uname == NULL && gname == NULL) ||
+	    (accounts = fsimg_accounts_open(fsimg_change_volume(p->change), false, err)) != NULL;
 
-	for (unsigned file = 0; ok && (uname != NULL || gname != NULL) && file < ACCOUNT_FILES;
-	     file++)
-		ok = load_account_file(fsimg_change_volume(p->change), &accounts, file, err);
-	ok = ok && accounts_resolve(&accounts, uname, gname, owner, err);
-	accounts_free(&accounts);
+	ok = ok && fsimg_accounts_resolve(accounts, uname, gname, owner, err);
+	fsimg_accounts_close(accounts);
 	free(user);
 	return ok;
 }

@@ -1,6 +1,6 @@
 #include "edit/script.h"
 
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/xalloc.h"
 #include "common/lines.h"
 
@@ -26,8 +26,8 @@ bool
 operation_failure(const struct operation *operation, struct fsimg_error *err)
 {
 	if (operation->line == 0)
-		return failure_within(err, "%s", verbs[operation->verb].name);
-	return failure_within(
+		return fail_within(err, "%s", verbs[operation->verb].name);
+	return fail_within(
 	    err, "line %" PRIu64 ": %s", operation->line, verbs[operation->verb].name);
 }
 
@@ -58,28 +58,27 @@ take_words(struct operation *operation, char *const *words, size_t count, struct
 		else if (is_flags && take_flags(operation, words[i] + 1))
 			continue;
 		else if (is_flags && !may_be_mode)
-			return failure(err, FSIMG_INVALID, "there is no option %s; use '%s %s'",
+			return fail(err, FSIMG_INVALID, "there is no option %s; use '%s %s'",
 			    words[i], name, usage);
 		else if (words[i][0] == '\0')
-			return failure(err, FSIMG_INVALID, "an argument is empty");
+			return fail(err, FSIMG_INVALID, "an argument is empty");
 		else
 			operation->args[operation->arg_count++] = xstrdup(words[i]);
 	}
 	if (operation->arg_count < verbs[operation->verb].least_args ||
 	    operation->arg_count > verbs[operation->verb].most_args)
-		return failure(
+		return fail(
 		    err, FSIMG_INVALID, "wrong number of arguments; use '%s %s'", name, usage);
 	if (operation->verb == VERB_CHOWN && strcmp(operation->args[0], ":") == 0)
-		return failure(err, FSIMG_INVALID, "':' names neither a user nor a group");
+		return fail(err, FSIMG_INVALID, "':' names neither a user nor a group");
 	return operation->verb != VERB_CHMOD || parse_mode(operation->args[0], &operation->mode) ||
-	    failure(
-		err, FSIMG_INVALID, "'%s' is not a mode such as 644 or go-w", operation->args[0]);
+	    fail(err, FSIMG_INVALID, "'%s' is not a mode such as 644 or go-w", operation->args[0]);
 }
 
 static bool
 failure_on_line(uint64_t line, struct fsimg_error *err)
 {
-	return line != 0 && failure_within(err, "line %" PRIu64, line);
+	return line != 0 && fail_within(err, "line %" PRIu64, line);
 }
 
 /* A no-break space, as pasted from a web page, cannot be seen in the message. */
@@ -100,7 +99,7 @@ script_add(
 	while (verb < VERB_COUNT && strcasecmp(words[0], verbs[verb].name) != 0)
 		verb++;
 	if (verb == VERB_COUNT) {
-		failure_set(err, FSIMG_INVALID,
+		error_set(err, FSIMG_INVALID,
 		    "'%.80s' is not one of put, untar, rm, mv, mkdir, ln, chmod and chown%s",
 		    words[0], is_ascii(words[0]) ? "" : "; it holds a character that is not ASCII");
 		return failure_on_line(line, err);
@@ -130,10 +129,10 @@ take_escape(char **from, char *to, struct fsimg_error *err)
 	    at[2] <= '7';
 
 	if (*at == '\0')
-		return failure(err, FSIMG_INVALID, "a line cannot end with a backslash");
+		return fail(err, FSIMG_INVALID, "a line cannot end with a backslash");
 	*to = (char)(octal ? (at[0] - '0') << 6 | (at[1] - '0') << 3 | (at[2] - '0') : *at);
 	*from += octal ? 3 : 1;
-	return *to != '\0' || failure(err, FSIMG_INVALID, "a name cannot hold a NUL");
+	return *to != '\0' || fail(err, FSIMG_INVALID, "a name cannot hold a NUL");
 }
 
 /* Undoes the quoting of the word at `*from`, in place, and moves past it. */
@@ -156,7 +155,7 @@ take_word(char **from, struct fsimg_error *err)
 	}
 	*from += **from != '\0';
 	*to = '\0';
-	return quote == 0 || failure(err, FSIMG_INVALID, "a %c is not closed", quote);
+	return quote == 0 || fail(err, FSIMG_INVALID, "a %c is not closed", quote);
 }
 
 static bool
@@ -190,8 +189,7 @@ script_parse(struct script *script, const char *text, size_t length, struct fsim
 		while (end < length && text[end] != '\n' && text[end] != '\r' && text[end] != '\0')
 			end++;
 		if (end < length && text[end] == '\0') {
-			failure_set(
-			    err, FSIMG_INVALID, "a NUL byte: this is not text, or is UTF-16");
+			error_set(err, FSIMG_INVALID, "a NUL byte: this is not text, or is UTF-16");
 			return failure_on_line(line, err);
 		}
 

@@ -2,8 +2,8 @@
 #ifndef MKIMAGE_REQUEST_H
 #define MKIMAGE_REQUEST_H
 
-#include "archive/source/source.h"
 #include "cli/command.h"
+#include <fsimg/source.h>
 
 struct request {
 	char *image;

@@ -2,7 +2,7 @@
 
 #ifdef HAVE_FUSE
 
-#include "cli/fail.h"
+#include "base/error.h"
 #include "cli/xalloc.h"
 #include "output/stat.h"
 
@@ -18,9 +18,6 @@
 #define FOR_GOOD 1e9 /* seconds */
 #define STAT_BLOCK_BYTES 512
 #define PREFERRED_READ_BYTES (128 * 1024)
-
-/* That of Linux 6.12. Older ones may show mmap stale memory after a pushed file: CVE-2024-44947. */
-#define FIRST_SOUND_PUSH_PROTOCOL 41
 
 /* A node's number is its inode's, except that FUSE numbers the root 1. */
 static uint64_t
@@ -78,7 +75,7 @@ describe(const struct server *server, uint64_t ino, struct fuse_entry_param *ent
     struct fsimg_error *err)
 {
 	if (ino < FSIMG_ROOT_INO)
-		return failure(err, FSIMG_DAMAGED, "the inode is reserved");
+		return fail(err, FSIMG_DAMAGED, "the inode is reserved");
 
 	struct fsimg_file *file = fsimg_file_open_inode(server->image->volume, ino, err);
 
@@ -106,7 +103,7 @@ describe(const struct server *server, uint64_t ino, struct fuse_entry_param *ent
 	    .st_ctim = {stat->ctime.sec, stat->ctime.nsec},
 	};
 	fsimg_file_close(file);
-	return sane || failure(err, FSIMG_DAMAGED, "the inode has an impossible type or size");
+	return sane || fail(err, FSIMG_DAMAGED, "the inode has an impossible type or size");
 }
 
 static void
@@ -115,8 +112,7 @@ on_init(void *context, struct fuse_conn_info *connection)
 	struct server *server = context;
 
 	server->abilities = connection->capable;
-	if (connection->proto_minor < FIRST_SOUND_PUSH_PROTOCOL)
-		server->forecast.pusher = NULL;
+
 	connection->want &= ~(unsigned)(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA);
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 }
@@ -223,8 +219,6 @@ on_read(fuse_req_t req, fuse_ino_t node, size_t length, off_t offset, struct fus
 	(void)info;
 	if (file == NULL)
 		return;
-	if (offset == 0)
-		forecast_read(&server->forecast, fuse_req_ctx(req)->pid, ino_of(node));
 
 	uint64_t size = fsimg_stat(file)->size_bytes,
 		 start = (uint64_t)offset < size ? (uint64_t)offset : size;
@@ -265,8 +259,7 @@ reply_entries(fuse_req_t req, fuse_ino_t node, size_t room, off_t offset, bool p
 
 	if (listing == NULL)
 		return;
-	if (offset == 0)
-		forecast_rewind(&server->forecast, listing->ino);
+
 	for (size_t i = (size_t)offset; i < listing->count; i++) {
 		const char *name = listing->entries[i].name;
 		struct fuse_entry_param entry = entry_for(server, &listing->entries[i], plus);
@@ -278,7 +271,6 @@ reply_entries(fuse_req_t req, fuse_ino_t node, size_t room, off_t offset, bool p
 		if (needed > room - used)
 			break;
 		used += needed;
-		forecast_listed(&server->forecast, listing->ino, &entry.attr);
 	}
 	if (used == 0 && listing->incomplete)
 		fuse_reply_err(req, EIO);
@@ -334,7 +326,8 @@ static bool
 add_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
 {
 	struct attribute_reply *reply = context;
-	char *name = attribute_name(attribute);
+	struct attribute_text full = attribute_name(attribute);
+	const char *name = full.text;
 	size_t length = reply->wanted == NULL ? strlen(name) + 1 : attribute->value_bytes;
 
 	(void)err;
@@ -345,7 +338,7 @@ add_attribute(void *context, const struct fsimg_attribute *attribute, struct fsi
 		reply->length += length;
 		reply->found = true;
 	}
-	free(name);
+
 	return true;
 }
 
@@ -420,7 +413,7 @@ void
 server_free(struct server *server)
 {
 	listing_cache_free(&server->listings);
-	forecast_free(&server->forecast);
+
 	free(server->buffer);
 }
 

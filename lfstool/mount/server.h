@@ -7,14 +7,14 @@
 #ifdef HAVE_FUSE
 
 #include "cli/image.h"
-#include "mount/forecast.h"
+#include "mount/fuse.h"
 #include "mount/listing.h"
 
 /* The session's user data. Start with all zeros but for `image`. */
 struct server {
 	struct image *image;
 	struct listing_cache listings;
-	struct forecast forecast;
+
 	unsigned abilities; /* the kernel's FUSE_CAP_ bits */
 	char *buffer;
 	size_t buffer_bytes;

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "output/message.h"
+
 #define UNPACK(command)                 \
 	"decompress it first (" command \
 	"), or if it is an archive, make an image of it with 'lfstool mkimage NEW from FILE'"
@@ -43,7 +45,7 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_DEFRAGMENT] = "; 'lfstool defrag-clean' defragments it",
     [FSIMG_ADVISE_FORCE_CLEAN] = "; 'lfstool clean --force' moves it as it is",
     [FSIMG_ADVISE_LIST_CHECKPOINTS] = "; 'lfstool checkpoints' lists those it has",
-    [FSIMG_ADVISE_GEOMETRY] = " (-b and --segment-size)",
+
     [FSIMG_ADVISE_UFS2EA] = ", so for NetBSD use -t ufs2ea",
     [FSIMG_ADVISE_NOT_STRICT] = "; without --strict it is left out",
     [FSIMG_ADVISE_EXPORT_OUTDATED] = "; 'lfstool export' takes the one that can",
@@ -104,11 +106,15 @@ with_advice(const char *message, struct fsimg_advice advice)
 {
 	bool is_known = (size_t)advice.code < sizeof(wordings) / sizeof(wordings[0]) &&
 	    wordings[advice.code] != NULL;
+	int first = (int)strcspn(advice.subject, " ");
 	struct advised_text out;
 
 	if (advice.code == FSIMG_ADVISE_OTHER_CONTENT)
 		snprintf(out.text, sizeof(out.text), "%s; %s", message,
 		    wording_for_content(advice.subject));
+	else if (advice.code == FSIMG_ADVISE_GEOMETRY)
+		snprintf(out.text, sizeof(out.text), "%s; '-b %.*s --segment-size%s' avoids that",
+		    message, first, advice.subject, advice.subject + first);
 	else if (advice.code == FSIMG_ADVISE_READ_STATE)
 		snprintf(out.text, sizeof(out.text), "%s; '--at %s' reads an earlier state",
 		    message, advice.subject);
@@ -116,4 +122,10 @@ with_advice(const char *message, struct fsimg_advice advice)
 		snprintf(out.text, sizeof(out.text), "%s%s", message,
 		    is_known ? wordings[advice.code] : "");
 	return out;
+}
+
+void
+say_note(void *name, const char *text)
+{
+	say("%s: %s", (const char *)name, note_text(text).text);
 }

@@ -30,4 +30,7 @@ loss_text(const struct fsimg_loss *loss)
 	return with_advice(loss->reason, loss->advice);
 }
 
+/* The `note` of a listener whose context is a file's name: says it on standard error. */
+void say_note(void *name, const char *text);
+
 #endif

@@ -2,33 +2,30 @@
  * After comments and one status line, a mapfile has a line for each block, in rising order:
  * position, size, and "+" if it was rescued.
  */
-#include "archive/rescue_map.h"
-
-#include "cli/fail.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 #include "common/lines.h"
-#include "output/message.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <fsimg/rescue_map.h>
 #include <stdio.h>
 #include <string.h>
 
 #define BLANKS " \t"
 
-struct map {
-	struct fsimg_range *unread;
-	size_t count;
+struct mapfile {
+	VECTOR(struct fsimg_range) unread;
 	uint64_t end;         /* of the last block */
 	uint64_t rescued_end; /* of the last that was rescued */
 	size_t lines;         /* that are no comment */
 };
 
-static void
-add_unread_until(struct map *map, uint64_t end)
+static bool
+add_unread_until(struct mapfile *map, uint64_t end, struct fsimg_error *err)
 {
-	map->unread = xgrow(map->unread, map->count, sizeof(*map->unread));
-	map->unread[map->count++] = (struct fsimg_range){map->rescued_end, end - map->rescued_end};
+	struct fsimg_range range = {map->rescued_end, end - map->rescued_end};
+
+	return vector_push(&map->unread, range, err);
 }
 
 static bool
@@ -47,11 +44,11 @@ parse_bytes(const char *word, uint64_t *bytes, struct fsimg_error *err)
 	*bytes = strtoull(word, &end, 0);
 	return (isdigit((unsigned char)*word) && *end == '\0' && errno == 0 &&
 		   *bytes <= INT64_MAX) ||
-	    failure(err, FSIMG_INVALID, "'%.40s' is not a number of bytes, such as 0x1000", word);
+	    fail(err, FSIMG_INVALID, "'%.40s' is not a number of bytes, such as 0x1000", word);
 }
 
 static bool
-parse_line(struct map *map, char *line, struct fsimg_error *err)
+parse_line(struct mapfile *map, char *line, struct fsimg_error *err)
 {
 	line[strcspn(line, "#")] = '\0';
 
@@ -66,38 +63,39 @@ parse_line(struct map *map, char *line, struct fsimg_error *err)
 	if (map->lines++ == 0 && is_mark(second, "?*/-FGfg+"))
 		return parse_bytes(first, &position, err);
 	if (mark == NULL || strtok_r(NULL, BLANKS, &rest) != NULL)
-		return failure(
+		return fail(
 		    err, FSIMG_INVALID, "expected POSITION SIZE STATUS, as in a ddrescue mapfile");
 	if (!parse_bytes(first, &position, err) || !parse_bytes(second, &size, err))
 		return false;
 	if (!is_mark(mark, "?*/-+"))
-		return failure(
+		return fail(
 		    err, FSIMG_INVALID, "the status '%.40s' is not one of + - / * and ?", mark);
 	if (position < map->end)
-		return failure(err, FSIMG_INVALID, "the block starts before the last one ends");
+		return fail(err, FSIMG_INVALID, "the block starts before the last one ends");
 	map->end = position + size;
 	if (*mark == '+') {
-		add_unread_until(map, position);
+		if (!add_unread_until(map, position, err))
+			return false;
 		map->rescued_end = map->end;
 	}
 	return true;
 }
 
 static bool
-parse(struct map *map, char *text, struct fsimg_error *err)
+parse(struct mapfile *map, char *text, struct fsimg_error *err)
 {
 	size_t number = 1;
 
 	for (char *line; (line = next_line(&text)) != NULL; number++) {
 		if (!parse_line(map, line, err))
-			return failure_within(err, "line %zu", number);
+			return fail_within(err, "line %zu", number);
 	}
-	return map->end > 0 || failure(err, FSIMG_INVALID, "the mapfile lists no blocks");
+	return map->end > 0 || fail(err, FSIMG_INVALID, "the mapfile lists no blocks");
 }
 
 /* Reading stops at a NUL, so an image that is given by mistake is not read whole. */
 static bool
-load(struct map *map, FILE *stream, struct fsimg_error *err)
+load(struct mapfile *map, FILE *stream, struct fsimg_error *err)
 {
 	char *text = NULL;
 	size_t capacity = 0;
@@ -105,10 +103,10 @@ load(struct map *map, FILE *stream, struct fsimg_error *err)
 	bool ok;
 
 	if (length > 0 && text[length - 1] == '\0')
-		ok = failure(err, FSIMG_INVALID,
+		ok = fail(err, FSIMG_INVALID,
 		    "it has a NUL byte; a ddrescue mapfile is text, in ASCII or UTF-8");
 	else if (!feof(stream))
-		ok = failure_errno(err, "cannot read");
+		ok = fail_errno(err, FSIMG_IO, "cannot read");
 	else
 		ok = parse(map, length > 0 ? text : (char[]){""}, err);
 	free(text);
@@ -116,21 +114,19 @@ load(struct map *map, FILE *stream, struct fsimg_error *err)
 }
 
 struct fsimg_range *
-rescue_map_read(const char *path, size_t *count)
+fsimg_rescue_map_read(const char *path, size_t *count, struct fsimg_error *err)
 {
-	FILE *stream = fopen(path, "r");
-	struct map map = {0};
-	struct fsimg_error err;
-	bool ok = stream != NULL ? load(&map, stream, &err) : failure_errno(&err, "cannot open");
+	FILE *stream = fopen(path, "re");
+	struct mapfile map = {0};
+	bool ok =
+	    stream != NULL ? load(&map, stream, err) : fail_errno(err, FSIMG_IO, "cannot open");
 
 	if (stream != NULL)
 		fclose(stream);
-	if (!ok) {
-		say("%s: %s", path, err.message);
-		free(map.unread);
+	if (!ok || !add_unread_until(&map, UINT64_MAX, err)) {
+		free(map.unread.items);
 		return NULL;
 	}
-	add_unread_until(&map, UINT64_MAX);
-	*count = map.count;
-	return map.unread;
+	*count = map.unread.count;
+	return map.unread.items;
 }

@@ -2,6 +2,8 @@
 
 #include "base/arith.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static void
@@ -29,6 +31,28 @@ copy_text(const char *text, size_t length, struct fsimg_error *err)
 	if (copy != NULL)
 		memcpy(copy, text, length);
 	return copy;
+}
+
+void *
+allocated(void *memory, struct fsimg_error *err)
+{
+	if (memory == NULL)
+		error_set(err, FSIMG_NO_MEMORY, "out of memory");
+	return memory;
+}
+
+char *
+format_text(struct fsimg_error *err, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+
+	int length = vasprintf(&text, format, args);
+
+	va_end(args);
+	return allocated(length < 0 ? NULL : text, err);
 }
 
 bool

@@ -12,6 +12,12 @@ void *allocate(uint64_t count, size_t item_bytes, struct fsimg_error *err);
 /* Copies `length` bytes, and ends them with NUL. */
 char *copy_text(const char *text, size_t length, struct fsimg_error *err);
 
+/* As sprintf, into memory of its own. */
+PRINTF_LIKE(2) char *format_text(struct fsimg_error *err, const char *format, ...);
+
+/* Passes on what another library has allocated, and says so if that is nothing. */
+void *allocated(void *memory, struct fsimg_error *err);
+
 bool all_zero(const void *bytes, size_t length);
 
 /* Reads a caller's options, which start with their size and may come from an older release. */

@@ -4,11 +4,11 @@
 #define SMALL_FILE_BYTES (64 << 10) /* not worth a look */
 
 uint64_t
-zeros_limit_bytes(const struct image *image)
+zeros_limit_bytes(const struct fsimg_volume *volume)
 {
-	const struct fsimg_info *info = image->volume == NULL ? NULL : fsimg_info(image->volume);
+	const struct fsimg_info *info = fsimg_info(volume);
 
-	return LEAST_LIMIT_BYTES + (info == NULL || info->truncated ? 0 : info->size_bytes);
+	return LEAST_LIMIT_BYTES + (info->truncated ? 0 : info->size_bytes);
 }
 
 struct fsimg_span

@@ -5,10 +5,10 @@
 #ifndef COMMON_HOLES_H
 #define COMMON_HOLES_H
 
-#include "cli/image.h"
+#include <fsimg/file.h>
 
 /* How many bytes of holes one command may turn into zeros. */
-uint64_t zeros_limit_bytes(const struct image *image);
+uint64_t zeros_limit_bytes(const struct fsimg_volume *volume);
 
 /*
  * The first hole that takes the file's, with the `*spent_bytes` of earlier files, past the limit.

@@ -1,17 +1,15 @@
 #include "common/table.h"
 
-#include "cli/xalloc.h"
+#include "base/hash.h"
+#include "base/memory.h"
 
 #include <string.h>
 
-#define FIRST_CAPACITY 64
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 /* The name follows the record, in the same allocation. */
 struct table_item {
+	struct table_item *next; /* with the same hash */
 	uint64_t number;
-	uint32_t hash;
-	uint32_t record_bytes;
+	uint64_t record_bytes;
 	uint64_t record[];
 };
 
@@ -21,76 +19,45 @@ name_of(const struct table_item *item)
 	return (char *)item->record + item->record_bytes;
 }
 
-static uint32_t
+static uint64_t
 hash_of(uint64_t number, const char *name)
 {
-	uint64_t hash = number * GOLDEN_RATIO;
-
-	for (; *name != '\0'; name++)
-		hash = (hash ^ (hash >> 32) ^ (uint8_t)*name) * GOLDEN_RATIO;
-	return (uint32_t)(hash >> 32);
+	return hash_text(split_mix(number), name, strlen(name));
 }
 
-/* The slot that has the key, or else the empty one where it belongs. */
-static struct table_item **
-slot_for(const struct table *table, uint32_t hash, uint64_t number, const char *name)
+static void *
+find_in(struct table_item *item, uint64_t number, const char *name)
 {
-	for (size_t i = hash;; i++) {
-		struct table_item **slot = &table->slots[i & (table->capacity - 1)];
-		const struct table_item *item = *slot;
-
-		if (item == NULL ||
-		    (item->hash == hash && item->number == number &&
-			strcmp(name_of(item), name) == 0))
-			return slot;
-	}
-}
-
-static void
-grow(struct table *table)
-{
-	struct table old = *table;
-
-	table->capacity = old.capacity == 0 ? FIRST_CAPACITY : 2 * old.capacity;
-	table->slots = xcalloc(table->capacity, sizeof(*table->slots));
-	for (size_t i = 0; i < old.capacity; i++) {
-		struct table_item *item = old.slots[i];
-
-		if (item != NULL)
-			*slot_for(table, item->hash, item->number, name_of(item)) = item;
-	}
-	free(old.slots);
+	while (item != NULL && (item->number != number || strcmp(name_of(item), name) != 0))
+		item = item->next;
+	return item == NULL ? NULL : item->record;
 }
 
 void *
 table_find(const struct table *table, uint64_t number, const char *name)
 {
-	if (table->count == 0)
-		return NULL;
-
-	struct table_item *item = *slot_for(table, hash_of(number, name), number, name);
-
-	return item == NULL ? NULL : item->record;
+	return find_in(map_pointer(&table->chains, hash_of(number, name)), number, name);
 }
 
 void *
-table_enter(struct table *table, uint64_t number, const char *name, size_t record_bytes)
+table_enter(struct table *table, uint64_t number, const char *name, size_t record_bytes,
+    struct fsimg_error *err)
 {
-	if (2 * table->count >= table->capacity)
-		grow(table);
+	struct map_entry *chain = map_add(&table->chains, hash_of(number, name), err);
+	void *known = chain == NULL ? NULL : find_in(chain->pointer, number, name);
 
-	uint32_t hash = hash_of(number, name);
-	struct table_item **slot = slot_for(table, hash, number, name);
+	if (chain == NULL || known != NULL)
+		return known;
 
-	if (*slot == NULL) {
-		size_t name_bytes = strlen(name) + 1;
+	size_t name_bytes = strlen(name) + 1;
+	struct table_item *item = allocate(1, sizeof(*item) + record_bytes + name_bytes, err);
 
-		*slot = xcalloc(1, sizeof(**slot) + record_bytes + name_bytes);
-		**slot = (struct table_item){number, hash, (uint32_t)record_bytes};
-		memcpy(name_of(*slot), name, name_bytes);
-		table->count++;
-	}
-	return (*slot)->record;
+	if (item == NULL)
+		return NULL;
+	*item = (struct table_item){chain->pointer, number, record_bytes};
+	memcpy(name_of(item), name, name_bytes);
+	chain->pointer = item;
+	return item->record;
 }
 
 const char *
@@ -102,11 +69,15 @@ table_name(const void *record)
 void
 table_free(struct table *table, void (*release)(void *record))
 {
-	for (size_t i = 0; i < table->capacity; i++) {
-		if (table->slots[i] != NULL && release != NULL)
-			release(table->slots[i]->record);
-		free(table->slots[i]);
+	const struct map_entry *chain;
+
+	for (size_t at = 0; (chain = map_next(&table->chains, &at)) != NULL;) {
+		for (struct table_item *item = chain->pointer, *next; item != NULL; item = next) {
+			next = item->next;
+			if (release != NULL)
+				release(item->record);
+			free(item);
+		}
 	}
-	free(table->slots);
-	*table = (struct table){0};
+	map_free(&table->chains);
 }

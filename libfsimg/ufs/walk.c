@@ -1,10 +1,8 @@
 #include "ufs/walk.h"
 
+#include "base/descent.h"
 #include "ufs/content.h"
 #include "ufs/directory.h"
-
-/* A path is passed on for each name, so without a limit the work grows as the depth squared. */
-#define MAX_PATH_BYTES (64 * KIB)
 
 /* Whoever goes by a link count of 1 reads the file again for each of its names. */
 #define MAX_UNCOUNTED_NAMES 8
@@ -115,19 +113,6 @@ set_path(struct walk *walk, size_t parent_length, const char *name, struct fsimg
 }
 
 static bool
-may_enter(const struct walk *walk, uint64_t ino, struct fsimg_error *err)
-{
-	if (map_find(&walk->met, ino) != NULL)
-		return fail(err, FSIMG_DAMAGED, "a second name for directory inode %" PRIu64, ino);
-	if (walk->path.count - walk->frames.items[0].path_length > MAX_PATH_BYTES)
-		return fail(err, FSIMG_DAMAGED,
-		    "directory inode %" PRIu64 " lies too deep: its path is longer than %" PRIu64
-		    " bytes",
-		    ino, MAX_PATH_BYTES);
-	return true;
-}
-
-static bool
 count_name(struct walk *walk, const struct inode *file, struct fsimg_error *err)
 {
 	if (file->nlink > 1 || file->size <= SMALL_FILE_BYTES)
@@ -151,8 +136,10 @@ read_child(struct walk *walk, const struct frame *frame, const struct child *chi
 		    child->ino);
 	if (!inode_read_linked(walk->vol, child->ino, inode, err))
 		return false;
-	return inode_is_directory(inode) ? may_enter(walk, child->ino, err)
-					 : count_name(walk, inode, err);
+	return inode_is_directory(inode)
+	    ? may_descend(
+		  &walk->met, child->ino, walk->path.count - walk->frames.items[0].path_length, err)
+	    : count_name(walk, inode, err);
 }
 
 struct walk *

@@ -183,12 +183,21 @@ super() {
 	[ "$status" = 12 ]
 }
 
+# same_dump 'FLAGS OF DUMPLFS' ARGUMENT-OF-DUMP...
+same_dump() {
+	# shellcheck disable=SC2086 # several flags
+	dumplfs $1 test.img >theirs
+	lfstool dump test.img "${@:2}" >ours
+	grep -q magic ours
+	cmp theirs ours
+}
+
 @test "dumplfs chooses the sections of dump" {
 	fixture lfs/v2-8k
-	cmp <(dumplfs -a test.img) <(lfstool dump test.img super log)
-	cmp <(dumplfs -iS test.img) <(lfstool dump test.img all)
+	same_dump -a super log
+	same_dump -iS all
 	sector=$(lfstool dump --json test.img super | jq '.superblocks[2].sector')
-	cmp <(dumplfs -b "$sector" -s 0 -s 3 test.img) <(lfstool dump --superblock "$sector" test.img super segment=0 segment=3)
+	same_dump "-b $sector -s 0 -s 3" --superblock "$sector" super segment=0 segment=3
 	run -1 dumplfs -s 99999 test.img
 	run -1 dumplfs missing.img
 	run -1 dumplfs "$FIXTURES/ffs/ufs2-le.img"

@@ -107,7 +107,8 @@ all_say() {
 		set_pointer /wide 'db[0]'
 		all_say "test.img: /wide: lost bytes 0-$(($(geometry block_size) - 1)): "
 		only_loses /wide/
-		last=$(lfstool ls test.img /wide | tail -n 1) || true
+		run -4 --separate-stderr lfstool ls test.img /wide
+		last=${lines[-1]}
 		lfstool cat test.img "/wide/$last" | cmp - "out/wide/$last"
 		run -4 lfstool stat test.img /wide/perhaps-it-was-here
 	done
@@ -149,7 +150,7 @@ all_say() {
 	for name in v2-8k v1-be lfs64-le; do
 		fixture lfs/$name
 		wipe test.img 0 16384
-		run --separate-stderr lfstool export test.img -o all.mtree
+		run -0 --separate-stderr lfstool export test.img -o all.mtree
 		contains "$stderr" "superblock"
 		same_mtree "$FIXTURES/lfs/$name.mtree" all.mtree
 	done

@@ -223,27 +223,7 @@ make_crowd() {
 	build from in.tar
 }
 
-# Whether the kernel has the start of a file in its cache. It tells only the file's owner.
-is_cached() {
-	(($(fincore -n -o PAGES "$1") > 0))
-}
-
-@test "files are read ahead for one who reads them all in order, and for no other" {
-	needs fincore
-	printf '6.12\n%s\n' "$(uname -r)" | sort -CV || skip "Linux is older than 6.12"
-	make_crowd
-	serve test.img
-	cat mnt/even/?[0-4]5 >/dev/null
-	[ "$(fincore -n -o PAGES mnt/even/* | grep -vcw 0)" = 15 ]
-	unmount
-	serve test.img
-	cat mnt/even/10[0-8] >/dev/null
-	is_cached mnt/even/109
-	run ! is_cached mnt/even/399
-	unmount
-}
-
-@test "what is read ahead is right, for one reader and for several" {
+@test "what is read is right, for one reader and for several" {
 	make_crowd
 	mkdir tree
 	tar xf in.tar -C tree
@@ -257,7 +237,7 @@ is_cached() {
 	done
 }
 
-@test "a damaged file among those read ahead gives EIO, and is a loss only if it is asked for" {
+@test "a damaged file gives EIO, and is a loss only if it is asked for" {
 	make_crowd
 	set_pointer /even/110 'db[0]'
 	serve test.img
@@ -269,7 +249,7 @@ is_cached() {
 	unmount 4
 }
 
-@test "a signal ends it while files are being read ahead" {
+@test "a signal ends it while files are being read" {
 	make_crowd
 	for bytes in 200K 1M 3M 9M; do
 		serve test.img

@@ -275,7 +275,7 @@ START_TEST(with_no_safe_step_only_a_copy_is_cleaned)
 
 	fails_with(FSIMG_NO_SPACE,
 	    try_run(power_cut_watch(cut, image), NULL, &cleaning, NULL, &moved_bytes));
-	ck_assert_ptr_nonnull(strstr(error.message, "-o"));
+	ck_assert_int_eq(fsimg_error_advice(&error).code, FSIMG_ADVISE_CHANGE_COPY);
 	ck_assert_uint_eq(power_cut_events(cut), 0);
 	power_cut_free(cut);
 	run(image, image, _i ? &defragmenting : &cleaning);

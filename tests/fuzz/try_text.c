@@ -1,12 +1,12 @@
 /* Gives the same bytes to every reader of text. */
 #include "archive/mtree/parser.h"
-#include "archive/rescue_map.h"
 #include "archive/source/accounts.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
 #include "edit/script.h"
 #include "fuzz/harness.h"
 
+#include <fsimg/rescue_map.h>
 #include <string.h>
 
 static bool
@@ -16,7 +16,7 @@ names_a_line(void)
 }
 
 static bool
-measure_entry(void *total, struct source_entry *entry, struct fsimg_error *err)
+measure_entry(void *total, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	const char *texts[] = {entry->file.path, entry->file.symlink_target, entry->keys->uname,
 	    entry->keys->gname, entry->keys->contents};
@@ -31,9 +31,9 @@ static void
 try_mtree(const uint8_t *text, size_t length)
 {
 	size_t total = 0;
-	struct mtree_parser *parser = mtree_open(measure_entry, &total);
+	struct mtree_parser *parser = mtree_open(measure_entry, &total, &error);
 
-	mtree_recognises(text, length);
+	mtree_recognises(text, length, &(bool){false}, &error);
 	require((mtree_parse(parser, text, length, &error) && mtree_parse(parser, "", 0, &error)) ||
 	    names_a_line());
 	mtree_close(parser);
@@ -57,7 +57,7 @@ try_rescue_map(const uint8_t *text, size_t length)
 
 	require(stream != NULL && fwrite(text, 1, length, stream) == length && fclose(stream) == 0);
 
-	struct fsimg_range *unread = rescue_map_read(MAP_PATH, &count);
+	struct fsimg_range *unread = fsimg_rescue_map_read(MAP_PATH, &count, &error);
 
 	for (size_t i = 0; unread != NULL && i < count; i++) {
 		require(
@@ -82,14 +82,14 @@ void
 try_text(const uint8_t *text, size_t length)
 {
 	char *string = xcheck(strndup((const char *)text, length));
-	struct accounts accounts = {0};
+	struct fsimg_accounts accounts = {0};
 
 	watch_time(true);
 	try_mtree(text, length);
 	try_script(text, length);
 	try_rescue_map(text, length);
 	try_values(string);
-	accounts_load(&accounts, PASSWD, string);
+	accounts_load(&accounts, PASSWD, string, &error);
 	accounts_free(&accounts);
 	watch_time(false);
 	free(string);

@@ -2,8 +2,13 @@
 #ifndef SUPPORT_SUITE_H
 #define SUPPORT_SUITE_H
 
+#include "base/error.h"
+
+/* Check has a macro of this name too. */
+#pragma push_macro("fail")
+#undef fail
 #include <check.h>
-#include <fsimg/error.h>
+#pragma pop_macro("fail")
 
 /*
  * Ends tests/FOLDER/NAME.c, and is followed by a body that adds the cases:

@@ -25,7 +25,8 @@ static struct device *
 wrapped(enum fsimg_wrapper wrapper, enum byte_order order)
 {
 	struct device *disk = memory_device(DISK_BYTES);
-	struct volume vol = {.format = FSIMG_UFS1,
+	struct volume vol = {.kind = format_table(FSIMG_UFS1),
+	    .format = FSIMG_UFS1,
 	    .order = order,
 	    .size_bytes = VOLUME_BYTES,
 	    .block_bytes = 8 * KIB,

@@ -2,6 +2,7 @@
 #include "archive/stream/decoder.h"
 #include "archive/stream/feed.h"
 #include "cli/command.h"
+#include "cli/source.h"
 #include "support/suite.h"
 
 #include <stdio.h>
@@ -10,6 +11,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
+
+static const struct fsimg_source_options mapping = {.may_map = true};
 
 enum {
 	ROUNDS = 300,
@@ -205,9 +208,9 @@ static bool
 reads_to_the_end(const struct sample *sample, enum pace pace)
 {
 	FILE *file = file_of(sample);
-	struct inflow *inflow = inflow_open(fileno(file), &error);
+	struct input *input = input_open(fileno(file), &mapping, &error);
 	struct chunk chunk;
-	struct feed *feed = feed_open(inflow, &chunk, &error);
+	struct feed *feed = feed_open(input, &chunk, &error);
 	bool good = feed != NULL;
 
 	if (good && pace != NO_THREAD)
@@ -215,7 +218,7 @@ reads_to_the_end(const struct sample *sample, enum pace pace)
 
 	/* With zlib, the thread stops at the first wrong trailer, so it may get no further. */
 	while (good && pace == LATE &&
-	    inflow_bytes_read(inflow) < MIN(sample->member_ends[0], LARGE_BYTES / 2))
+	    input_bytes_read(input) < MIN(sample->member_ends[0], LARGE_BYTES / 2))
 		usleep(1000);
 	while (good && (good = feed_next(feed, &chunk, &error)) && chunk.length > 0)
 		ok(memcmp(chunk.bytes, sample->plain + chunk.offset, chunk.length) == 0);
@@ -224,7 +227,7 @@ reads_to_the_end(const struct sample *sample, enum pace pace)
 	else if (feed != NULL)
 		fails_with(FSIMG_INVALID, feed_next(feed, &chunk, &error));
 	feed_close(feed);
-	inflow_close(inflow);
+	input_close(input);
 	fclose(file);
 	return good;
 }
@@ -264,16 +267,16 @@ read_while_it_shrinks(off_t kept_bytes)
 {
 	struct sample sample = large_sample(LARGE_BYTES);
 	FILE *file = file_of(&sample);
-	struct inflow *inflow = inflow_open(fileno(file), &error);
+	struct input *input = input_open(fileno(file), &mapping, &error);
 	struct chunk chunk;
-	struct feed *feed = feed_open(inflow, &chunk, &error);
+	struct feed *feed = feed_open(input, &chunk, &error);
 
 	ok(feed != NULL && ftruncate(fileno(file), kept_bytes) == 0);
 	feed_read_ahead(feed);
 	while (feed_next(feed, &chunk, &error))
 		ck_assert_uint_gt(chunk.length, 0);
 	feed_close(feed);
-	inflow_close(inflow);
+	input_close(input);
 	fclose(file);
 	free_sample(&sample);
 }
@@ -281,6 +284,7 @@ read_while_it_shrinks(off_t kept_bytes)
 /* Within the window that is mapped, a signal ends the process. Beyond it, a read falls short. */
 START_TEST(a_file_that_shrinks_is_a_failure_and_no_crash)
 {
+	exit_on_lost_page();
 	read_while_it_shrinks(_i == 0 ? LARGE_BYTES / 8 : LARGE_BYTES / 2);
 	exit(STATUS_FAILED);
 }

@@ -17,7 +17,7 @@ static const char sample[] = "\xef\xbb\xbf#mtree\r\n"
 			     "./x/y link=\\t flags=schg,0x800";
 
 static bool
-print_entry(void *context, struct source_entry *entry, struct fsimg_error *err)
+print_entry(void *context, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	(void)err;
 	fprintf(context, "%" PRIu64 " %s %d %o %" PRIu64 " %" PRId64 ".%" PRId64 " %x\n",
@@ -33,7 +33,7 @@ parse(const char *text, size_t length, size_t piece)
 	char *printed;
 	size_t printed_length;
 	FILE *stream = open_memstream(&printed, &printed_length);
-	struct mtree_parser *parser = mtree_open(print_entry, stream);
+	struct mtree_parser *parser = mtree_open(print_entry, stream, &error);
 	bool good = true;
 
 	for (size_t at = 0; good && at < length; at += piece)

@@ -1,30 +1,15 @@
 #include "archive/export/exporter.h"
-#include "cli/fail.h"
-#include "cli/xalloc.h"
-#include "output/message.h"
-#include "output/progress.h"
+#include "base/memory.h"
 
 #include <archive_entry.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define MTREE_SIGNATURE "#mtree\n"
 
 static const char *const format_names[] = {"pax", "cpio", "mtree", "bodyfile", NULL};
-
-const struct option_spec archive_option = {.name = "output",
-    .letter = 'o',
-    .type = OPTION_TEXT,
-    .value_name = "FILE",
-    .help = "write to FILE, compressed as its suffix says"};
-const struct option_spec archive_format_option = {.name = "format",
-    .type = OPTION_CHOICE,
-    .value_name = "FORMAT",
-    .help = "pax (the default), cpio, mtree or bodyfile",
-    .choices = format_names};
 
 static const struct compression {
 	const char *suffix;
@@ -80,35 +65,31 @@ compression_of(const char *path)
 	return compression;
 }
 
-static enum tree_format
-format_of(const char *path)
+bool
+fsimg_export_format_of(const char *name, enum fsimg_export_format *format)
 {
-	const char *compressed = compression_of(path)->suffix;
-	size_t length = strlen(path) - (compressed == NULL ? 0 : strlen(compressed) + 1);
+	static const char *const others[] = {"zip", "7z", "rar", "iso", "Z", NULL};
+	const char *compressed = compression_of(name)->suffix;
+	size_t length = strlen(name) - (compressed == NULL ? 0 : strlen(compressed) + 1);
 
-	for (unsigned format = 0; format_names[format] != NULL; format++) {
-		if (has_suffix(path, length, format_names[format]))
-			return format;
+	*format = FSIMG_EXPORT_PAX;
+	for (unsigned i = 0; format_names[i] != NULL; i++) {
+		if (has_suffix(name, length, format_names[i]))
+			*format = i;
 	}
-	return TREE_PAX;
+	for (const char *const *suffix = others; *suffix != NULL; suffix++) {
+		if (has_suffix(name, strlen(name), *suffix))
+			return false;
+	}
+	return true;
 }
 
 static bool
-promises_another_format(const char *path)
+pass_on(struct fsimg_exporter *exporter, const void *data, size_t length)
 {
-	for (const char *const *suffix = CHOICES("zip", "7z", "rar", "iso", "Z"); *suffix != NULL;
-	     suffix++) {
-		if (has_suffix(path, strlen(path), *suffix))
-			return true;
-	}
-	return false;
-}
-
-static bool
-pass_on(struct tree_writer *writer, const void *data, size_t length)
-{
-	writer->stopped = writer->stopped || !sink_write(writer->sink, data, length, &writer->why);
-	return !writer->stopped;
+	exporter->stopped =
+	    exporter->stopped || !write_behind_write(exporter->sink, data, length, &exporter->why);
+	return !exporter->stopped;
 }
 
 static la_ssize_t
@@ -121,71 +102,75 @@ on_write(struct archive *archive, void *context, const void *data, size_t length
 }
 
 bool
-writer_failure(const struct tree_writer *writer, struct fsimg_error *err)
+writer_failure(const struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
-	const char *cause = archive_error_string(writer->archive);
+	const char *cause = archive_error_string(exporter->archive);
 
-	if (!writer->stopped)
-		return failure(err, FSIMG_IO, "cannot write to %s: %s", writer->out.name,
+	if (!exporter->stopped)
+		return fail(err, FSIMG_IO, "cannot write to %s: %s", exporter->options.name,
 		    cause == NULL ? "libarchive gives no reason" : cause);
-	*err = writer->why;
+	*err = exporter->why;
 	return false;
 }
 
 bool
-writer_put(struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err)
+writer_put(
+    struct fsimg_exporter *exporter, const void *data, size_t length, struct fsimg_error *err)
 {
-	return archive_write_data(writer->archive, data, length) == (la_ssize_t)length ||
-	    writer_failure(writer, err);
+	return archive_write_data(exporter->archive, data, length) == (la_ssize_t)length ||
+	    writer_failure(exporter, err);
 }
 
 bool
-writer_bypass(struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err)
+writer_bypass(
+    struct fsimg_exporter *exporter, const void *data, size_t length, struct fsimg_error *err)
 {
-	return pass_on(writer, data, length) || writer_failure(writer, err);
+	return pass_on(exporter, data, length) || writer_failure(exporter, err);
 }
 
 bool
-writer_advance(struct tree_writer *writer, uint64_t bytes, struct fsimg_error *err)
+writer_advance(struct fsimg_exporter *exporter, uint64_t bytes, struct fsimg_error *err)
 {
-	writer->done_bytes += bytes;
-	return progress_show(
-		   NULL, &(struct fsimg_progress){"exporting", writer->done_bytes, 0, true}) ||
-	    failure(err, FSIMG_INTERRUPTED, "interrupted");
+	exporter->done_bytes += bytes;
+	return progress_bytes(
+	    &exporter->options.listener, "exporting", exporter->done_bytes, 0, err);
 }
 
 void
-writer_omit(struct tree_writer *writer, enum omission omission, const struct tree_member *member)
+writer_omit(
+    struct fsimg_exporter *exporter, enum omission omission, const struct tree_member *member)
 {
-	if (writer->omitted[omission].count++ == 0)
-		writer->omitted[omission].first_path = xstrdup(member->reading.path);
+	if (exporter->omitted[omission].count++ == 0)
+		error_set(&exporter->omitted[omission].first, FSIMG_OK, "%s", member->reading.path);
 	if (omissions[omission].whole_file)
-		say("%s: %s: left out: %s cannot hold %s", writer->image->path,
-		    member->reading.path, format_names[writer->format], omissions[omission].what);
+		note(&exporter->options.listener, "%s: left out: %s cannot hold %s",
+		    member->reading.path, format_names[exporter->options.format],
+		    omissions[omission].what);
 }
 
 static void
-sum_up_omissions(const struct tree_writer *writer)
+sum_up_omissions(const struct fsimg_exporter *exporter)
 {
 	for (size_t kind = 0; kind < OMISSION_KINDS; kind++) {
-		uint64_t count = writer->omitted[kind].count;
+		uint64_t count = exporter->omitted[kind].count;
 
 		if (count == 0 || omissions[kind].whole_file)
 			continue;
-		say("%s: this %s output lacks %s: %" PRIu64 " %s %s", writer->image->path,
-		    format_names[writer->format], omissions[kind].what, count,
-		    count == 1 ? "file," : "files, the first", writer->omitted[kind].first_path);
+		note(&exporter->options.listener, "this %s output lacks %s: %" PRIu64 " %s %s",
+		    format_names[exporter->options.format], omissions[kind].what, count,
+		    count == 1 ? "file," : "files, the first",
+		    exporter->omitted[kind].first.message);
 	}
 }
 
 static bool
-choose_format(struct tree_writer *writer)
+choose_format(struct fsimg_exporter *exporter)
 {
-	struct archive *archive = writer->archive;
+	struct archive *archive = exporter->archive;
 
-	if (writer->format == TREE_CPIO)
+	if (exporter->options.format == FSIMG_EXPORT_CPIO)
 		return archive_write_set_format_cpio_newc(archive) == ARCHIVE_OK;
-	if (writer->format != TREE_PAX)
+	if (exporter->options.format != FSIMG_EXPORT_PAX)
 		return archive_write_set_format_raw(archive) == ARCHIVE_OK;
 
 	/* GNU tar and bsdtar both read this form of attributes, and neither warns of it. */
@@ -194,98 +179,101 @@ choose_format(struct tree_writer *writer)
 }
 
 static bool
-start(struct tree_writer *writer, const struct compression *compression, struct fsimg_error *err)
+start(
+    struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
 {
-	struct archive *archive = writer->archive;
+	struct archive *archive = exporter->archive;
 
-	writer->compressed = compression->add_filter != NULL;
-	if (!choose_format(writer) ||
-	    (writer->compressed && compression->add_filter(archive) < ARCHIVE_WARN))
-		return writer_failure(writer, err);
+	exporter->compressed = compression->add_filter != NULL;
+	if (!choose_format(exporter) ||
+	    (exporter->compressed && compression->add_filter(archive) < ARCHIVE_WARN))
+		return writer_failure(exporter, err);
 
 	/* So that one tree always gives the same bytes. */
 	if (compression->add_filter == archive_write_add_filter_gzip)
 		archive_write_set_filter_option(archive, "gzip", "timestamp", NULL);
 	archive_write_set_bytes_per_block(archive, 0);
-	if (archive_write_open(archive, writer, NULL, on_write, NULL) != ARCHIVE_OK)
-		return writer_failure(writer, err);
-	if (writer->format == TREE_PAX || writer->format == TREE_CPIO)
+	if (archive_write_open(archive, exporter, NULL, on_write, NULL) != ARCHIVE_OK)
+		return writer_failure(exporter, err);
+	if (exporter->options.format == FSIMG_EXPORT_PAX ||
+	    exporter->options.format == FSIMG_EXPORT_CPIO)
 		return true;
 
 	/* To libarchive, which only compresses it, a listing is the content of a single file. */
-	archive_entry_set_filetype(writer->entry, AE_IFREG);
-	if (archive_write_header(archive, writer->entry) != ARCHIVE_OK)
-		return writer_failure(writer, err);
-	return writer->format != TREE_MTREE ||
-	    writer_put(writer, MTREE_SIGNATURE, strlen(MTREE_SIGNATURE), err);
+	archive_entry_set_filetype(exporter->entry, AE_IFREG);
+	if (archive_write_header(archive, exporter->entry) != ARCHIVE_OK)
+		return writer_failure(exporter, err);
+	return exporter->options.format != FSIMG_EXPORT_MTREE ||
+	    writer_put(exporter, MTREE_SIGNATURE, strlen(MTREE_SIGNATURE), err);
+}
+
+static void
+count_loss(void *context, const struct fsimg_loss *loss)
+{
+	struct fsimg_exporter *exporter = context;
+	const struct fsimg_losses *losses = exporter->options.losses;
+
+	if (exporter->summary.losses++ == 0) {
+		error_set(&exporter->first_loss, FSIMG_DAMAGED, "%s", loss->reason);
+		error_prefix(&exporter->first_loss, "%s", loss->path);
+	}
+	if (losses != NULL)
+		losses->lost(losses->context, loss);
 }
 
 static bool
-open_output(
-    struct tree_writer *writer, const struct invocation *inv, const char *path, enum status *status)
+set_up(struct fsimg_exporter *exporter, int fd, struct fsimg_error *err)
 {
-	struct fsimg_error err;
+	struct fsimg_export_options *options = &exporter->options;
 
-	if (promises_another_format(path)) {
-		*status = usage_error(inv->command,
-		    "%s would not be what its name says; try a name that ends in .tar.gz", path);
-		return false;
-	}
-	if (!outfile_open(&writer->out, path, writer->image->path, &err)) {
-		*status = image_failure(writer->image, &err);
-		return false;
-	}
-	if (writer->format == TREE_MTREE || writer->format == TREE_BODYFILE ||
-	    !isatty(writer->out.fd))
-		return true;
-	outfile_discard(&writer->out);
-	*status = usage_error(
-	    inv->command, "an archive does not belong on a terminal: give -o FILE, or a pipe");
-	return false;
+	if ((unsigned)options->format > FSIMG_EXPORT_BODYFILE)
+		return fail(err, FSIMG_UNSUPPORTED, "no such format");
+	if (options->name == NULL)
+		options->name = "the output";
+	exporter->losses = (struct fsimg_losses){exporter, count_loss};
+	exporter->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	if (exporter->utf8 == (locale_t)0)
+		exporter->utf8 = newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
+	return allocated(exporter->utf8, err) != NULL &&
+	    (exporter->archive = allocated(archive_write_new(), err)) != NULL &&
+	    (exporter->entry = allocated(archive_entry_new(), err)) != NULL &&
+	    (exporter->buffer = allocate(1, WRITER_BUFFER_BYTES, err)) != NULL &&
+	    (exporter->sink = write_behind_open(fd, options->name, err)) != NULL &&
+	    start(exporter, compression_of(options->name), err);
 }
 
-struct tree_writer *
-tree_writer_open(struct image *image, const struct invocation *inv, enum status *status)
+struct fsimg_exporter *
+fsimg_export_open(int fd, const struct fsimg_export_options *options, struct fsimg_error *err)
 {
-	const char *path = given(inv, &archive_option) ? option_text(inv, &archive_option) : "-";
-	struct tree_writer *writer = xcalloc(1, sizeof(*writer));
-	struct fsimg_error err;
+	struct fsimg_exporter *exporter = allocate(1, sizeof(*exporter), err);
 
-	writer->image = image;
-	writer->format =
-	    (enum tree_format)option_number(inv, &archive_format_option, format_of(path));
-	if (!open_output(writer, inv, path, status)) {
-		free(writer);
-		return NULL;
-	}
-	writer->sink = sink_open(&writer->out);
-	writer->archive = xcheck(archive_write_new());
-	writer->entry = xcheck(archive_entry_new());
-	writer->buffer = xcalloc(1, WRITER_BUFFER_BYTES);
-	writer->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-	if (writer->utf8 == (locale_t)0)
-		writer->utf8 = xcheck(newlocale(LC_CTYPE_MASK, "C", (locale_t)0));
-	if (start(writer, compression_of(path), &err))
-		return writer;
-	*status = tree_writer_close(writer, image_failure(image, &err));
+	if (exporter != NULL &&
+	    copy_options(&exporter->options, sizeof(exporter->options), options, err) &&
+	    set_up(exporter, fd, err))
+		return exporter;
+	fsimg_export_close(exporter);
 	return NULL;
 }
 
 bool
-tree_writer_add(struct tree_writer *writer, const char *path, const struct fsimg_file *file,
-    struct fsimg_error *err)
+fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume, const char *path,
+    const struct fsimg_file *file, struct fsimg_error *err)
 {
 	static member_writer *const writers[] = {
 	    write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line};
 	struct tree_member member = {
-	    {path, file, &writer->image->losses}, fsimg_stat(file), path + strspn(path, "/"), NULL};
+	    {path, file, &exporter->losses}, fsimg_stat(file), path + strspn(path, "/"), NULL};
 	char *target = NULL;
 
+	if (exporter->sink == NULL)
+		return fail(err, FSIMG_INVALID, "the output is already finished");
+	exporter->volume = volume;
 	if (member.stat->type == FSIMG_SYMLINK &&
 	    (member.target = target = fsimg_readlink(file, err)) == NULL)
 		return reading_lose(&member.reading, NULL, err);
 
-	bool ok = writer_advance(writer, 0, err) && writers[writer->format](writer, &member, err);
+	bool ok = writer_advance(exporter, 0, err) &&
+	    writers[exporter->options.format](exporter, &member, err);
 
 	free(target);
 	return ok;
@@ -294,50 +282,69 @@ tree_writer_add(struct tree_writer *writer, const char *path, const struct fsimg
 static bool
 add_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
 {
-	return tree_writer_add(context, entry->path, entry->file, err);
+	struct fsimg_exporter *exporter = context;
+
+	return claims_add(&exporter->claims, entry->file, err) &&
+	    fsimg_export_file(exporter, exporter->claims.volume, entry->path, entry->file, err);
 }
 
 bool
-tree_writer_add_tree(struct tree_writer *writer, const char *path, const struct fsimg_file *top,
-    struct fsimg_error *err)
+fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume, const char *path,
+    const struct fsimg_file *top, struct fsimg_error *err)
 {
-	return fsimg_walk(top, path, add_entry, writer, &writer->image->losses, err);
+	if (exporter->claims.volume != NULL && exporter->claims.volume != volume)
+		return fail(err, FSIMG_INVALID, "the trees must be of one volume");
+	exporter->claims.volume = volume;
+	return fsimg_walk(top, path, add_entry, exporter, &exporter->losses, err);
 }
 
-static enum status
-finish(struct tree_writer *writer, enum status status)
+static bool
+end_output(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
-	bool wanted = status <= STATUS_DAMAGED;
-	struct fsimg_error err;
+	bool ok = (archive_write_close(exporter->archive) == ARCHIVE_OK && !exporter->stopped) ||
+	    writer_failure(exporter, err);
 
-	/* An archive that was cut short must not get the trailer that would make it look whole. */
-	writer->stopped |= !wanted;
-
-	bool ok = (archive_write_close(writer->archive) == ARCHIVE_OK && !writer->stopped) ||
-	    writer_failure(writer, &err);
-
-	ok = sink_close(writer->sink, &err) && ok;
-	if (ok)
-		ok = outfile_commit(&writer->out, &err);
-	else
-		outfile_discard(&writer->out);
-	if (!ok)
-		return wanted ? image_failure(writer->image, &err) : status;
-	sum_up_omissions(writer);
-	return writer->omitted[OMIT_HUGE_FILE].count > 0 ? STATUS_DAMAGED : status;
+	ok = write_behind_close(exporter->sink, err) && ok;
+	exporter->sink = NULL;
+	exporter->stopped = true;
+	return ok;
 }
 
-enum status
-tree_writer_close(struct tree_writer *writer, enum status status)
+const struct fsimg_export_summary *
+fsimg_export_finish(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
-	status = finish(writer, status);
-	archive_write_free(writer->archive);
-	archive_entry_free(writer->entry);
-	freelocale(writer->utf8);
-	seen_free(&writer->seen, free);
-	for (size_t kind = 0; kind < OMISSION_KINDS; kind++)
-		free(writer->omitted[kind].first_path);
-	free(writer->buffer);
-	free(writer);
-	return status;
+	if (exporter->sink == NULL) {
+		error_set(err, FSIMG_INVALID, "the output is already finished");
+		return NULL;
+	}
+	claims_report(&exporter->claims, &exporter->losses);
+	if (exporter->summary.losses > 0 && exporter->options.losses == NULL) {
+		*err = exporter->first_loss;
+		return NULL;
+	}
+	if (!end_output(exporter, err))
+		return NULL;
+	sum_up_omissions(exporter);
+	exporter->summary.too_large = exporter->omitted[OMIT_HUGE_FILE].count;
+	return &exporter->summary;
+}
+
+void
+fsimg_export_close(struct fsimg_exporter *exporter)
+{
+	struct fsimg_error ignored;
+
+	if (exporter == NULL)
+		return;
+	exporter->stopped = true;
+	if (exporter->sink != NULL)
+		end_output(exporter, &ignored);
+	archive_write_free(exporter->archive);
+	archive_entry_free(exporter->entry);
+	if (exporter->utf8 != (locale_t)0)
+		freelocale(exporter->utf8);
+	hard_links_free(&exporter->seen);
+	claims_free(&exporter->claims);
+	free(exporter->buffer);
+	free(exporter);
 }

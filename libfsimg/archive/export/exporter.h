@@ -4,15 +4,14 @@
 
 #include "archive/export/hard_links.h"
 #include "archive/export/reading.h"
+#include "archive/export/shared_blocks.h"
 #include "archive/stream/write_behind.h"
-#include "cli/archive.h"
 
 #include <archive.h>
+#include <fsimg/export.h>
 #include <locale.h>
 
 #define WRITER_BUFFER_BYTES ((size_t)1 << 20)
-
-enum tree_format { TREE_PAX, TREE_CPIO, TREE_MTREE, TREE_BODYFILE };
 
 /* What a format may be unable to hold. */
 enum omission {
@@ -28,17 +27,20 @@ enum omission {
 	OMISSION_KINDS
 };
 
-struct tree_writer {
-	struct image *image;
-	enum tree_format format;
-	struct outfile out;
-	struct sink *sink;
+struct fsimg_exporter {
+	struct fsimg_export_options options;
+	struct fsimg_export_summary summary;
+	struct fsimg_losses losses; /* counts them, and passes them on */
+	struct fsimg_error first_loss;
+	struct claims claims;
+	struct fsimg_volume *volume; /* of the file in hand */
+	struct write_behind *sink;
 	struct archive *archive;
 	struct archive_entry *entry;
 	locale_t utf8;
 	bool compressed;
 	char *buffer;
-	struct seen seen;
+	struct hard_links seen;
 	uint64_t done_bytes, hole_bytes;
 
 	/* Once set, nothing more reaches the sink. */
@@ -47,7 +49,7 @@ struct tree_writer {
 
 	struct {
 		uint64_t count;
-		char *first_path;
+		struct fsimg_error first; /* its path */
 	} omitted[OMISSION_KINDS];
 };
 
@@ -59,24 +61,24 @@ struct tree_member {
 };
 
 void writer_omit(
-    struct tree_writer *writer, enum omission omission, const struct tree_member *member);
+    struct fsimg_exporter *writer, enum omission omission, const struct tree_member *member);
 
 /* Passes bytes to libarchive, as the content of the entry that was started last. */
 bool writer_put(
-    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+    struct fsimg_exporter *writer, const void *data, size_t length, struct fsimg_error *err);
 
 /* Passes bytes to the output itself, between the entries of an archive that is not compressed. */
 bool writer_bypass(
-    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+    struct fsimg_exporter *writer, const void *data, size_t length, struct fsimg_error *err);
 
 /* Fills in `err` after a call of libarchive has failed, and returns false. */
-bool writer_failure(const struct tree_writer *writer, struct fsimg_error *err);
+bool writer_failure(const struct fsimg_exporter *writer, struct fsimg_error *err);
 
 /* Counts bytes that were read, and fails if the user has interrupted. */
-bool writer_advance(struct tree_writer *writer, uint64_t bytes, struct fsimg_error *err);
+bool writer_advance(struct fsimg_exporter *writer, uint64_t bytes, struct fsimg_error *err);
 
 typedef bool member_writer(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err);
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err);
 
 member_writer write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line;
 

@@ -1,55 +1,43 @@
 #include "archive/export/hard_links.h"
 
-#include "cli/xalloc.h"
-
-#include <search.h>
+#include <stdio.h>
 #include <string.h>
 
-struct sighting {
-	uint64_t ino, generation, size_bytes;
-	struct fsimg_time mtime;
-	void *value;
+struct version {
+	char text[4 * sizeof("ffffffffffffffff")];
 };
 
-static struct sighting
-sighting_of(const struct fsimg_stat *stat, void *value)
+static struct version
+version_of(const struct fsimg_stat *stat)
 {
-	return (struct sighting){stat->ino, stat->generation, stat->size_bytes, stat->mtime, value};
-}
+	struct version version;
 
-static int
-compare(const void *left, const void *right)
-{
-	return memcmp(left, right, offsetof(struct sighting, value));
+	snprintf(version.text, sizeof(version.text), "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
+	    stat->generation, stat->size_bytes, (uint64_t)stat->mtime.sec,
+	    (uint64_t)stat->mtime.nsec);
+	return version;
 }
 
 void *
-seen_find(const struct seen *seen, const struct fsimg_stat *stat)
+hard_links_find(const struct hard_links *links, const struct fsimg_stat *stat)
 {
-	struct sighting wanted = sighting_of(stat, NULL);
-	struct sighting *const *found = tfind(&wanted, &seen->root, compare);
+	return table_find(&links->files, stat->ino, version_of(stat).text);
+}
 
-	return found == NULL ? NULL : (*found)->value;
+bool
+hard_links_add(struct hard_links *links, const struct fsimg_stat *stat, const void *value,
+    size_t value_bytes, struct fsimg_error *err)
+{
+	void *record =
+	    table_enter(&links->files, stat->ino, version_of(stat).text, value_bytes, err);
+
+	if (record != NULL)
+		memcpy(record, value, value_bytes);
+	return record != NULL;
 }
 
 void
-seen_add(struct seen *seen, const struct fsimg_stat *stat, void *value)
+hard_links_free(struct hard_links *links)
 {
-	struct sighting *added = xcalloc(1, sizeof(*added));
-
-	*added = sighting_of(stat, value);
-	xcheck(tsearch(added, &seen->root, compare));
-}
-
-void
-seen_free(struct seen *seen, void (*release)(void *value))
-{
-	while (seen->root != NULL) {
-		struct sighting *first = *(struct sighting **)seen->root;
-
-		tdelete(first, &seen->root, compare);
-		if (release != NULL)
-			release(first->value);
-		free(first);
-	}
+	table_free(&links->files, NULL);
 }

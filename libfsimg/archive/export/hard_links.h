@@ -1,22 +1,23 @@
-/* The files already met, each with something of the caller's, such as its first name. */
-#ifndef ARCHIVE_EXPORT_HARD_LINKS_H
-#define ARCHIVE_EXPORT_HARD_LINKS_H
+/* The files with several names that have been met, each with something of the caller's. */
+#ifndef EXPORT_HARD_LINKS_H
+#define EXPORT_HARD_LINKS_H
+
+#include "common/table.h"
 
 #include <fsimg/file.h>
 
-/* All zeros is an empty set. */
-struct seen {
-	void *root;
+/* All zeros is an empty set. Two versions of one inode are different files. */
+struct hard_links {
+	struct table files;
 };
 
-/* Two versions of one inode, from different states of a volume, are different files. */
-void *seen_find(const struct seen *seen, const struct fsimg_stat *stat); /* or NULL */
+void *hard_links_find(const struct hard_links *links, const struct fsimg_stat *stat); /* or NULL */
 
-/* The file is not there yet, and `value` is not NULL. */
-void seen_add(struct seen *seen, const struct fsimg_stat *stat, void *value);
+/* Keeps a copy of the value, for a file that is not there yet. */
+bool hard_links_add(struct hard_links *links, const struct fsimg_stat *stat, const void *value,
+    size_t value_bytes, struct fsimg_error *err);
 
-/* Leaves it empty. `release` is called on each value, unless it is NULL. */
-void seen_free(struct seen *seen, void (*release)(void *value));
+void hard_links_free(struct hard_links *links);
 
 static inline bool
 has_other_names(const struct fsimg_stat *stat)

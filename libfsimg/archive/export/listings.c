@@ -3,9 +3,9 @@
  * it holds the whole tree in memory, and drops the zeros that lead a fraction of a second.
  */
 #include "archive/export/exporter.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 #include "common/holes.h"
-#include "output/stat.h"
+#include "common/stat_text.h"
 
 #include <inttypes.h>
 #include <nettle/base16.h>
@@ -23,11 +23,11 @@ struct digest_text {
 
 /* Writes \ooo for each byte in `special`, and for each that is not printable ASCII. */
 static char *
-encode(const char *text, const char *special)
+encode(const char *text, const char *special, struct fsimg_error *err)
 {
-	char *encoded = xcalloc(strlen(text) + 1, sizeof("\\ooo") - 1), *to = encoded;
+	char *encoded = allocate(strlen(text) + 1, sizeof("\\ooo") - 1, err), *to = encoded;
 
-	for (; *text != '\0'; text++) {
+	for (; encoded != NULL && *text != '\0'; text++) {
 		if (*text >= ' ' && *text <= '~' && strchr(special, *text) == NULL)
 			*to++ = *text;
 		else
@@ -37,17 +37,19 @@ encode(const char *text, const char *special)
 }
 
 static bool
-put_text(struct tree_writer *writer, const char *text, struct fsimg_error *err)
+put_text(struct fsimg_exporter *writer, const char *text, struct fsimg_error *err)
 {
 	return writer_put(writer, text, strlen(text), err);
 }
 
 static bool
 put_encoded(
-    struct tree_writer *writer, const char *before, const char *text, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const char *before, const char *text, struct fsimg_error *err)
 {
-	char *encoded = encode(text, writer->format == TREE_MTREE ? " \\#*?[" : "\\|");
-	bool ok = put_text(writer, before, err) && put_text(writer, encoded, err);
+	char *encoded =
+	    encode(text, writer->options.format == FSIMG_EXPORT_MTREE ? " \\#*?[" : "\\|", err);
+	bool ok =
+	    encoded != NULL && put_text(writer, before, err) && put_text(writer, encoded, err);
 
 	free(encoded);
 	return ok;
@@ -55,7 +57,7 @@ put_encoded(
 
 /* For numbers and keywords, not for names. */
 __attribute__((format(printf, 3, 4))) static bool
-put_fields(struct tree_writer *writer, struct fsimg_error *err, const char *format, ...)
+put_fields(struct fsimg_exporter *writer, struct fsimg_error *err, const char *format, ...)
 {
 	char text[2 * sizeof(struct flags_text)];
 	va_list args;
@@ -67,9 +69,9 @@ put_fields(struct tree_writer *writer, struct fsimg_error *err, const char *form
 }
 
 static bool
-is_mostly_hole(struct tree_writer *writer, const struct tree_member *member)
+is_mostly_hole(struct fsimg_exporter *writer, const struct tree_member *member)
 {
-	uint64_t limit = zeros_limit_bytes(writer->image);
+	uint64_t limit = zeros_limit_bytes(writer->volume);
 
 	if (limit - writer->hole_bytes > MAX_DIGESTED_HOLE_BYTES)
 		limit = writer->hole_bytes + MAX_DIGESTED_HOLE_BYTES;
@@ -77,7 +79,7 @@ is_mostly_hole(struct tree_writer *writer, const struct tree_member *member)
 }
 
 static bool
-digest_content(struct tree_writer *writer, const struct tree_member *member,
+digest_content(struct fsimg_exporter *writer, const struct tree_member *member,
     struct digest_text *text, struct fsimg_error *err)
 {
 	uint64_t size = member->stat->size_bytes;
@@ -101,11 +103,11 @@ digest_content(struct tree_writer *writer, const struct tree_member *member,
 
 /* Content that is partly lost gets no digest, which would vouch for the zeros in its place. */
 static bool
-put_digest(struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+put_digest(struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const char *known =
-	    has_other_names(member->stat) ? seen_find(&writer->seen, member->stat) : NULL;
-	uint64_t losses_before = writer->image->loss_count;
+	    has_other_names(member->stat) ? hard_links_find(&writer->seen, member->stat) : NULL;
+	uint64_t losses_before = writer->summary.losses;
 	struct digest_text digest = {""};
 
 	if (known != NULL)
@@ -118,16 +120,17 @@ put_digest(struct tree_writer *writer, const struct tree_member *member, struct 
 	}
 	if (!digest_content(writer, member, &digest, err))
 		return false;
-	if (writer->image->loss_count > losses_before)
+	if (writer->summary.losses > losses_before)
 		return true;
-	if (has_other_names(member->stat))
-		seen_add(&writer->seen, member->stat, xstrdup(digest.text));
+	if (has_other_names(member->stat) &&
+	    !hard_links_add(&writer->seen, member->stat, digest.text, sizeof(digest.text), err))
+		return false;
 	return put_fields(writer, err, " sha256digest=%s", digest.text);
 }
 
 static bool
 put_keys_of_type(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
 
@@ -142,7 +145,7 @@ put_keys_of_type(
 
 bool
 write_mtree_line(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
 
@@ -163,10 +166,10 @@ write_mtree_line(
 /* MD5|name|inode|mode|uid|gid|size|atime|mtime|ctime|birthtime, with 0 for what is not known. */
 bool
 write_bodyfile_line(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
-	struct short_text mode = format_mode(stat);
+	struct mode_text mode = format_mode(stat);
 
 	if (stat->type == FSIMG_REGULAR)
 		mode.text[0] = 'r';

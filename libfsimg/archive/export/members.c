@@ -2,9 +2,9 @@
 #include "archive/export/exporter.h"
 #include "archive/metadata/acl_decode.h"
 #include "archive/stream/ustar.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 #include "common/holes.h"
-#include "output/stat.h"
+#include "common/stat_text.h"
 
 #include <string.h>
 
@@ -20,27 +20,27 @@ static char zeros[16 << 20];
 
 struct extents {
 	struct fsimg_range *items;
-	size_t count;
+	size_t count, capacity;
 	bool has_holes;
 };
 
-static struct extents
-find_extents(const struct tree_member *member)
+/* The caller frees the items, after a failure too. */
+static bool
+find_extents(const struct tree_member *member, struct extents *extents, struct fsimg_error *err)
 {
-	struct extents extents = {0};
 	uint64_t data_bytes = 0;
 
 	for (struct fsimg_range data = {0}; reading_next_data(&member->reading, &data);) {
-		extents.items = xgrow(extents.items, extents.count, sizeof(data));
-		extents.items[extents.count++] = data;
+		if (!vector_push(extents, data, err))
+			return false;
 		data_bytes += data.length;
 	}
-	extents.has_holes = data_bytes < member->stat->size_bytes;
-	return extents;
+	extents->has_holes = data_bytes < member->stat->size_bytes;
+	return true;
 }
 
 static bool
-put_hole(struct tree_writer *writer, uint64_t length, struct fsimg_error *err)
+put_hole(struct fsimg_exporter *writer, uint64_t length, struct fsimg_error *err)
 {
 	for (size_t here; length > 0; length -= here) {
 		here = length < sizeof(zeros) ? (size_t)length : sizeof(zeros);
@@ -51,16 +51,16 @@ put_hole(struct tree_writer *writer, uint64_t length, struct fsimg_error *err)
 }
 
 typedef bool data_writer(
-    struct tree_writer *writer, const void *data, size_t length, struct fsimg_error *err);
+    struct fsimg_exporter *writer, const void *data, size_t length, struct fsimg_error *err);
 
 /* `direct`: `put` will pass these bytes on as they are, with nothing before them. */
 static bool
-put_data(struct tree_writer *writer, const struct tree_member *member, struct fsimg_range data,
+put_data(struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_range data,
     data_writer *put, bool direct, struct fsimg_error *err)
 {
 	for (uint64_t done = 0; done < data.length;) {
 		size_t room = WRITER_BUFFER_BYTES;
-		void *buffer = direct ? sink_space(writer->sink, &room) : writer->buffer;
+		void *buffer = direct ? write_behind_space(writer->sink, &room) : writer->buffer;
 		size_t here = data.length - done < room ? (size_t)(data.length - done) : room;
 
 		if (!reading_bytes(&member->reading, buffer, here, data.offset + done, err) ||
@@ -72,7 +72,7 @@ put_data(struct tree_writer *writer, const struct tree_member *member, struct fs
 }
 
 static bool
-put_content(struct tree_writer *writer, const struct tree_member *member,
+put_content(struct fsimg_exporter *writer, const struct tree_member *member,
     const struct extents *extents, struct fsimg_error *err)
 {
 	bool direct = !writer->compressed && !extents->has_holes;
@@ -90,7 +90,8 @@ put_content(struct tree_writer *writer, const struct tree_member *member,
 	/* In pax a last hole can be left out, but libarchive writes the map with the first byte. */
 	uint64_t last_hole = member->stat->size_bytes - end;
 
-	return put_hole(writer, writer->format == TREE_PAX && last_hole > 0 ? 1 : last_hole, err);
+	return put_hole(writer,
+	    writer->options.format == FSIMG_EXPORT_PAX && last_hole > 0 ? 1 : last_hole, err);
 }
 
 /*
@@ -98,7 +99,7 @@ put_content(struct tree_writer *writer, const struct tree_member *member,
  * marks those that are not UTF-8 as binary, with a warning.
  */
 static bool
-put_header(struct tree_writer *writer, struct fsimg_error *err)
+put_header(struct fsimg_exporter *writer, struct fsimg_error *err)
 {
 	locale_t before = uselocale(writer->utf8);
 	int result = archive_write_header(writer->archive, writer->entry);
@@ -108,13 +109,13 @@ put_header(struct tree_writer *writer, struct fsimg_error *err)
 }
 
 static bool
-put_with_content(struct tree_writer *writer, const struct tree_member *member,
+put_with_content(struct fsimg_exporter *writer, const struct tree_member *member,
     const struct extents *extents, struct fsimg_error *err)
 {
 	la_int64_t size = (la_int64_t)member->stat->size_bytes;
 
 	archive_entry_set_size(writer->entry, size);
-	if (extents->has_holes && writer->format == TREE_CPIO) {
+	if (extents->has_holes && writer->options.format == FSIMG_EXPORT_CPIO) {
 		writer_omit(writer, OMIT_HOLES, member);
 	} else if (extents->has_holes) {
 		for (size_t i = 0; i < extents->count; i++)
@@ -127,7 +128,7 @@ put_with_content(struct tree_writer *writer, const struct tree_member *member,
 }
 
 static struct archive_entry *
-describe(struct tree_writer *writer, const struct tree_member *member)
+describe(struct fsimg_exporter *writer, const struct tree_member *member)
 {
 	const struct fsimg_stat *stat = member->stat;
 	struct archive_entry *entry = archive_entry_clear(writer->entry);
@@ -147,60 +148,63 @@ describe(struct tree_writer *writer, const struct tree_member *member)
 	return entry;
 }
 
-/* The name under which this file is in the archive already, or NULL. */
-static const char *
-earlier_name(struct tree_writer *writer, const struct tree_member *member)
+/* Gives the name under which this file is in the archive already, or NULL. */
+static bool
+find_earlier_name(struct fsimg_exporter *writer, const struct tree_member *member,
+    const char **name, struct fsimg_error *err)
 {
+	*name = NULL;
 	if (!has_other_names(member->stat))
-		return NULL;
+		return true;
 
-	const char *name = seen_find(&writer->seen, member->stat);
+	const char *known = hard_links_find(&writer->seen, member->stat);
 
-	if (name == NULL)
-		seen_add(&writer->seen, member->stat, xstrdup(member->name));
+	if (known == NULL)
+		return hard_links_add(
+		    &writer->seen, member->stat, member->name, strlen(member->name) + 1, err);
 
 	/* Unpacking a link to itself would destroy the file. */
-	return name != NULL && strcmp(name, member->name) == 0 ? NULL : name;
+	if (strcmp(known, member->name) != 0)
+		*name = known;
+	return true;
 }
 
 /* If not, the file is reported as lost. In pax, a hole at the end costs nothing. */
 static bool
-holes_fit(struct tree_writer *writer, const struct tree_member *member)
+holes_fit(struct fsimg_exporter *writer, const struct tree_member *member)
 {
-	static const struct fsimg_error why = {FSIMG_DAMAGED,
-	    "its holes are too large for this archive; 'lfstool extract' keeps holes"};
+	struct fsimg_error why;
 	const struct fsimg_stat *stat = member->stat;
-	bool is_pax = writer->format == TREE_PAX;
+	bool is_pax = writer->options.format == FSIMG_EXPORT_PAX;
 
 	if (stat->type != FSIMG_REGULAR || (is_pax && stat->size_bytes <= PAX_ORDINARY_BYTES) ||
-	    (has_other_names(stat) && seen_find(&writer->seen, stat) != NULL))
+	    (has_other_names(stat) && hard_links_find(&writer->seen, stat) != NULL))
 		return true;
 
 	struct fsimg_span hole = hole_past_limit(member->reading.file,
-	    is_pax ? PAX_HOLE_LIMIT_BYTES : zeros_limit_bytes(writer->image), &writer->hole_bytes);
+	    is_pax ? PAX_HOLE_LIMIT_BYTES : zeros_limit_bytes(writer->volume), &writer->hole_bytes);
 
-	return hole.length == 0 || (is_pax && hole.offset + hole.length == stat->size_bytes) ||
-	    !reading_lose(&member->reading, NULL, &why);
+	if (hole.length == 0 || (is_pax && hole.offset + hole.length == stat->size_bytes))
+		return true;
+	error_set_advising(
+	    &why, FSIMG_DAMAGED, FSIMG_ADVISE_EXTRACT, "its holes are too large for this archive");
+	return !reading_lose(&member->reading, NULL, &why);
 }
 
 static bool
 add_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
 {
 	(void)err;
-	if (acl_decode(attribute, context))
-		return true;
-
-	char *name = attribute_name(attribute);
-
-	archive_entry_xattr_add_entry(context, name, attribute->value, attribute->value_bytes);
-	free(name);
+	if (!acl_decode(attribute, context))
+		archive_entry_xattr_add_entry(context, attribute_name(attribute).text,
+		    attribute->value, attribute->value_bytes);
 	return true;
 }
 
 /* `original` is the name that this one is a hard link to, or NULL. */
 static bool
-put_pax_member(struct tree_writer *writer, const struct tree_member *member, const char *original,
-    const struct extents *extents, struct fsimg_error *err)
+put_pax_member(struct fsimg_exporter *writer, const struct tree_member *member,
+    const char *original, const struct extents *extents, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
 	struct archive_entry *entry = describe(writer, member);
@@ -222,7 +226,7 @@ put_pax_member(struct tree_writer *writer, const struct tree_member *member, con
 
 /* The short cut of ustar.h, once libarchive has padded the member before. */
 static bool
-put_plain_member(struct tree_writer *writer, const struct tree_member *member,
+put_plain_member(struct fsimg_exporter *writer, const struct tree_member *member,
     const uint8_t *headers, struct fsimg_error *err)
 {
 	struct fsimg_range data = {
@@ -237,7 +241,7 @@ put_plain_member(struct tree_writer *writer, const struct tree_member *member,
 
 bool
 write_pax_member(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
 
@@ -249,10 +253,16 @@ write_pax_member(
 	if (!holes_fit(writer, member))
 		return true;
 
-	const char *original = earlier_name(writer, member);
-	struct extents extents = original == NULL && stat->type == FSIMG_REGULAR
-	    ? find_extents(member)
-	    : (struct extents){0};
+	const char *original;
+	struct extents extents = {0};
+
+	if (!find_earlier_name(writer, member, &original, err) ||
+	    (original == NULL && stat->type == FSIMG_REGULAR &&
+		!find_extents(member, &extents, err))) {
+		free(extents.items);
+		return false;
+	}
+
 	uint8_t headers[PAX_HEADERS_BYTES];
 	bool is_plain = !writer->compressed && original == NULL && !extents.has_holes &&
 	    pax_encode(member->name, stat, headers);
@@ -264,7 +274,7 @@ write_pax_member(
 }
 
 static void
-fit_into_cpio(struct tree_writer *writer, const struct tree_member *member)
+fit_into_cpio(struct fsimg_exporter *writer, const struct tree_member *member)
 {
 	const struct fsimg_stat *stat = member->stat;
 
@@ -283,7 +293,7 @@ fit_into_cpio(struct tree_writer *writer, const struct tree_member *member)
 /* Readers link the members that share a device and an inode number. The first has the content. */
 bool
 write_cpio_member(
-    struct tree_writer *writer, const struct tree_member *member, struct fsimg_error *err)
+    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = member->stat;
 
@@ -295,17 +305,21 @@ write_cpio_member(
 		return true;
 
 	struct archive_entry *entry = describe(writer, member);
+	const char *original = NULL;
 
 	archive_entry_set_ino64(entry, (la_int64_t)(stat->ino & CPIO_LIMIT));
 	archive_entry_set_devmajor(entry, stat->ino >> 32);
 	archive_entry_set_devminor(entry, stat->generation & CPIO_LIMIT);
 	archive_entry_set_nlink(entry, stat->nlink > 0 ? stat->nlink : 1);
 	fit_into_cpio(writer, member);
-	if (stat->type != FSIMG_REGULAR || earlier_name(writer, member) != NULL)
+	if (stat->type == FSIMG_REGULAR && !find_earlier_name(writer, member, &original, err))
+		return false;
+	if (stat->type != FSIMG_REGULAR || original != NULL)
 		return put_header(writer, err);
 
-	struct extents extents = find_extents(member);
-	bool ok = put_with_content(writer, member, &extents, err);
+	struct extents extents = {0};
+	bool ok =
+	    find_extents(member, &extents, err) && put_with_content(writer, member, &extents, err);
 
 	free(extents.items);
 	return ok;

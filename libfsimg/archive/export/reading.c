@@ -1,6 +1,6 @@
 #include "archive/export/reading.h"
 
-#include "cli/xalloc.h"
+#include "base/error.h"
 
 static void
 name_loss(void *context, const struct fsimg_loss *loss)
@@ -19,10 +19,12 @@ reading_lose(const struct reading *reading, const char *what, const struct fsimg
 	if (!fsimg_is_loss(err))
 		return false;
 
-	char *reason = what == NULL ? xstrdup(err->message) : xformat("%s: %s", what, err->message);
+	struct fsimg_error why = *err;
 
-	name_loss((void *)reading, &(struct fsimg_loss){.reason = reason});
-	free(reason);
+	if (what != NULL)
+		error_prefix(&why, "%s", what);
+	name_loss((void *)reading,
+	    &(struct fsimg_loss){.reason = why.message, .advice = error_advice(&why)});
 	return true;
 }
 
@@ -35,25 +37,14 @@ reading_bytes(const struct reading *reading, void *buffer, size_t length, uint64
 	return fsimg_read(reading->file, buffer, length, offset, &named, err);
 }
 
-static void
-lose_span(const struct reading *reading, const struct fsimg_span *span)
-{
-	struct fsimg_error why = {FSIMG_DAMAGED, "the block map cannot be read"};
-	char byte;
-
-	(void)fsimg_read(reading->file, &byte, 1, span->offset, NULL, &why);
-	name_loss((void *)reading,
-	    &(struct fsimg_loss){
-		.offset = span->offset, .length = span->length, .reason = why.message});
-}
-
 bool
 reading_next_data(const struct reading *reading, struct fsimg_range *data)
 {
+	struct fsimg_error why;
 	struct fsimg_span span;
 
 	*data = (struct fsimg_range){data->offset + data->length, 0};
-	while (fsimg_span_at(reading->file, data->offset + data->length, &span)) {
+	while (fsimg_span_why(reading->file, data->offset + data->length, &span, &why)) {
 		if (span.kind == FSIMG_SPAN_DATA) {
 			data->length += span.length;
 			continue;
@@ -61,7 +52,11 @@ reading_next_data(const struct reading *reading, struct fsimg_range *data)
 		if (data->length > 0)
 			break;
 		if (span.kind == FSIMG_SPAN_LOST)
-			lose_span(reading, &span);
+			name_loss((void *)reading,
+			    &(struct fsimg_loss){.offset = span.offset,
+				.length = span.length,
+				.reason = why.message,
+				.advice = error_advice(&why)});
 		data->offset += span.length;
 	}
 	return data->length > 0;

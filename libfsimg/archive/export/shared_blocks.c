@@ -1,9 +1,10 @@
 #include "archive/export/shared_blocks.h"
 
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <fsimg/dump.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 struct claim {
 	uint64_t disk_offset, length;
@@ -11,8 +12,8 @@ struct claim {
 };
 
 /* More bytes than the volume has must overlap, so a wild block map cannot exhaust the memory. */
-void
-claims_add(struct claims *claims, const struct fsimg_file *file)
+bool
+claims_add(struct claims *claims, const struct fsimg_file *file, struct fsimg_error *err)
 {
 	const struct fsimg_stat *stat = fsimg_stat(file);
 	uint64_t volume_bytes = fsimg_info(claims->volume)->size_bytes;
@@ -20,21 +21,25 @@ claims_add(struct claims *claims, const struct fsimg_file *file)
 
 	/* Some of a snapshot's pointers are marks, not addresses. */
 	if ((stat->flags & FSIMG_SF_SNAPSHOT) != 0)
-		return;
+		return true;
 	if (has_other_names(stat)) {
-		if (seen_find(&claims->linked, stat) != NULL)
-			return;
-		seen_add(&claims->linked, stat, claims);
+		if (hard_links_find(&claims->linked, stat) != NULL)
+			return true;
+		if (!hard_links_add(&claims->linked, stat, "", 1, err))
+			return false;
 	}
 	while (claims->total_bytes <= volume_bytes &&
 	    fsimg_span_at(file, span.offset + span.length, &span)) {
 		if (span.kind != FSIMG_SPAN_DATA || span.disk_offset == 0)
 			continue;
-		claims->items = xgrow(claims->items, claims->count, sizeof(*claims->items));
-		claims->items[claims->count++] =
-		    (struct claim){span.disk_offset, span.length, stat->ino, span.offset};
+
+		struct claim claim = {span.disk_offset, span.length, stat->ino, span.offset};
+
+		if (!vector_push(claims, claim, err))
+			return false;
 		claims->total_bytes += span.length;
 	}
+	return true;
 }
 
 static int
@@ -61,17 +66,20 @@ clash(const struct claim *earlier, const struct claim *later)
 	    (earlier->ino != later->ino || earlier->offset != later->offset);
 }
 
-/* `dump` may be NULL. The caller frees the result. */
-static char *
-name_of(struct fsimg_dump *dump, uint64_t ino)
+struct owner_name {
+	const char *text; /* one of these two */
+	char *path, number[sizeof("inode 18446744073709551615")];
+};
+
+/* `dump` may be NULL. The caller frees the path. */
+static void
+name_owner(struct fsimg_dump *dump, uint64_t ino, struct owner_name *name)
 {
 	struct fsimg_error ignored;
-	char *path = dump == NULL ? NULL : fsimg_dump_path(dump, ino, &ignored);
 
-	if (path != NULL && *path != '\0')
-		return path;
-	free(path);
-	return xformat("inode %" PRIu64, ino);
+	name->path = dump == NULL ? NULL : fsimg_dump_path(dump, ino, &ignored);
+	snprintf(name->number, sizeof(name->number), "inode %" PRIu64, ino);
+	name->text = name->path != NULL && *name->path != '\0' ? name->path : name->number;
 }
 
 static void
@@ -81,18 +89,22 @@ report_clash(struct fsimg_dump *dump, const struct claim *mine, const struct cla
 	uint64_t start =
 	    mine->disk_offset > other->disk_offset ? mine->disk_offset : other->disk_offset;
 	uint64_t end = end_of(mine) < end_of(other) ? end_of(mine) : end_of(other);
-	char *path = name_of(dump, mine->ino), *other_path = name_of(dump, other->ino);
-	char *reason = xformat("possibly, since %s claims the same blocks", other_path);
+	struct owner_name own, others;
+	char reason[sizeof((struct fsimg_error){0}.message)];
+
+	name_owner(dump, mine->ino, &own);
+	name_owner(dump, other->ino, &others);
+	snprintf(
+	    reason, sizeof(reason), "possibly, since %.900s claims the same blocks", others.text);
 
 	losses->lost(losses->context,
 	    &(struct fsimg_loss){.ino = mine->ino,
-		.path = path,
+		.path = own.text,
 		.offset = mine->offset + (start - mine->disk_offset),
 		.length = end - start,
 		.reason = reason});
-	free(reason);
-	free(other_path);
-	free(path);
+	free(others.path);
+	free(own.path);
 }
 
 void
@@ -123,5 +135,5 @@ void
 claims_free(struct claims *claims)
 {
 	free(claims->items);
-	seen_free(&claims->linked, NULL);
+	hard_links_free(&claims->linked);
 }

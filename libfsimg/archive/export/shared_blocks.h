@@ -11,12 +11,12 @@
 struct claims {
 	struct fsimg_volume *volume;
 	struct claim *items;
-	size_t count;
+	size_t count, capacity;
 	uint64_t total_bytes;
-	struct seen linked;
+	struct hard_links linked;
 };
 
-void claims_add(struct claims *claims, const struct fsimg_file *file);
+bool claims_add(struct claims *claims, const struct fsimg_file *file, struct fsimg_error *err);
 
 /* Reports a loss for each side of each overlap. */
 void claims_report(struct claims *claims, const struct fsimg_losses *losses);

@@ -1,5 +1,5 @@
 #include "archive/extract/job.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,10 +50,10 @@ static bool
 descend(struct cursor *cursor, const struct node *to)
 {
 	size_t steps = to->depth - cursor->at->depth;
-	const struct node **way = xcalloc(steps, sizeof(*way));
-	bool ok = true;
+	const struct node **way = calloc(steps + 1, sizeof(*way));
+	bool ok = way != NULL;
 
-	for (size_t i = steps; i-- > 0; to = to->parent)
+	for (size_t i = steps; ok && i-- > 0; to = to->parent)
 		way[i] = to;
 	for (size_t i = 0; ok && i < steps; i++)
 		ok = step(cursor, cursor->fd, way[i]->name, way[i]);

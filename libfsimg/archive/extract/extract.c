@@ -1,8 +1,8 @@
 /* The steps of an extraction: see job.h. */
 #include "archive/export/shared_blocks.h"
 #include "archive/extract/job.h"
-#include "cli/fail.h"
-#include "cli/xalloc.h"
+#include "base/error.h"
+#include "base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,25 +17,29 @@ struct planner {
 	struct worker *worker;
 	struct node *top_parent; /* NULL if the top of this walk is the root */
 	struct node *directory;  /* the last one that was entered */
-	struct seen originals;
+	struct hard_links originals;
 	struct claims claims;
 };
 
 static struct node *
-add_node(struct node_list *list, struct node *parent, const char *name, size_t length, uint64_t ino)
+add_node(node_list *list, struct node *parent, const char *name, size_t length, uint64_t ino,
+    struct fsimg_error *err)
 {
-	struct node *node = xcalloc(1, sizeof(*node) + length + 1);
+	struct node *node =
+	    vector_reserve(list, 1, err) ? allocate(1, sizeof(*node) + length + 1, err) : NULL;
 
+	if (node == NULL)
+		return NULL;
 	*node = (struct node){
 	    .parent = parent, .ino = ino, .depth = parent == NULL ? 0 : parent->depth + 1};
 	memcpy(node->name, name, length);
-	list->items = xgrow(list->items, list->count, sizeof(node));
+
 	list->items[list->count++] = node;
 	return node;
 }
 
 static void
-free_nodes(struct node_list *list)
+free_nodes(node_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		free(list->items[i]);
@@ -46,32 +50,46 @@ static struct node *
 plan_directory(
     struct worker *worker, struct node *parent, const char *name, size_t length, uint64_t ino)
 {
-	worker->node = add_node(&worker->job->directories, parent, name, length, ino);
+	struct fsimg_error err;
+	struct node *node = add_node(&worker->job->directories, parent, name, length, ino, &err);
+
+	if (node == NULL) {
+		worker_stops(worker, &err);
+		return NULL;
+	}
+	worker->node = node;
 	if (restore_directory(worker))
 		return worker->node;
 	worker->node->ino = 0;
 	return NULL;
 }
 
-static void
-plan_file(struct planner *planner, struct node *parent, const struct fsimg_walk_entry *entry)
+static bool
+plan_file(struct planner *planner, struct node *parent, const struct fsimg_walk_entry *entry,
+    struct fsimg_error *err)
 {
 	struct job *job = planner->worker->job;
 	const struct fsimg_stat *stat = fsimg_stat(entry->file);
-	struct node *original = has_other_names(stat) ? seen_find(&planner->originals, stat) : NULL;
+	struct node **original =
+	    has_other_names(stat) ? hard_links_find(&planner->originals, stat) : NULL;
 	struct node *node = add_node(original == NULL ? &job->files : &job->links, parent,
-	    entry->name, strlen(entry->name), stat->ino);
+	    entry->name, strlen(entry->name), stat->ino, err);
 	struct fsimg_span span;
 
-	node->original = original;
-	if (original != NULL)
-		return;
-	if (has_other_names(stat))
-		seen_add(&planner->originals, stat, node);
+	if (node == NULL)
+		return false;
+	if (original != NULL) {
+		node->original = *original;
+		return true;
+	}
+	if (has_other_names(stat) &&
+	    !hard_links_add(&planner->originals, stat, &node, sizeof(node), err))
+		return false;
 	if (fsimg_span_at(entry->file, 0, &span))
 		node->disk_offset = span.disk_offset;
 	job->total_bytes +=
 	    stat->size_bytes < stat->allocated_bytes ? stat->size_bytes : stat->allocated_bytes;
+	return true;
 }
 
 static bool
@@ -84,18 +102,17 @@ plan_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *er
 	    entry->depth + (planner->top_parent == NULL ? 0 : planner->top_parent->depth + 1);
 
 	if (job->stopped)
-		return failure(err, FSIMG_INTERRUPTED, "interrupted");
-	claims_add(&planner->claims, entry->file);
+		return fail(err, FSIMG_INTERRUPTED, "interrupted");
+	if (!claims_add(&planner->claims, entry->file, err))
+		return false;
 	if (depth == 0) {
 		job->root->ino = job->root->is_new ? stat->ino : 0;
 		return true;
 	}
 	while (planner->directory->depth >= depth)
 		planner->directory = planner->directory->parent;
-	if (stat->type != FSIMG_DIRECTORY) {
-		plan_file(planner, planner->directory, entry);
-		return true;
-	}
+	if (stat->type != FSIMG_DIRECTORY)
+		return plan_file(planner, planner->directory, entry, err);
 
 	struct node *made = plan_directory(
 	    planner->worker, planner->directory, entry->name, strlen(entry->name), stat->ino);
@@ -108,7 +125,7 @@ plan_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *er
 }
 
 static void
-plan_tree(struct planner *planner, const struct selected *top)
+plan_tree(struct planner *planner, const struct fsimg_tree *top)
 {
 	struct worker *worker = planner->worker;
 	struct node *parent = worker->job->root;
@@ -122,7 +139,7 @@ plan_tree(struct planner *planner, const struct selected *top)
 	}
 	planner->directory = parent;
 	planner->top_parent = *name == '\0' ? NULL : parent;
-	if (!fsimg_walk(top->file, top->path, plan_entry, planner, &worker->losses, &err) &&
+	if (!fsimg_walk(top->top, top->path, plan_entry, planner, &worker->losses, &err) &&
 	    !worker->job->stopped)
 		worker_failed(worker, &err);
 }
@@ -142,10 +159,10 @@ restore_batches(void *context)
 {
 	struct job *job = context;
 	struct worker worker;
+	bool ok = worker_open(&worker, job);
 
-	worker_open(&worker, job);
 	for (size_t first;
-	     (first = atomic_fetch_add(&job->next_file, BATCH_FILES)) < job->files.count;) {
+	     ok && (first = atomic_fetch_add(&job->next_file, BATCH_FILES)) < job->files.count;) {
 		for (size_t i = first;
 		     !job->stopped && i < first + BATCH_FILES && i < job->files.count; i++) {
 			worker.node = job->files.items[i];
@@ -210,7 +227,7 @@ static bool
 open_target(struct worker *worker)
 {
 	struct job *job = worker->job;
-	const char *path = job->request->directory;
+	const char *path = job->directory;
 	struct stat st;
 
 	if (mkdir(path, 0777) != 0 && errno != EEXIST)
@@ -224,32 +241,71 @@ open_target(struct worker *worker)
 	return true;
 }
 
-enum status
-extract_trees(const struct extract_request *request, const struct selection *selection)
+/* Any other path could lead out of the directory. */
+static bool
+is_tidy(const char *path)
 {
-	struct job job = {.request = request, .root_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
-	struct worker worker;
-	struct planner planner = {.worker = &worker, .claims.volume = request->volume};
+	if (strcmp(path, "/") == 0)
+		return true;
+	while (*path == '/') {
+		size_t length = strcspn(++path, "/");
 
-	if (stat(request->image_path, &job.image) != 0)
-		job.image = (struct stat){0};
-	job.root = add_node(&job.directories, NULL, "", 0, 0);
-	worker_open(&worker, &job);
-	if (open_target(&worker)) {
-		for (size_t i = 0; !job.stopped && i < selection->count; i++)
-			plan_tree(&planner, &selection->items[i]);
+		if (length <= 2 && strspn(path, ".") >= length)
+			return false;
+		path += length;
+		if (*path == '\0')
+			return true;
+	}
+	return false;
+}
+
+static void
+run(struct job *job, const struct fsimg_tree *trees, size_t count)
+{
+	struct worker worker;
+	struct planner planner = {.worker = &worker, .claims.volume = job->volume};
+
+	if (worker_open(&worker, job) && open_target(&worker)) {
+		for (size_t i = 0; !job->stopped && i < count; i++)
+			plan_tree(&planner, &trees[i]);
 		claims_report(&planner.claims, &worker.losses);
-		restore_files(&job);
+		restore_files(job);
 		restore_links_and_directories(&worker);
-		job_sum_up(&job);
+		job_sum_up(job);
 	}
 	worker_close(&worker);
+	hard_links_free(&planner.originals);
+	claims_free(&planner.claims);
+}
+
+bool
+fsimg_extract(struct fsimg_volume *volume, const struct fsimg_tree *trees, size_t count,
+    const char *directory, const struct fsimg_extract_options *options, struct fsimg_error *err)
+{
+	struct job job = {.volume = volume,
+	    .directory = directory,
+	    .root_fd = -1,
+	    .lock = PTHREAD_MUTEX_INITIALIZER};
+
+	if (!copy_options(&job.options, sizeof(job.options), options, err))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!is_tidy(trees[i].path))
+			return fail(
+			    err, FSIMG_INVALID, "%s is no plain path from the root", trees[i].path);
+	}
+	if (job.options.image_path == NULL || stat(job.options.image_path, &job.image) != 0)
+		job.image = (struct stat){0};
+	job.root = add_node(&job.directories, NULL, "", 0, 0, &job.gravest);
+	if (job.root != NULL)
+		run(&job, trees, count);
+	else
+		note(&job.options.listener, "%s", job.gravest.message);
 	if (job.root_fd >= 0)
 		close(job.root_fd);
-	seen_free(&planner.originals, NULL);
-	claims_free(&planner.claims);
 	free_nodes(&job.directories);
 	free_nodes(&job.files);
 	free_nodes(&job.links);
-	return job.status;
+	*err = job.gravest;
+	return err->code == FSIMG_OK;
 }

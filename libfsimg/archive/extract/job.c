@@ -1,14 +1,16 @@
 /* What the threads of an extraction tell its caller. */
 #include "archive/extract/job.h"
 
-#include "cli/fail.h"
-#include "cli/xalloc.h"
+#include "base/error.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+/* NULL without memory. */
 static char *
 path_of(const struct node *node)
 {
@@ -17,8 +19,10 @@ path_of(const struct node *node)
 	for (const struct node *part = node; part->parent != NULL; part = part->parent)
 		length += 1 + strlen(part->name);
 
-	char *path = xcalloc(length + 2, 1);
+	char *path = calloc(length + 2, 1);
 
+	if (path == NULL)
+		return NULL;
 	path[0] = '/';
 	for (const struct node *part = node; part->parent != NULL; part = part->parent) {
 		length -= strlen(part->name);
@@ -28,22 +32,22 @@ path_of(const struct node *node)
 	return path;
 }
 
-/* Takes `text`, and frees it. */
-static void
-tell(const struct job *job, char *text)
+static int
+gravity(const struct fsimg_error *err)
 {
-	const struct fsimg_listener *listener = &job->request->listener;
-
-	if (listener->note != NULL)
-		listener->note(listener->context, text);
-	free(text);
+	if (err->code == FSIMG_OK || err->code == FSIMG_INTERRUPTED)
+		return err->code == FSIMG_OK ? 0 : 3;
+	return fsimg_is_loss(err) ? 1 : 2;
 }
 
 static void
-worsen(struct job *job, enum status status)
+worsen(struct job *job, const char *path, const struct fsimg_error *err)
 {
-	if (status > job->status)
-		job->status = status;
+	if (gravity(err) <= gravity(&job->gravest))
+		return;
+	job->gravest = *err;
+	if (path != NULL)
+		error_prefix(&job->gravest, "%s", path);
 }
 
 static void
@@ -51,25 +55,31 @@ on_loss(void *context, const struct fsimg_loss *loss)
 {
 	const struct worker *worker = context;
 	struct job *job = worker->job;
-	char *path = loss->path == NULL ? path_of(worker->node) : xstrdup(loss->path);
+	char *path = loss->path == NULL ? path_of(worker->node) : NULL;
 	struct fsimg_loss named = *loss;
+	struct fsimg_error err;
 
-	named.path = path;
+	if (loss->path == NULL)
+		named.path = path != NULL ? path : worker->node->name;
+	error_set(&err, FSIMG_DAMAGED, "%s", loss->reason);
 	pthread_mutex_lock(&job->lock);
-	worsen(job, STATUS_DAMAGED);
-	job->request->losses->lost(job->request->losses->context, &named);
+	worsen(job, named.path, &err);
+	if (job->options.losses != NULL)
+		job->options.losses->lost(job->options.losses->context, &named);
 	pthread_mutex_unlock(&job->lock);
 	free(path);
 }
 
-void
+bool
 worker_open(struct worker *worker, struct job *job)
 {
+	struct fsimg_error err;
 	*worker = (struct worker){.job = job,
 	    .cursor = {.job = job},
 	    .node = job->root,
 	    .losses = {worker, on_loss},
-	    .buffer = xcalloc(1, EXTRACT_BUFFER_BYTES)};
+	    .buffer = allocate(1, EXTRACT_BUFFER_BYTES, &err)};
+	return worker->buffer != NULL || worker_stops(worker, &err);
 }
 
 void
@@ -84,15 +94,22 @@ worker_failed(struct worker *worker, const struct fsimg_error *err)
 {
 	struct job *job = worker->job;
 	char *path = path_of(worker->node);
+	const char *name = path != NULL ? path : worker->node->name;
 
 	pthread_mutex_lock(&job->lock);
-	worsen(job, status_of(err));
-	tell(job,
-	    xformat("%s%s: %s", job->request->directory, worker->node == job->root ? "" : path,
-		err->message));
+	worsen(job, name, err);
+	note_advising(&job->options.listener, error_advice(err), "%s%s: %s", job->directory,
+	    worker->node == job->root ? "" : name, err->message);
 	pthread_mutex_unlock(&job->lock);
 	free(path);
 	return false;
+}
+
+bool
+worker_stops(struct worker *worker, const struct fsimg_error *err)
+{
+	worker->job->stopped = true;
+	return worker_failed(worker, err);
 }
 
 bool
@@ -101,24 +118,21 @@ worker_refused(struct worker *worker, const char *action)
 	bool hopeless = errno == ENOSPC || errno == EDQUOT || errno == EROFS;
 	struct fsimg_error err;
 
-	failure_set_errno(&err, "%scannot %s", hopeless ? "stopping here: " : "", action);
-	if (hopeless)
-		worker->job->stopped = true;
-	return worker_failed(worker, &err);
+	error_set_errno(&err, FSIMG_IO, "%scannot %s", hopeless ? "stopping here: " : "", action);
+	return (hopeless ? worker_stops : worker_failed)(worker, &err);
 }
 
 bool
 job_advance(struct job *job, uint64_t bytes)
 {
-	const struct fsimg_listener *listener = &job->request->listener;
+	struct fsimg_error err;
 
 	pthread_mutex_lock(&job->lock);
 	job->done_bytes += bytes;
 
-	struct fsimg_progress progress = {"extracting", job->done_bytes, job->total_bytes, true};
-
-	if (listener->progress != NULL && !listener->progress(listener->context, &progress)) {
-		worsen(job, STATUS_INTERRUPTED);
+	if (!progress_bytes(
+		&job->options.listener, "extracting", job->done_bytes, job->total_bytes, &err)) {
+		worsen(job, NULL, &err);
 		job->stopped = true;
 	}
 	pthread_mutex_unlock(&job->lock);
@@ -146,20 +160,16 @@ job_sum_up(const struct job *job)
 	    [UNSET_SPECIAL] = "devices and other special files",
 	    [UNSET_LINK] = "hard links, which became copies",
 	};
-	char *list = NULL;
+	char list[UNSET_KINDS * 64];
+	size_t used = 0;
 
 	for (size_t what = 0; what < UNSET_KINDS; what++) {
-		char *before = list;
-
-		if (job->unset[what] == 0)
-			continue;
-		list = xformat("%s%s%s (%" PRIu64 ")", before == NULL ? "" : before,
-		    before == NULL ? "" : ", ", names[what], job->unset[what]);
-		free(before);
+		if (job->unset[what] > 0)
+			used +=
+			    (size_t)snprintf(list + used, sizeof(list) - used, "%s%s (%" PRIu64 ")",
+				used == 0 ? "" : ", ", names[what], job->unset[what]);
 	}
-	if (list != NULL)
-		tell(job,
-		    xformat("could not restore %s; %s'lfstool export' keeps them", list,
-			geteuid() == 0 ? "" : "some need root, and "));
-	free(list);
+	if (used > 0)
+		note_advising(&job->options.listener, ADVICE(FSIMG_ADVISE_EXPORT),
+		    "could not restore %s%s", list, geteuid() == 0 ? "" : "; some need root");
 }

@@ -8,8 +8,9 @@
 #define ARCHIVE_EXTRACT_JOB_H
 
 #include "archive/export/reading.h"
-#include "archive/extract/extract.h"
+#include "base/memory.h"
 
+#include <fsimg/extract.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -29,10 +30,7 @@ struct node {
 	char name[];
 };
 
-struct node_list {
-	struct node **items;
-	size_t count;
-};
+typedef VECTOR(struct node *) node_list;
 
 /* What the host may refuse without any content being lost. */
 enum unset {
@@ -48,17 +46,19 @@ enum unset {
 };
 
 struct job {
-	const struct extract_request *request;
+	struct fsimg_extract_options options;
+	struct fsimg_volume *volume;
+	const char *directory;
 	struct stat image;
 	struct node *root;
 	int root_fd;
-	struct node_list directories, files, links;
+	node_list directories, files, links;
 	uint64_t total_bytes;
 	atomic_size_t next_file;
 	atomic_bool stopped;
 
-	pthread_mutex_t lock; /* over the rest, and over the request's handlers */
-	enum status status;
+	pthread_mutex_t lock;       /* over the rest, and over the options' handlers */
+	struct fsimg_error gravest; /* FSIMG_OK so far */
 	uint64_t done_bytes;
 	uint64_t unset[UNSET_KINDS];
 };
@@ -85,12 +85,16 @@ struct worker {
 	char *buffer;
 };
 
-void worker_open(struct worker *worker, struct job *job);
+/* Close it after a failure too, which it has reported. */
+bool worker_open(struct worker *worker, struct job *job);
 void worker_close(struct worker *worker);
 
 /* These report a failure at the worker's node, and return false. The first adds errno's text. */
 bool worker_refused(struct worker *worker, const char *action);
 bool worker_failed(struct worker *worker, const struct fsimg_error *err);
+
+/* The same for a failure after which nothing more is tried. */
+bool worker_stops(struct worker *worker, const struct fsimg_error *err);
 
 /* False once the job is to stop. */
 bool job_advance(struct job *job, uint64_t bytes);

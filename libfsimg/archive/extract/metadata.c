@@ -1,8 +1,8 @@
 /* Giving a file of the host its owner, attributes, mode and times. */
 #include "archive/extract/job.h"
 #include "archive/metadata/acl_decode.h"
-#include "cli/xalloc.h"
-#include "output/stat.h"
+#include "base/memory.h"
+#include "common/stat_text.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -33,7 +33,7 @@ static bool
 set_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
 {
 	const struct host_file *host = context;
-	char *name = attribute_name(attribute);
+
 	struct linux_acl acl;
 	bool done;
 
@@ -42,10 +42,11 @@ set_attribute(void *context, const struct fsimg_attribute *attribute, struct fsi
 		done = set_host_attribute(host->fd, acl.name, acl.value, acl.value_bytes);
 	else
 		done = attribute->space == FSIMG_USER &&
-		    set_host_attribute(host->fd, name, attribute->value, attribute->value_bytes);
+		    set_host_attribute(host->fd, attribute_name(attribute).text, attribute->value,
+			attribute->value_bytes);
 	if (!done)
 		job_count_unset(host->job, UNSET_ATTRIBUTES);
-	free(name);
+
 	return true;
 }
 

@@ -1,7 +1,7 @@
 /* Making one name in the target. What is in the way is unlinked, never written through. */
 #include "archive/extract/job.h"
-#include "cli/fail.h"
-#include "output/stat.h"
+#include "base/error.h"
+#include "common/stat_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ decline(struct worker *worker, const char *reason)
 {
 	struct fsimg_error err;
 
-	failure_set(&err, FSIMG_EXISTS, "not extracted: %s", reason);
+	error_set(&err, FSIMG_EXISTS, "not extracted: %s", reason);
 	return worker_failed(worker, &err);
 }
 
@@ -82,7 +82,7 @@ open_source(struct worker *worker)
 {
 	struct fsimg_error err;
 	struct fsimg_file *file =
-	    fsimg_file_open_inode(worker->job->request->volume, worker->node->ino, &err);
+	    fsimg_file_open_inode(worker->job->volume, worker->node->ino, &err);
 
 	if (file == NULL)
 		worker_failed(worker, &err);

@@ -1,7 +1,6 @@
 #include "archive/metadata/attribute_list.h"
 
 #include "archive/metadata/acl.h"
-#include "cli/xalloc.h"
 
 #include <string.h>
 
@@ -12,7 +11,7 @@ attribute_list_clear(struct attribute_list *list)
 		free((void *)list->items[i].name);
 	free(list->items);
 	list->items = NULL;
-	list->count = 0;
+	list->count = list->capacity = 0;
 }
 
 static int
@@ -21,13 +20,17 @@ compare(const struct fsimg_attribute *a, const struct fsimg_attribute *b)
 	return a->space != b->space ? (int)a->space - (int)b->space : strcmp(a->name, b->name);
 }
 
-/* The value follows the name, in one allocation. Returns the copy of the value. */
+/* The value follows the name, in one allocation. Returns the copy of the value, or NULL. */
 static uint8_t *
 put(struct attribute_list *list, const struct fsimg_attribute *attribute)
 {
 	size_t name_bytes = strlen(attribute->name) + 1, at = 0;
-	char *copy = xcalloc(1, name_bytes + attribute->value_bytes);
+	char *copy = vector_reserve(list, 1, &list->failure)
+	    ? allocate(1, name_bytes + attribute->value_bytes, &list->failure)
+	    : NULL;
 
+	if (copy == NULL)
+		return NULL;
 	memcpy(copy, attribute->name, name_bytes);
 	if (attribute->value_bytes > 0)
 		memcpy(copy + name_bytes, attribute->value, attribute->value_bytes);
@@ -36,7 +39,7 @@ put(struct attribute_list *list, const struct fsimg_attribute *attribute)
 	if (at < list->count && compare(&list->items[at], attribute) == 0) {
 		free((void *)list->items[at].name);
 	} else {
-		list->items = xgrow(list->items, list->count, sizeof(*list->items));
+
 		memmove(list->items + at + 1, list->items + at,
 		    (list->count++ - at) * sizeof(*list->items));
 	}
@@ -83,6 +86,6 @@ attribute_list_put_stored(
 {
 	uint8_t *value = put(list, attribute);
 
-	if (attribute->space == FSIMG_SYSTEM && big_endian != list->big_endian)
+	if (value != NULL && attribute->space == FSIMG_SYSTEM && big_endian != list->big_endian)
 		acl_swap(attribute->name, value, attribute->value_bytes);
 }

@@ -2,13 +2,16 @@
 #ifndef ARCHIVE_METADATA_ATTRIBUTE_LIST_H
 #define ARCHIVE_METADATA_ATTRIBUTE_LIST_H
 
+#include "base/memory.h"
+
 #include <fsimg/file.h>
 
 /* All zeros is an empty one. Items are sorted, so the order they came in leaves no trace. */
 struct attribute_list {
 	struct fsimg_attribute *items;
-	size_t count;
-	bool big_endian; /* of the ACLs in it */
+	size_t count, capacity;
+	struct fsimg_error failure; /* of a put; ask before using the items */
+	bool big_endian;            /* of the ACLs in it */
 };
 
 void attribute_list_clear(struct attribute_list *list);

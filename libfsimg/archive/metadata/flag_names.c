@@ -1,9 +1,9 @@
 #include "archive/metadata/flag_names.h"
 
-#include "cli/xalloc.h"
 #include "common/values.h"
 
 #include <fsimg/file.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -47,17 +47,18 @@ find_bits(const char *name, uint64_t *bits)
 bool
 parse_flag_names(const char *names, uint32_t *flags)
 {
-	char *copy = xstrdup(names), *rest = copy;
+	char name[32];
 	bool all_known = true;
 	uint64_t bits;
 
 	*flags = 0;
-	for (const char *name; (name = strsep(&rest, ", \t")) != NULL;) {
-		if (find_bits(name, &bits))
+	for (size_t length; *(names += strspn(names, ", \t")) != '\0'; names += length) {
+		length = strcspn(names, ", \t");
+		snprintf(name, sizeof(name), "%.*s", (int)length, names);
+		if (length < sizeof(name) && find_bits(name, &bits))
 			*flags |= (uint32_t)bits;
-		else if (*name != '\0')
+		else
 			all_known = false;
 	}
-	free(copy);
 	return all_known;
 }

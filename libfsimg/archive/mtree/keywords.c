@@ -1,9 +1,9 @@
 #include "archive/mtree/keywords.h"
 
 #include "archive/metadata/flag_names.h"
-#include "cli/fail.h"
+#include "base/error.h"
+#include "common/stat_text.h"
 #include "common/values.h"
-#include "output/stat.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 /* The digests come first, under their own numbers. */
 enum keyword {
-	KEY_TYPE = DIGEST_KINDS,
+	KEY_TYPE = FSIMG_DIGEST_KINDS,
 	KEY_MODE,
 	KEY_UID,
 	KEY_GID,
@@ -44,12 +44,12 @@ static const struct {
 	const char *expected;
 	size_t hex_digits;
 } keywords[KEY_COUNT] = {
-    [DIGEST_MD5] = {"md5 md5digest ", "32 hex digits", 32},
-    [DIGEST_RMD160] = {"rmd160 rmd160digest ripemd160digest ", "40 hex digits", 40},
-    [DIGEST_SHA1] = {"sha1 sha1digest ", "40 hex digits", 40},
-    [DIGEST_SHA256] = {"sha256 sha256digest ", "64 hex digits", 64},
-    [DIGEST_SHA384] = {"sha384 sha384digest ", "96 hex digits", 96},
-    [DIGEST_SHA512] = {"sha512 sha512digest ", "128 hex digits", 128},
+    [FSIMG_DIGEST_MD5] = {"md5 md5digest ", "32 hex digits", 32},
+    [FSIMG_DIGEST_RMD160] = {"rmd160 rmd160digest ripemd160digest ", "40 hex digits", 40},
+    [FSIMG_DIGEST_SHA1] = {"sha1 sha1digest ", "40 hex digits", 40},
+    [FSIMG_DIGEST_SHA256] = {"sha256 sha256digest ", "64 hex digits", 64},
+    [FSIMG_DIGEST_SHA384] = {"sha384 sha384digest ", "96 hex digits", 96},
+    [FSIMG_DIGEST_SHA512] = {"sha512 sha512digest ", "128 hex digits", 128},
     [KEY_TYPE] = {"type ", "file, dir, link, char, block, fifo or socket", 0},
     [KEY_MODE] = {"mode ", "an octal number, such as 0644", 0},
     [KEY_UID] = {"uid ", "a number", 0},
@@ -82,7 +82,7 @@ mtree_find_keyword(const char *name, size_t *keyword, struct fsimg_error *err)
 				return true;
 		}
 	}
-	return failure(err, FSIMG_INVALID,
+	return fail(err, FSIMG_INVALID,
 	    "there is no keyword '%s'; in a name, write a space as \\040", name);
 }
 
@@ -183,9 +183,9 @@ parse_metadata(struct fsimg_build_entry *file, size_t keyword, const char *value
 static bool
 parse_value(struct mtree_line *line, size_t keyword, const char *value)
 {
-	struct mtree_keys *keys = &line->keys;
+	struct fsimg_mtree_keys *keys = &line->keys;
 
-	if (keyword < DIGEST_KINDS) {
+	if (keyword < FSIMG_DIGEST_KINDS) {
 		size_t digits = strspn(value, "0123456789abcdefABCDEF");
 
 		keys->digests[keyword] = value;
@@ -225,8 +225,8 @@ mtree_apply(struct mtree_line *line, size_t keyword, const char *value, struct f
 	if (value != NULL ? parse_value(line, keyword, value)
 			  : keyword >= KEY_OPTIONAL && keyword <= KEY_NOCHANGE)
 		return true;
-	return failure(err, FSIMG_INVALID, "%.*s= takes %s, not '%s'", (int)strcspn(name, " "),
-	    name, keywords[keyword].expected, value != NULL ? value : "");
+	return fail(err, FSIMG_INVALID, "%.*s= takes %s, not '%s'", (int)strcspn(name, " "), name,
+	    keywords[keyword].expected, value != NULL ? value : "");
 }
 
 static unsigned
@@ -272,7 +272,7 @@ mtree_unescape(char *text, struct fsimg_error *err)
 		size_t length = byte == '\\' ? decode_escape(text, &byte) : 0;
 
 		if (byte == 0 || byte > UINT8_MAX)
-			return failure(err, FSIMG_INVALID,
+			return fail(err, FSIMG_INVALID,
 			    "'%.*s' cannot follow a backslash; write a backslash itself twice",
 			    (int)length, text);
 		*out++ = (char)byte;

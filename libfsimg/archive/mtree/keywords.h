@@ -2,11 +2,11 @@
 #ifndef ARCHIVE_MTREE_KEYWORDS_H
 #define ARCHIVE_MTREE_KEYWORDS_H
 
-#include "archive/source/source.h"
+#include <fsimg/source.h>
 
 struct mtree_line {
-	struct source_entry entry;
-	struct mtree_keys keys;
+	struct fsimg_source_entry entry;
+	struct fsimg_mtree_keys keys;
 };
 
 #define MTREE_KEYWORDS 24

@@ -1,8 +1,8 @@
 #include "archive/mtree/parser.h"
 
 #include "archive/mtree/keywords.h"
-#include "cli/fail.h"
-#include "cli/xalloc.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "common/lines.h"
 
 #include <inttypes.h>
@@ -35,41 +35,55 @@ starts_mtree(int first)
 }
 
 bool
-mtree_recognises(const uint8_t *bytes, size_t length)
+mtree_recognises(const uint8_t *bytes, size_t length, bool *found, struct fsimg_error *err)
 {
 	/* The parser will say what is wrong with UTF-16. */
-	if (memchr(bytes, '\0', length) != NULL)
-		return length >= 4 && is_utf16(bytes, length) && starts_mtree(bytes[2] | bytes[3]);
+	if (memchr(bytes, '\0', length) != NULL) {
+		*found =
+		    length >= 4 && is_utf16(bytes, length) && starts_mtree(bytes[2] | bytes[3]);
+		return true;
+	}
 
-	char *copy = xcheck(strndup((const char *)bytes, length));
+	char *copy = copy_text((const char *)bytes, length, err);
+
+	if (copy == NULL)
+		return false;
+
 	char *rest = copy, *line = next_line(&rest);
-	bool found = line != NULL && strncasecmp(line, "#mtree", strlen("#mtree")) == 0;
+
+	*found = line != NULL && strncasecmp(line, "#mtree", strlen("#mtree")) == 0;
 
 	while (line != NULL && (line[0] == '\0' || line[0] == '#'))
 		line = next_line(&rest);
-	found |= line != NULL &&
+	*found |= line != NULL &&
 	    (line[0] == '.' || strncasecmp(line, "/set", strlen("/set")) == 0 ||
 		strcasestr(line, "type=") != NULL);
 	free(copy);
-	return found;
+	return true;
 }
 
 struct mtree_parser *
-mtree_open(mtree_visitor *visit, void *context)
+mtree_open(mtree_visitor *visit, void *context, struct fsimg_error *err)
 {
-	struct mtree_parser *parser = xcalloc(1, sizeof(*parser));
+	struct mtree_parser *parser = allocate(1, sizeof(*parser), err);
 
+	if (parser == NULL)
+		return NULL;
 	*parser = (struct mtree_parser){visit, context, .line_number = 1,
-	    .text = xcalloc(1, MAX_LINE_BYTES + 1), .directory = xstrdup("")};
-	return parser;
+	    .text = allocate(1, MAX_LINE_BYTES + 1, err), .directory = allocate(1, 1, err)};
+	if (parser->text != NULL && parser->directory != NULL)
+		return parser;
+	mtree_close(parser);
+	return NULL;
 }
 
+/* Takes the value, which may be NULL. */
 static void
-set_default(struct mtree_parser *parser, size_t keyword, bool is_set, const char *value)
+set_default(struct mtree_parser *parser, size_t keyword, bool is_set, char *value)
 {
 	free(parser->defaults[keyword].value);
 	parser->defaults[keyword].is_set = is_set;
-	parser->defaults[keyword].value = value == NULL ? NULL : xstrdup(value);
+	parser->defaults[keyword].value = value;
 }
 
 static void
@@ -82,6 +96,8 @@ unset_all(struct mtree_parser *parser)
 void
 mtree_close(struct mtree_parser *parser)
 {
+	if (parser == NULL)
+		return;
 	unset_all(parser);
 	free(parser->directory);
 	free(parser->text);
@@ -116,6 +132,9 @@ parse_keywords(struct mtree_parser *parser, char *rest, struct mtree_line *line,
 		    (value != NULL && !mtree_unescape(value, err)) ||
 		    !mtree_apply(line, keyword, value, err))
 			return false;
+		if (as_defaults && value != NULL &&
+		    (value = copy_text(value, strlen(value), err)) == NULL)
+			return false;
 		if (as_defaults)
 			set_default(parser, keyword, true, value);
 	}
@@ -140,16 +159,18 @@ parse_unset(struct mtree_parser *parser, char *rest, struct fsimg_error *err)
 
 /* A name with no slash is in the current directory, and becomes it if it is a directory. */
 static bool
-visit_nested(struct mtree_parser *parser, struct source_entry *entry, struct fsimg_error *err)
+visit_nested(struct mtree_parser *parser, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	bool enters = entry->file.type == FSIMG_DIRECTORY && strcmp(entry->file.path, ".") != 0;
 
 	if (enters && parser->depth == MAX_DEPTH)
-		return failure(err, FSIMG_INVALID,
+		return fail(err, FSIMG_INVALID,
 		    "it is nested more than %d deep; is a '..' missing?", MAX_DEPTH);
 
-	char *path = xformat("%s/%s", parser->directory, entry->file.path);
+	char *path = format_text(err, "%s/%s", parser->directory, entry->file.path);
 
+	if (path == NULL)
+		return false;
 	entry->file.path = path;
 
 	bool ok = parser->visit(parser->context, entry, err);
@@ -187,7 +208,7 @@ parse_entry(struct mtree_parser *parser, char *name, char *rest, struct fsimg_er
 	if (strchr(name, '/') == NULL)
 		return visit_nested(parser, &line.entry, err);
 	if (name[0] != '.' && name[0] != '/' && parser->directory[0] != '\0')
-		return failure(err, FSIMG_INVALID,
+		return fail(err, FSIMG_INVALID,
 		    "it is unclear whether '%s' is within '%s'; start every full path with ./",
 		    name, parser->directory + 1);
 	return parser->visit(parser->context, &line.entry, err);
@@ -258,10 +279,10 @@ take_byte(struct mtree_parser *parser, char byte, struct fsimg_error *err)
 	if (byte == '\r' || byte == '\n')
 		return (byte == '\n' && after_return) || end_line(parser, false, err);
 	if (byte == '\0')
-		return failure(err, FSIMG_INVALID,
+		return fail(err, FSIMG_INVALID,
 		    "it has a NUL byte; an mtree file is text, in ASCII or UTF-8");
 	if (parser->length == MAX_LINE_BYTES)
-		return failure(err, FSIMG_INVALID, "it is longer than %zu bytes", MAX_LINE_BYTES);
+		return fail(err, FSIMG_INVALID, "it is longer than %zu bytes", MAX_LINE_BYTES);
 	parser->text[parser->length++] = byte;
 	return true;
 }
@@ -273,5 +294,5 @@ mtree_parse(struct mtree_parser *parser, const void *text, size_t length, struct
 
 	for (size_t i = 0; ok && i < length; i++)
 		ok = take_byte(parser, ((const char *)text)[i], err);
-	return ok || failure_within(err, "line %" PRIu64, parser->line_number);
+	return ok || fail_within(err, "line %" PRIu64, parser->line_number);
 }

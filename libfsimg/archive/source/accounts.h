@@ -2,8 +2,8 @@
 #ifndef ARCHIVE_SOURCE_ACCOUNTS_H
 #define ARCHIVE_SOURCE_ACCOUNTS_H
 
-#include "archive/source/source.h"
 #include "common/table.h"
+#include <fsimg/accounts.h>
 
 /* In order of precedence. */
 enum account_file { MASTER_PASSWD, PASSWD, GROUP, ACCOUNT_FILES };
@@ -14,18 +14,15 @@ enum account_file { MASTER_PASSWD, PASSWD, GROUP, ACCOUNT_FILES };
 extern const char *const account_paths[ACCOUNT_FILES];
 
 /* All zeros knows only root and wheel. */
-struct accounts {
+struct fsimg_accounts {
 	struct table ids[ACCOUNT_FILES];
 	size_t first_bad_line[ACCOUNT_FILES]; /* 0 if there is none */
 	bool is_utf16[ACCOUNT_FILES];
 };
 
 /* Takes this text, which it changes, in place of any earlier one for that file. */
-void accounts_load(struct accounts *accounts, enum account_file file, char *text);
-void accounts_free(struct accounts *accounts);
-
-/* Gives `file` the numbers for the names that are not NULL, unless it has numbers already. */
-bool accounts_resolve(const struct accounts *accounts, const char *uname, const char *gname,
-    struct fsimg_build_entry *file, struct fsimg_error *err);
+bool accounts_load(
+    struct fsimg_accounts *accounts, enum account_file file, char *text, struct fsimg_error *err);
+void accounts_free(struct fsimg_accounts *accounts);
 
 #endif

@@ -1,7 +1,7 @@
 /* Whatever libarchive reads. It is stricter here than in tar: no warning passes. */
 #include "archive/source/kinds.h"
 #include "archive/stream/tar_input.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -16,7 +16,7 @@ struct unpacker {
 	struct archive *archive;
 	struct archive_entry *member; /* NULL at the end */
 	locale_t locale;
-	struct tape tape;
+	struct tar_input tar;
 };
 
 static bool
@@ -28,7 +28,7 @@ has_magic(const struct chunk *chunk, size_t at, const char *magic)
 
 /* zip and 7-Zip have the modes, and so the symlinks, in an index at their end. */
 static bool
-has_index(const struct source *source)
+has_index(const struct fsimg_source *source)
 {
 	return has_magic(&source->head, 0, "PK\3\4") || has_magic(&source->head, 0, "7z\xbc\xaf");
 }
@@ -36,41 +36,41 @@ has_index(const struct source *source)
 static la_ssize_t
 on_read(struct archive *archive, void *context, const void **bytes)
 {
-	struct source *source = context;
+	struct fsimg_source *source = context;
 	size_t length;
 
 	(void)archive;
-	return tape_lend(&source->unpacker->tape, bytes, &length) ? (la_ssize_t)length
-								  : ARCHIVE_FATAL;
+	return tar_input_lend(&source->unpacker->tar, bytes, &length) ? (la_ssize_t)length
+								      : ARCHIVE_FATAL;
 }
 
 static la_int64_t
 on_seek(struct archive *archive, void *context, la_int64_t offset, int whence)
 {
-	struct source *source = context;
+	struct fsimg_source *source = context;
 	uint64_t target = (uint64_t)offset;
-	struct tape *tape = &source->unpacker->tape;
+	struct tar_input *tar = &source->unpacker->tar;
 
 	(void)archive;
 	if (whence != SEEK_SET)
-		target += whence == SEEK_CUR ? tape_offset(tape) : inflow_size(source->inflow);
-	return tape_seek(tape, target) ? (la_int64_t)target : ARCHIVE_FATAL;
+		target += whence == SEEK_CUR ? tar_input_offset(tar) : input_size(source->input);
+	return tar_input_seek(tar, target) ? (la_int64_t)target : ARCHIVE_FATAL;
 }
 
 /* Damaged compressed data upsets the parser first, but its checksum gives the true cause. */
 static bool
-archive_failure(struct source *source, struct fsimg_error *err)
+archive_failure(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
 	const char *reason = archive_error_string(unpacker->archive);
 	const void *bytes;
 
-	while (inflow_is_compressed(source->inflow) && on_read(NULL, source, &bytes) > 0)
+	while (input_is_compressed(source->input) && on_read(NULL, source, &bytes) > 0)
 		continue;
-	if (unpacker->tape.failure.code == FSIMG_OK)
-		return failure(err, FSIMG_INVALID, "the archive is truncated or damaged: %s",
+	if (unpacker->tar.failure.code == FSIMG_OK)
+		return fail(err, FSIMG_INVALID, "the archive is truncated or damaged: %s",
 		    reason != NULL ? reason : "it ends too soon");
-	*err = unpacker->tape.failure;
+	*err = unpacker->tar.failure;
 	return false;
 }
 
@@ -84,7 +84,7 @@ choose_locale(bool is_tar)
 {
 	locale_t locale = is_tar ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 
-	return locale != NULL ? locale : xcheck(newlocale(LC_CTYPE_MASK, "C", NULL));
+	return locale != NULL ? locale : newlocale(LC_CTYPE_MASK, "C", NULL);
 }
 
 static bool
@@ -97,7 +97,7 @@ is_tar(struct archive *archive)
 static uint64_t
 parsed_offset(const struct unpacker *unpacker)
 {
-	return (uint64_t)archive_filter_bytes(unpacker->archive, 0) + unpacker->tape.bypassed_bytes;
+	return (uint64_t)archive_filter_bytes(unpacker->archive, 0) + unpacker->tar.bypassed_bytes;
 }
 
 static bool
@@ -120,10 +120,10 @@ next_member(struct unpacker *unpacker)
  * image too starts with zeros.
  */
 static bool
-read_rest(struct source *source, bool only_zeros, struct fsimg_error *err)
+read_rest(struct fsimg_source *source, bool only_zeros, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
-	struct chunk *chunk = &unpacker->tape.chunk;
+	struct chunk *chunk = &unpacker->tar.chunk;
 	uint64_t end = parsed_offset(unpacker);
 	bool inspect = is_tar(unpacker->archive) && archive_filter_count(unpacker->archive) == 1;
 
@@ -132,9 +132,9 @@ read_rest(struct source *source, bool only_zeros, struct fsimg_error *err)
 
 		for (; inspect && at < chunk->length; at += only_zeros ? 1 : TAR_BLOCK_BYTES) {
 			if (only_zeros && chunk->bytes[at] != 0)
-				return failure(err, FSIMG_NOT_A_VOLUME, "not an archive");
+				return fail(err, FSIMG_NOT_A_VOLUME, "not an archive");
 			if (!only_zeros && has_magic(chunk, at + TAR_MAGIC_AT, TAR_MAGIC))
-				return failure(err, FSIMG_INVALID,
+				return fail(err, FSIMG_INVALID,
 				    "members follow the archive's end marker: it is damaged, or "
 				    "several archives, to be given one by one");
 		}
@@ -146,19 +146,19 @@ read_rest(struct source *source, bool only_zeros, struct fsimg_error *err)
 
 /* Behind libarchive's own decompressors we cannot look, but zeros alone compress to little. */
 static bool
-check_empty(struct source *source, struct fsimg_error *err)
+check_empty(struct fsimg_source *source, struct fsimg_error *err)
 {
 	if (!is_tar(source->unpacker->archive))
 		return true;
 	if (archive_filter_count(source->unpacker->archive) > 1 &&
-	    inflow_bytes_read(source->inflow) > TAR_BLOCK_BYTES)
-		return failure(
+	    input_bytes_read(source->input) > TAR_BLOCK_BYTES)
+		return fail(
 		    err, FSIMG_INVALID, "not an archive; an image must be decompressed first");
 	return read_rest(source, true, err);
 }
 
 static bool
-copy_feed(struct source *source, FILE *to, struct fsimg_error *err)
+copy_feed(struct fsimg_source *source, FILE *to, struct fsimg_error *err)
 {
 	struct chunk chunk;
 
@@ -167,17 +167,17 @@ copy_feed(struct source *source, FILE *to, struct fsimg_error *err)
 			return false;
 	} while (chunk.length > 0 && fwrite(chunk.bytes, chunk.length, 1, to) == 1);
 	if (ferror(to) || fseek(to, 0, SEEK_SET) != 0)
-		return failure(err, FSIMG_IO, "cannot write a temporary copy: %s", strerror(errno));
+		return fail(err, FSIMG_IO, "cannot write a temporary copy: %s", strerror(errno));
 	return true;
 }
 
 static bool
-make_seekable(struct source *source, struct fsimg_error *err)
+make_seekable(struct fsimg_source *source, struct fsimg_error *err)
 {
 	FILE *copy = tmpfile();
 
 	if (copy == NULL)
-		return failure(err, FSIMG_IO, "cannot make a temporary copy: %s", strerror(errno));
+		return fail(err, FSIMG_IO, "cannot make a temporary copy: %s", strerror(errno));
 
 	bool ok = copy_feed(source, copy, err) && source_feed_from(source, dup(fileno(copy)), err);
 
@@ -196,8 +196,10 @@ new_reader(bool only_tar)
 	    archive_read_support_format_rar, archive_read_support_format_rar5,
 	    archive_read_support_format_warc, archive_read_support_format_xar,
 	    archive_read_support_format_zip_seekable};
-	struct archive *archive = xcheck(archive_read_new());
+	struct archive *archive = archive_read_new();
 
+	if (archive == NULL)
+		return NULL;
 	archive_read_support_format_tar(archive);
 	for (size_t i = 0; !only_tar && i < sizeof(formats) / sizeof(formats[0]); i++)
 		formats[i](archive);
@@ -206,7 +208,7 @@ new_reader(bool only_tar)
 }
 
 static bool
-start(struct source *source, bool indexed, struct fsimg_error *err)
+start(struct fsimg_source *source, bool indexed, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
 
@@ -215,27 +217,30 @@ start(struct source *source, bool indexed, struct fsimg_error *err)
 			return archive_failure(source, err);
 		return unpacker->member != NULL || check_empty(source, err);
 	}
-	if (indexed || unpacker->tape.failure.code != FSIMG_OK)
+	if (indexed || unpacker->tar.failure.code != FSIMG_OK)
 		return archive_failure(source, err);
-	return failure(err, FSIMG_NOT_A_VOLUME, "not an archive");
+	return fail(err, FSIMG_NOT_A_VOLUME, "not an archive");
 }
 
 bool
-unpacker_open(struct source *source, struct fsimg_error *err)
+unpacker_open(struct fsimg_source *source, struct fsimg_error *err)
 {
 	bool ustar = has_magic(&source->head, TAR_MAGIC_AT, TAR_MAGIC);
 	bool indexed = !ustar && has_index(source);
 
-	if (indexed && !inflow_can_seek(source->inflow) && !make_seekable(source, err))
+	if (indexed && !input_can_seek(source->input) && !make_seekable(source, err))
 		return false;
 
-	struct unpacker *unpacker = source->unpacker = xcalloc(1, sizeof(*unpacker));
+	struct unpacker *unpacker = source->unpacker = allocate(1, sizeof(*unpacker), err);
 
-	unpacker->tape = (struct tape){.feed = source->feed, .is_ustar = ustar};
-	unpacker->locale = choose_locale(ustar);
-	unpacker->archive = new_reader(ustar);
+	if (unpacker == NULL)
+		return false;
+	unpacker->tar = (struct tar_input){.feed = source->feed, .is_ustar = ustar};
+	if ((unpacker->locale = allocated(choose_locale(ustar), err)) == NULL ||
+	    (unpacker->archive = allocated(new_reader(ustar), err)) == NULL)
+		return false;
 	archive_read_set_callback_data(unpacker->archive, source);
-	if (!ustar && inflow_can_seek(source->inflow))
+	if (!ustar && input_can_seek(source->input))
 		archive_read_set_seek_callback(unpacker->archive, on_seek);
 
 	locale_t usual = uselocale(unpacker->locale);
@@ -251,15 +256,16 @@ unpacker_close(struct unpacker *unpacker)
 	if (unpacker == NULL)
 		return;
 	archive_read_free(unpacker->archive);
-	freelocale(unpacker->locale);
+	if (unpacker->locale != NULL)
+		freelocale(unpacker->locale);
 	free(unpacker);
 }
 
 static bool
-emit_member(struct source *source, struct fsimg_error *err)
+emit_member(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
-	struct source_entry entry;
+	struct fsimg_source_entry entry;
 	const void *bytes;
 	size_t length;
 	la_int64_t offset;
@@ -268,7 +274,7 @@ emit_member(struct source *source, struct fsimg_error *err)
 	if (!describe_member(source, unpacker->member, &entry, err) ||
 	    !source_emit(source, &entry, err))
 		return false;
-	unpacker->tape.member_end = parsed_offset(unpacker) + entry.file.size_bytes;
+	unpacker->tar.member_end = parsed_offset(unpacker) + entry.file.size_bytes;
 	while (entry.has_content &&
 	    (result = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
 		ARCHIVE_OK) {
@@ -276,18 +282,18 @@ emit_member(struct source *source, struct fsimg_error *err)
 			return false;
 	}
 	return result == ARCHIVE_EOF || archive_failure(source, err) ||
-	    failure_within(err, "%s", entry.file.path);
+	    fail_within(err, "%s", entry.file.path);
 }
 
 static bool
-emit_plain_data(struct source *source, uint64_t size_bytes, struct fsimg_error *err)
+emit_plain_data(struct fsimg_source *source, uint64_t size_bytes, struct fsimg_error *err)
 {
 	uint64_t stored_bytes = size_bytes + tar_padding(size_bytes);
 	struct chunk piece;
 
 	for (uint64_t at = 0; at < stored_bytes; at += piece.length) {
-		if (!tape_take(&source->unpacker->tape, stored_bytes - at, &piece, err))
-			return failure_within(err, "%s", source->tidy_path);
+		if (!tar_input_take(&source->unpacker->tar, stored_bytes - at, &piece, err))
+			return fail_within(err, "%s", source->tidy_path);
 		if (at < size_bytes &&
 		    !source_emit_data(
 			source, piece.bytes, MIN(piece.length, size_bytes - at), at, err))
@@ -298,21 +304,21 @@ emit_plain_data(struct source *source, uint64_t size_bytes, struct fsimg_error *
 
 /* The short cut of ustar.h, for as long as it leads on. libarchive never sees these members. */
 static bool
-emit_plain_members(struct source *source, struct fsimg_error *err)
+emit_plain_members(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
-	struct source_entry entry = {0};
+	struct fsimg_source_entry entry = {0};
 	struct ustar_path path;
 
-	if (!unpacker->tape.is_ustar)
+	if (!unpacker->tar.is_ustar)
 		return true;
 
 	/* Even a directory can have data, which is no header. */
 	if (archive_read_data_skip(unpacker->archive) != ARCHIVE_OK)
-		return archive_failure(source, err) || failure_within(err, "%s", source->tidy_path);
-	if (parsed_offset(unpacker) != tape_offset(&unpacker->tape))
+		return archive_failure(source, err) || fail_within(err, "%s", source->tidy_path);
+	if (parsed_offset(unpacker) != tar_input_offset(&unpacker->tar))
 		return true;
-	while (tape_take_plain_header(&unpacker->tape, &entry.file, &path)) {
+	while (tar_input_take_plain_header(&unpacker->tar, &entry.file, &path)) {
 		entry.has_content = entry.file.type == FSIMG_REGULAR;
 		if (!source_emit(source, &entry, err) ||
 		    !emit_plain_data(source, entry.file.size_bytes, err))
@@ -330,7 +336,7 @@ saw_end_marker(struct archive *archive)
 }
 
 static bool
-emit_members(struct source *source, struct fsimg_error *err)
+emit_members(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
 
@@ -339,24 +345,24 @@ emit_members(struct source *source, struct fsimg_error *err)
 			return false;
 		if (!next_member(unpacker))
 			return archive_failure(source, err) ||
-			    failure_within(err, "after %s", source->tidy_path);
+			    fail_within(err, "after %s", source->tidy_path);
 	}
 	if (is_tar(unpacker->archive) && !saw_end_marker(unpacker->archive)) {
-		failure_set(err, FSIMG_INVALID, "the archive is truncated: it has no end marker");
-		return failure_within(err, "after %s", source->tidy_path);
+		error_set(err, FSIMG_INVALID, "the archive is truncated: it has no end marker");
+		return fail_within(err, "after %s", source->tidy_path);
 	}
 	return read_rest(source, false, err);
 }
 
 bool
-read_archive(struct source *source, struct fsimg_error *err)
+read_archive(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct unpacker *unpacker = source->unpacker;
 
 	if (unpacker->member == NULL)
 		return true;
 	if (!source->options.single_thread &&
-	    (is_tar(unpacker->archive) || !inflow_can_seek(source->inflow)))
+	    (is_tar(unpacker->archive) || !input_can_seek(source->input)))
 		feed_read_ahead(source->feed);
 
 	locale_t usual = uselocale(unpacker->locale);

@@ -1,10 +1,11 @@
 /* A directory of the host: parents first, names in byte order, at any depth. */
 #include "archive/source/kinds.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,18 +15,17 @@
 struct level {
 	int fd;
 	struct stat status;
-	char **names;
-	size_t count, next;
+	VECTOR(char *) names;
+	size_t next;
 	size_t path_length;
 };
 
 struct descent {
-	struct source *source;
-	struct level *levels;
-	size_t depth, capacity;
+	struct fsimg_source *source;
+	VECTOR(struct level) levels;
 	char *path;
 	struct stat output; /* all zeros if there is none */
-	char *hidden_prefix;
+	char hidden_prefix[sizeof(".fsimg-18446744073709551615-")];
 };
 
 static bool
@@ -37,8 +37,8 @@ same_file(const struct stat *a, const struct stat *b)
 static bool
 host_failure(const struct descent *descent, const char *action, struct fsimg_error *err)
 {
-	failure_set(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
-	return failure_within(err, "%s", descent->path[0] == '\0' ? "." : descent->path);
+	error_set(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
+	return fail_within(err, "%s", descent->path[0] == '\0' ? "." : descent->path);
 }
 
 static int
@@ -53,21 +53,28 @@ list(struct level *level)
 {
 	DIR *stream = fdopendir(dup(level->fd));
 	const struct dirent *entry;
+	struct fsimg_error ignored;
 
 	if (stream == NULL)
 		return false;
 	while (errno = 0, (entry = readdir(stream)) != NULL) {
 		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 			continue;
-		level->names = xgrow(level->names, level->count, sizeof(*level->names));
-		level->names[level->count++] = xstrdup(entry->d_name);
+
+		char *name =
+		    vector_reserve(&level->names, 1, &ignored) ? strdup(entry->d_name) : NULL;
+
+		if (name == NULL) {
+			errno = ENOMEM;
+			break;
+		}
+		level->names.items[level->names.count++] = name;
 	}
 
 	int cause = errno;
 
 	closedir(stream);
-	if (level->count > 0)
-		qsort(level->names, level->count, sizeof(*level->names), by_name);
+	vector_sort(&level->names, by_name);
 	errno = cause;
 	return cause == 0;
 }
@@ -75,18 +82,18 @@ list(struct level *level)
 static bool
 descend(struct descent *descent, int parent, const char *name, struct fsimg_error *err)
 {
+	if (!vector_reserve(&descent->levels, 1, err))
+		return false;
+
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (fd < 0)
 		return host_failure(descent, "open", err);
-	if (descent->depth == descent->capacity)
-		descent->levels =
-		    xgrow(descent->levels, descent->capacity++, sizeof(*descent->levels));
 
-	struct level *level = &descent->levels[descent->depth++];
+	struct level *level = &descent->levels.items[descent->levels.count++];
 
 	*level = (struct level){.fd = fd, .path_length = strlen(descent->path)};
-	if (descent->depth > OPEN_LEVELS && level[-OPEN_LEVELS].fd >= 0) {
+	if (descent->levels.count > OPEN_LEVELS && level[-OPEN_LEVELS].fd >= 0) {
 		close(level[-OPEN_LEVELS].fd);
 		level[-OPEN_LEVELS].fd = -1;
 	}
@@ -97,11 +104,11 @@ descend(struct descent *descent, int parent, const char *name, struct fsimg_erro
 static void
 drop_level(struct descent *descent)
 {
-	struct level *level = &descent->levels[--descent->depth];
+	struct level *level = &descent->levels.items[--descent->levels.count];
 
-	for (size_t i = 0; i < level->count; i++)
-		free(level->names[i]);
-	free(level->names);
+	for (size_t i = 0; i < level->names.count; i++)
+		free(level->names.items[i]);
+	free(level->names.items);
 	if (level->fd >= 0)
 		close(level->fd);
 }
@@ -109,17 +116,16 @@ drop_level(struct descent *descent)
 static bool
 ascend(struct descent *descent, struct fsimg_error *err)
 {
-	struct level *level = &descent->levels[descent->depth - 1];
+	struct level *level = &descent->levels.items[descent->levels.count - 1];
 	struct stat status;
 
 	descent->path[level->path_length] = '\0';
-	if (descent->depth > 1 && level[-1].fd < 0) {
+	if (descent->levels.count > 1 && level[-1].fd < 0) {
 		level[-1].fd = openat(level->fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		if (level[-1].fd < 0 || fstat(level[-1].fd, &status) != 0)
 			return host_failure(descent, "return to its parent", err);
 		if (!same_file(&status, &level[-1].status))
-			return failure(
-			    err, FSIMG_IO, "a directory was moved while it was being read");
+			return fail(err, FSIMG_IO, "a directory was moved while it was being read");
 	}
 	drop_level(descent);
 	return true;
@@ -138,7 +144,9 @@ visit(struct descent *descent, int parent, const char *name, struct fsimg_error 
 {
 	struct stat status;
 
-	if (source_excludes(descent->source, descent->path))
+	if (!source_consider(descent->source, descent->path, err))
+		return false;
+	if (descent->source->excluded)
 		return true;
 	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
 		return host_failure(descent, "examine", err);
@@ -152,15 +160,18 @@ visit(struct descent *descent, int parent, const char *name, struct fsimg_error 
 static bool
 step(struct descent *descent, struct fsimg_error *err)
 {
-	struct level *level = &descent->levels[descent->depth - 1];
+	struct level *level = &descent->levels.items[descent->levels.count - 1];
 
-	if (level->next == level->count)
+	if (level->next == level->names.count)
 		return ascend(descent, err);
 
-	const char *name = level->names[level->next++];
+	const char *name = level->names.items[level->next++];
 	size_t at = level->path_length, name_bytes = strlen(name) + 1;
+	char *path = allocated(realloc(descent->path, at + 1 + name_bytes), err);
 
-	descent->path = xcheck(realloc(descent->path, at + 1 + name_bytes));
+	if (path == NULL)
+		return false;
+	descent->path = path;
 	if (at > 0)
 		descent->path[at++] = '/';
 	memcpy(descent->path + at, name, name_bytes);
@@ -168,23 +179,24 @@ step(struct descent *descent, struct fsimg_error *err)
 }
 
 bool
-read_directory(struct source *source, struct fsimg_error *err)
+read_directory(struct fsimg_source *source, struct fsimg_error *err)
 {
-	struct descent descent = {.source = source,
-	    .path = xstrdup(""),
-	    .hidden_prefix = xformat(".fsimg-%ld-", (long)getpid())};
+	struct descent descent = {.source = source, .path = allocate(1, 1, err)};
+
+	snprintf(
+	    descent.hidden_prefix, sizeof(descent.hidden_prefix), ".fsimg-%ld-", (long)getpid());
 
 	if (source->options.output != NULL && stat(source->options.output, &descent.output) != 0)
 		descent.output = (struct stat){0};
 
-	bool ok = visit(&descent, source->fd, ".", err);
+	bool ok = descent.path != NULL && visit(&descent, source->fd, ".", err);
 
-	while (ok && descent.depth > 0)
+	while (ok && descent.levels.count > 0)
 		ok = step(&descent, err);
-	while (descent.depth > 0)
+	while (descent.levels.count > 0)
 		drop_level(&descent);
-	free(descent.levels);
+	free(descent.levels.items);
 	free(descent.path);
-	free(descent.hidden_prefix);
+
 	return ok;
 }

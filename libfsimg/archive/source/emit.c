@@ -1,7 +1,6 @@
 /* The way from any kind of source to the sink. */
 #include "archive/source/kinds.h"
-#include "cli/xalloc.h"
-#include "output/progress.h"
+#include "base/memory.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -14,9 +13,13 @@
 
 /* A copy, in `*store`, without "." and without slashes to spare. */
 static const char *
-tidy(const char *path, char **store)
+tidy(const char *path, char **store, struct fsimg_error *err)
 {
-	char *out = *store = xcheck(realloc(*store, strlen(path) + 1));
+	char *out = allocated(realloc(*store, strlen(path) + 1), err);
+
+	if (out == NULL)
+		return NULL;
+	*store = out;
 
 	while (*(path += strspn(path, "/")) != '\0') {
 		size_t length = strcspn(path, "/");
@@ -33,37 +36,43 @@ tidy(const char *path, char **store)
 	return *store;
 }
 
-/* A pattern matches whole components: from the root if it starts with "/" or "./". */
-static bool
-matches(const char *pattern, const char *path)
+bool
+source_load_excludes(struct fsimg_source *source, struct fsimg_error *err)
 {
-	char *store = NULL;
-	bool anchored = pattern[0] == '/' || strncmp(pattern, "./", 2) == 0;
-	bool found = fnmatch(tidy(pattern, &store), path, FNM_LEADING_DIR) == 0;
+	for (const char *const *given = source->options.excludes; given != NULL && *given != NULL;
+	     given++) {
+		if (!vector_push(&source->patterns, NULL, err) ||
+		    tidy(*given, &source->patterns.items[source->patterns.count - 1], err) == NULL)
+			return false;
+	}
+	return true;
+}
+
+/* A pattern matches whole components: from the root if it was given with "/" or "./". */
+static bool
+matches(const char *given, const char *pattern, const char *path)
+{
+	bool anchored = given[0] == '/' || strncmp(given, "./", 2) == 0;
+	bool found = fnmatch(pattern, path, FNM_LEADING_DIR) == 0;
 
 	while (!found && !anchored && (path = strchr(path, '/')) != NULL)
-		found = fnmatch(store, ++path, FNM_LEADING_DIR) == 0;
-	free(store);
+		found = fnmatch(pattern, ++path, FNM_LEADING_DIR) == 0;
 	return found;
 }
 
 bool
-source_excludes(const struct source *source, const char *path)
+source_consider(struct fsimg_source *source, const char *path, struct fsimg_error *err)
 {
-	const char *const *pattern = source->options.excludes;
-	char *store = NULL;
-	bool found = false;
-
-	if (pattern == NULL || *pattern == NULL)
-		return false;
-	for (path = tidy(path, &store); !found && *pattern != NULL && *path != '\0'; pattern++)
-		found = matches(*pattern, path);
-	free(store);
-	return found;
+	path = tidy(path, &source->tidy_path, err);
+	source->excluded = false;
+	for (size_t i = 0; path != NULL && *path != '\0' && i < source->patterns.count; i++)
+		source->excluded |=
+		    matches(source->options.excludes[i], source->patterns.items[i], path);
+	return path != NULL;
 }
 
 static bool
-advance(struct source *source, uint64_t cost_bytes, struct fsimg_error *err)
+advance(struct fsimg_source *source, uint64_t cost_bytes, struct fsimg_error *err)
 {
 	struct fsimg_progress progress = {
 	    "reading", source->data_bytes, source->expected_bytes, true};
@@ -73,23 +82,30 @@ advance(struct source *source, uint64_t cost_bytes, struct fsimg_error *err)
 		return true;
 	}
 	source->progress_due = PROGRESS_STEP_BYTES;
-	if (source->inflow != NULL) {
-		progress.done = inflow_bytes_read(source->inflow);
-		progress.total = inflow_size(source->inflow);
+	if (source->input != NULL) {
+		progress.done = input_bytes_read(source->input);
+		progress.total = input_size(source->input);
 	}
-	return progress_show(NULL, &progress) || failure(err, FSIMG_INTERRUPTED, "interrupted");
+	return progress_bytes(
+	    &source->options.listener, progress.task, progress.done, progress.total, err);
 }
 
 bool
-source_emit(struct source *source, struct source_entry *entry, struct fsimg_error *err)
+source_emit(struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	entry->file.size = sizeof(entry->file);
-	entry->file.path = tidy(entry->file.path, &source->tidy_path);
-	if (entry->file.hard_link != NULL)
-		entry->file.hard_link = tidy(entry->file.hard_link, &source->tidy_link);
+	if (source->attributes.failure.code != FSIMG_OK) {
+		*err = source->attributes.failure;
+		return false;
+	}
+	if (!source_consider(source, entry->file.path, err))
+		return false;
+	entry->file.path = source->tidy_path;
+	if (entry->file.hard_link != NULL &&
+	    (entry->file.hard_link = tidy(entry->file.hard_link, &source->tidy_link, err)) == NULL)
+		return false;
 	entry->file.attributes = source->attributes.items;
 	entry->file.attribute_count = source->attributes.count;
-	source->excluded = source_excludes(source, entry->file.path);
 
 	bool ok = advance(source, ENTRY_COST_BYTES, err) &&
 	    (source->excluded || source->sink->entry(source->sink->context, entry, err));
@@ -99,7 +115,7 @@ source_emit(struct source *source, struct source_entry *entry, struct fsimg_erro
 }
 
 bool
-source_emit_data(struct source *source, const void *bytes, size_t length, uint64_t offset,
+source_emit_data(struct fsimg_source *source, const void *bytes, size_t length, uint64_t offset,
     struct fsimg_error *err)
 {
 	source->data_bytes += length;
@@ -109,35 +125,39 @@ source_emit_data(struct source *source, const void *bytes, size_t length, uint64
 	    source->sink->data(source->sink->context, bytes, length, offset, err);
 }
 
-void
-source_link_up(struct source *source, struct source_entry *entry, uint64_t device, uint64_t ino)
+bool
+source_link_up(struct fsimg_source *source, struct fsimg_source_entry *entry, uint64_t device,
+    uint64_t ino, struct fsimg_error *err)
 {
 	char key[sizeof("ffffffffffffffff")];
 
 	snprintf(key, sizeof(key), "%" PRIx64, device);
 
-	char **first = table_enter(&source->first_names, ino, key, sizeof(*first));
+	char **first = table_enter(&source->first_names, ino, key, sizeof(*first), err);
 
-	if (*first == NULL) {
-		*first = xstrdup(entry->file.path);
-		return;
-	}
+	if (first == NULL)
+		return false;
+	if (*first == NULL)
+		return (*first = allocated(strdup(entry->file.path), err)) != NULL;
 	entry->file.hard_link = *first;
 	entry->file.size_bytes = 0;
 	entry->has_content = false;
+	return true;
 }
 
 bool
-source_drop(struct source *source, const char *path, const char *what, struct fsimg_error *err)
+source_drop(
+    struct fsimg_source *source, const char *path, const char *what, struct fsimg_error *err)
 {
-	if (source_excludes(source, path))
+	if (!source_consider(source, path, err))
+		return false;
+	if (source->excluded)
 		return true;
 	if (source->options.strict) {
-		failure_set(err, FSIMG_UNSUPPORTED,
-		    "cannot keep %s; without --strict it is left out", what);
-		return failure_within(err, "%s", path);
+		error_set_advising(
+		    err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_NOT_STRICT, "cannot keep %s", what);
+		return fail_within(err, "%s", path);
 	}
-	if (source->dropped++ == 0)
-		source->first_dropped = xformat("%s, of %s", what, path);
-	return true;
+	return source->dropped++ > 0 ||
+	    (source->first_dropped = format_text(err, "%s, of %s", what, path)) != NULL;
 }

@@ -1,6 +1,7 @@
 /* One file of the host. Of its times only mtime is taken: the others differ from run to run. */
+#include "common/host_file.h"
 #include "archive/source/kinds.h"
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,12 +21,11 @@
 #endif
 
 #define TYPE_SHIFT 12
-#define STAT_BLOCK_BYTES 512
 
 static bool
 host_failure(const char *action, struct fsimg_error *err)
 {
-	return failure(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
+	return fail(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
 }
 
 static uint32_t
@@ -51,7 +51,7 @@ host_flags(int fd, const struct stat *status)
 #ifdef HAS_XATTRS
 /* The names take the first half of the buffer, and each value in turn the second. */
 static bool
-take_attributes(struct source *source, int fd, bool *all_kept, struct fsimg_error *err)
+take_attributes(struct fsimg_source *source, int fd, bool *all_kept, struct fsimg_error *err)
 {
 	const size_t half = SOURCE_BUFFER_BYTES / 2;
 	char *names = (char *)source->buffer, *value = names + half;
@@ -75,31 +75,9 @@ take_attributes(struct source *source, int fd, bool *all_kept, struct fsimg_erro
 #define take_attributes(source, fd, all_kept, err) true
 #endif
 
-off_t
-host_find_data(int fd, const struct stat *status, off_t *start)
-{
-#ifdef SEEK_HOLE
-	if (status->st_blocks * STAT_BLOCK_BYTES >= status->st_size)
-		return status->st_size;
-
-	off_t data = lseek(fd, *start, SEEK_DATA);
-
-	if (data < 0 && errno == ENXIO)
-		*start = status->st_size;
-	if (data < 0)
-		return status->st_size;
-
-	off_t hole = lseek(fd, data, SEEK_HOLE);
-
-	*start = data;
-	if (hole > data && hole < status->st_size)
-		return hole;
-#endif
-	return status->st_size;
-}
-
 bool
-emit_host_data(struct source *source, int fd, const struct stat *status, struct fsimg_error *err)
+emit_host_data(
+    struct fsimg_source *source, int fd, const struct stat *status, struct fsimg_error *err)
 {
 	struct stat after;
 
@@ -112,9 +90,9 @@ emit_host_data(struct source *source, int fd, const struct stat *status, struct 
 			got = pread(fd, source->buffer,
 			    left < SOURCE_BUFFER_BYTES ? (size_t)left : SOURCE_BUFFER_BYTES, at);
 			if (got <= 0) {
-				failure_set(err, FSIMG_IO, "cannot read: %s",
+				error_set(err, FSIMG_IO, "cannot read: %s",
 				    got == 0 ? "it has shrunk" : strerror(errno));
-				return failure_within(err, "%s", source->tidy_path);
+				return fail_within(err, "%s", source->tidy_path);
 			}
 			if (!source_emit_data(
 				source, source->buffer, (size_t)got, (uint64_t)at, err))
@@ -123,14 +101,14 @@ emit_host_data(struct source *source, int fd, const struct stat *status, struct 
 	}
 	if (fstat(fd, &after) == 0 && after.st_size == status->st_size)
 		return true;
-	failure_set(err, FSIMG_IO, "its size changed while it was being read");
-	return failure_within(err, "%s", source->tidy_path);
+	error_set(err, FSIMG_IO, "its size changed while it was being read");
+	return fail_within(err, "%s", source->tidy_path);
 }
 
-static struct source_entry
+static struct fsimg_source_entry
 describe(const char *path, const struct stat *status)
 {
-	struct source_entry entry = {.has_content = S_ISREG(status->st_mode)};
+	struct fsimg_source_entry entry = {.has_content = S_ISREG(status->st_mode)};
 
 	entry.file = (struct fsimg_build_entry){
 	    .path = path,
@@ -151,8 +129,8 @@ describe(const char *path, const struct stat *status)
 }
 
 static bool
-emit_opened(struct source *source, int fd, struct source_entry *entry, const struct stat *status,
-    struct fsimg_error *err)
+emit_opened(struct fsimg_source *source, int fd, struct fsimg_source_entry *entry,
+    const struct stat *status, struct fsimg_error *err)
 {
 	bool all_kept = true;
 
@@ -160,7 +138,7 @@ emit_opened(struct source *source, int fd, struct source_entry *entry, const str
 	if (entry->file.flags != 0)
 		entry->file.given |= FSIMG_SET_FLAGS;
 	if (fd >= 0 && !take_attributes(source, fd, &all_kept, err))
-		return failure_within(err, "%s", entry->file.path);
+		return fail_within(err, "%s", entry->file.path);
 	if (!all_kept && !source_drop(source, entry->file.path, "an ACL with too many rules", err))
 		return false;
 	return source_emit(source, entry, err) &&
@@ -168,20 +146,20 @@ emit_opened(struct source *source, int fd, struct source_entry *entry, const str
 }
 
 bool
-emit_host_file(struct source *source, int parent, const char *name, const char *path,
+emit_host_file(struct fsimg_source *source, int parent, const char *name, const char *path,
     const struct stat *status, struct fsimg_error *err)
 {
-	struct source_entry entry = describe(path, status);
+	struct fsimg_source_entry entry = describe(path, status);
 
-	if (!S_ISDIR(status->st_mode) && status->st_nlink > 1)
-		source_link_up(source, &entry, status->st_dev, status->st_ino);
+	if (!S_ISDIR(status->st_mode) && status->st_nlink > 1 &&
+	    !source_link_up(source, &entry, status->st_dev, status->st_ino, err))
+		return false;
 	if (S_ISLNK(status->st_mode)) {
 		ssize_t length =
 		    readlinkat(parent, name, (char *)source->buffer, SOURCE_BUFFER_BYTES - 1);
 
 		if (length < 0)
-			return host_failure("read the link", err) ||
-			    failure_within(err, "%s", path);
+			return host_failure("read the link", err) || fail_within(err, "%s", path);
 		source->buffer[length] = '\0';
 		entry.file.symlink_target = (char *)source->buffer;
 	}
@@ -193,7 +171,7 @@ emit_host_file(struct source *source, int parent, const char *name, const char *
 	int fd = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
-		return host_failure("open", err) || failure_within(err, "%s", path);
+		return host_failure("open", err) || fail_within(err, "%s", path);
 
 	bool ok = emit_opened(source, fd, &entry, status, err);
 

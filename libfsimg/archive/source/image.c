@@ -1,45 +1,36 @@
 /* The tree of another image. The first loss ends it, so that a copy is whole or is not made. */
 #include "archive/source/kinds.h"
-#include "cli/xalloc.h"
-#include "output/advice.h"
-#include "output/message.h"
-#include "output/progress.h"
-#include "output/stat.h"
+#include "base/memory.h"
+#include "common/stat_text.h"
 
 /* These mark the kernel's own files, which mean nothing in another volume. */
 #define KERNEL_FLAGS (FSIMG_SF_SNAPSHOT | FSIMG_SF_LOG | FSIMG_SF_SNAPINVAL)
 
-static void
-on_note(void *context, const char *text)
-{
-	say("%s: %s", (const char *)context, note_text(text).text);
-}
-
 bool
-image_source_open(struct source *source, struct fsimg_error *err)
+image_source_open(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct fsimg_open_options options = {
-	    .size = sizeof(options), .listener = {(void *)source->path, on_note, progress_show}};
+	    .size = sizeof(options), .listener = source->options.listener};
 
 	source->volume = fsimg_open(source->path, &options, err);
 	if (source->volume == NULL)
 		return err->code == FSIMG_NOT_A_VOLUME &&
-		    failure_within(err, "not an archive, an mtree file or an image");
+		    fail_within(err, "not an archive, an mtree file or an image");
 
 	const struct fsimg_info *info = fsimg_info(source->volume);
 
 	if (info->outdated)
-		return failure(err, FSIMG_DAMAGED,
-		    "its latest state cannot be reached; 'lfstool export' takes the one that can");
+		return fail_advising(err, FSIMG_DAMAGED, FSIMG_ADVISE_EXPORT_OUTDATED,
+		    "its latest state cannot be reached");
 	source->expected_bytes =
 	    info->data_bytes > info->free_bytes ? info->data_bytes - info->free_bytes : 0;
 	return true;
 }
 
-static struct source_entry
+static struct fsimg_source_entry
 describe(const char *path, const struct fsimg_stat *stat)
 {
-	struct source_entry entry = {.has_content = stat->type == FSIMG_REGULAR};
+	struct fsimg_source_entry entry = {.has_content = stat->type == FSIMG_REGULAR};
 
 	entry.file = (struct fsimg_build_entry){
 	    .path = path,
@@ -68,7 +59,7 @@ describe(const char *path, const struct fsimg_stat *stat)
 static bool
 take_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
 {
-	struct source *source = context;
+	struct fsimg_source *source = context;
 
 	(void)err;
 	attribute_list_put_stored(
@@ -80,11 +71,12 @@ take_attribute(void *context, const struct fsimg_attribute *attribute, struct fs
 static bool
 blame(const char *path, struct fsimg_error *err)
 {
-	return fsimg_is_loss(err) && failure_within(err, "%s", path);
+	return fsimg_is_loss(err) && fail_within(err, "%s", path);
 }
 
 static bool
-emit_data(struct source *source, const struct fsimg_walk_entry *walked, struct fsimg_error *err)
+emit_data(
+    struct fsimg_source *source, const struct fsimg_walk_entry *walked, struct fsimg_error *err)
 {
 	struct fsimg_span span;
 
@@ -109,18 +101,21 @@ emit_data(struct source *source, const struct fsimg_walk_entry *walked, struct f
 static bool
 visit(void *context, struct fsimg_walk_entry *walked, struct fsimg_error *err)
 {
-	struct source *source = context;
+	struct fsimg_source *source = context;
 	const struct fsimg_stat *stat = fsimg_stat(walked->file);
-	struct source_entry entry = describe(walked->path, stat);
+	struct fsimg_source_entry entry = describe(walked->path, stat);
 	char *target = NULL;
 
-	walked->skip = source_excludes(source, walked->path);
+	if (!source_consider(source, walked->path, err))
+		return false;
+	walked->skip = source->excluded;
 	if (walked->skip)
 		return true;
 	if ((stat->flags & KERNEL_FLAGS) != 0 && stat->type == FSIMG_REGULAR)
 		return source_drop(source, walked->path, "the snapshot or journal", err);
-	if (stat->type != FSIMG_DIRECTORY && stat->nlink > 1)
-		source_link_up(source, &entry, 0, stat->ino);
+	if (stat->type != FSIMG_DIRECTORY && stat->nlink > 1 &&
+	    !source_link_up(source, &entry, 0, stat->ino, err))
+		return false;
 	if (!fsimg_attributes(walked->file, take_attribute, source, err))
 		return blame(walked->path, err);
 	if (stat->type == FSIMG_SYMLINK && (target = fsimg_readlink(walked->file, err)) == NULL)
@@ -135,20 +130,14 @@ visit(void *context, struct fsimg_walk_entry *walked, struct fsimg_error *err)
 }
 
 bool
-read_image(struct source *source, struct fsimg_error *err)
+read_image(struct fsimg_source *source, struct fsimg_error *err)
 {
 	struct fsimg_file *root = fsimg_file_open(source->volume, "/", false, err);
 	bool ok = root != NULL && fsimg_walk(root, "/", visit, source, NULL, err) &&
 	    fsimg_all_read(source->volume, err);
 
 	fsimg_file_close(root);
-	if (!ok && fsimg_is_loss(err)) {
-		struct fsimg_error loss = *err;
-
-		failure_set(err, loss.code,
-		    "%s; repair it with 'lfstool fsck', or take what can be read with 'lfstool "
-		    "export'",
-		    loss.message);
-	}
+	if (!ok && fsimg_is_loss(err))
+		error_advise(err, ADVICE(FSIMG_ADVISE_REPAIR_OR_EXPORT));
 	return ok;
 }

@@ -3,31 +3,32 @@
 #define ARCHIVE_SOURCE_KINDS_H
 
 #include "archive/metadata/attribute_list.h"
-#include "archive/source/source.h"
 #include "archive/stream/feed.h"
-#include "cli/fail.h"
+#include "base/error.h"
 #include "common/table.h"
+#include <fsimg/source.h>
 
 #include <sys/stat.h>
 
 #define SOURCE_BUFFER_BYTES ((size_t)256 << 10)
 
-struct source {
+struct fsimg_source {
 	const char *path;
-	struct source_options options;
-	enum source_kind kind;
+	struct fsimg_source_options options;
+	enum fsimg_source_kind kind;
 	uint64_t expected_bytes;
 
 	int fd;
-	struct inflow *inflow;
+	struct input *input;
 	struct feed *feed;
 	struct chunk head;           /* the first, for telling what the file is */
 	struct unpacker *unpacker;   /* of an archive */
 	struct fsimg_volume *volume; /* of an image */
 
-	const struct source_sink *sink;
+	const struct fsimg_source_sink *sink;
 	char *tidy_path, *tidy_link;
-	bool excluded; /* the last entry, and so its data */
+	VECTOR(char *) patterns; /* the excludes, tidied */
+	bool excluded;           /* the last entry, and so its data */
 	uint64_t data_bytes, progress_due;
 	uint8_t *buffer;
 	struct attribute_list attributes;
@@ -38,44 +39,49 @@ struct source {
 };
 
 /* Makes `fd`, which the source then owns, the one that it reads. */
-bool source_feed_from(struct source *source, int fd, struct fsimg_error *err);
+bool source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err);
 
 /* These tidy the paths, leave out what is excluded, and show progress. */
-bool source_emit(struct source *source, struct source_entry *entry, struct fsimg_error *err);
-bool source_emit_data(struct source *source, const void *bytes, size_t length, uint64_t offset,
-    struct fsimg_error *err);
+bool source_emit(
+    struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err);
+bool source_emit_data(struct fsimg_source *source, const void *bytes, size_t length,
+    uint64_t offset, struct fsimg_error *err);
 
-bool source_excludes(const struct source *source, const char *path);
+/* Takes the patterns from the options. */
+bool source_load_excludes(struct fsimg_source *source, struct fsimg_error *err);
+
+/* Tidies the path into `tidy_path`, and sets `excluded`. */
+bool source_consider(struct fsimg_source *source, const char *path, struct fsimg_error *err);
 
 /* Makes the entry a hard link, if a name of the same file has been emitted. */
-void source_link_up(
-    struct source *source, struct source_entry *entry, uint64_t device, uint64_t ino);
+bool source_link_up(struct fsimg_source *source, struct fsimg_source_entry *entry, uint64_t device,
+    uint64_t ino, struct fsimg_error *err);
 
 /* Owns up to metadata that cannot be passed on. */
 bool source_drop(
-    struct source *source, const char *path, const char *what, struct fsimg_error *err);
+    struct fsimg_source *source, const char *path, const char *what, struct fsimg_error *err);
 
 /* Fails with FSIMG_NOT_A_VOLUME for a file that is no archive. */
-bool unpacker_open(struct source *source, struct fsimg_error *err);
+bool unpacker_open(struct fsimg_source *source, struct fsimg_error *err);
 void unpacker_close(struct unpacker *unpacker);
 
-bool image_source_open(struct source *source, struct fsimg_error *err);
+bool image_source_open(struct fsimg_source *source, struct fsimg_error *err);
 
-bool read_archive(struct source *source, struct fsimg_error *err);
-bool read_directory(struct source *source, struct fsimg_error *err);
-bool read_image(struct source *source, struct fsimg_error *err);
-bool read_mtree(struct source *source, struct fsimg_error *err);
+bool read_archive(struct fsimg_source *source, struct fsimg_error *err);
+bool read_directory(struct fsimg_source *source, struct fsimg_error *err);
+bool read_image(struct fsimg_source *source, struct fsimg_error *err);
+bool read_mtree(struct fsimg_source *source, struct fsimg_error *err);
 
 /* The entry and data of one file of the host, named `name` in the directory `parent`. */
-bool emit_host_file(struct source *source, int parent, const char *name, const char *path,
+bool emit_host_file(struct fsimg_source *source, int parent, const char *name, const char *path,
     const struct stat *status, struct fsimg_error *err);
 bool emit_host_data(
-    struct source *source, int fd, const struct stat *status, struct fsimg_error *err);
+    struct fsimg_source *source, int fd, const struct stat *status, struct fsimg_error *err);
 
 struct archive_entry;
 
 /* The entry that a header of an archive stands for. */
-bool describe_member(struct source *source, struct archive_entry *member,
-    struct source_entry *entry, struct fsimg_error *err);
+bool describe_member(struct fsimg_source *source, struct archive_entry *member,
+    struct fsimg_source_entry *entry, struct fsimg_error *err);
 
 #endif

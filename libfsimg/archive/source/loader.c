@@ -1,10 +1,9 @@
-#include "archive/source/loader.h"
+#include "archive/source/accounts.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "common/stat_text.h"
 
-#include "cli/fail.h"
-#include "cli/xalloc.h"
-#include "output/message.h"
-#include "output/stat.h"
-
+#include <fsimg/load.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -14,31 +13,63 @@ struct named_owner {
 	uint64_t line;
 };
 
+struct fsimg_loader {
+	struct fsimg_builder *builder;
+	struct fsimg_load_options options;
+
+	bool builder_failed; /* so the image is to blame, not the source */
+	struct fsimg_accounts accounts;
+	char *account_text; /* of the entry being added, if it is such a file */
+	enum account_file account_file;
+	VECTOR(struct named_owner) named_owners;
+	uint64_t emptied; /* files that a spec gives a size, and no source has */
+	char *first_emptied;
+};
+
+struct fsimg_loader *
+fsimg_loader_open(struct fsimg_builder *builder, const struct fsimg_load_options *options,
+    struct fsimg_error *err)
+{
+	struct fsimg_loader *loader = allocate(1, sizeof(*loader), err);
+
+	if (loader == NULL ||
+	    !copy_options(&loader->options, sizeof(loader->options), options, err)) {
+		free(loader);
+		return NULL;
+	}
+	loader->builder = builder;
+	return loader;
+}
+
 static bool
-built(struct loader *loader, bool ok, const struct fsimg_error *err)
+built(struct fsimg_loader *loader, bool ok, const struct fsimg_error *err)
 {
 	loader->builder_failed = !ok && (err->code == FSIMG_IO || err->code == FSIMG_NO_SPACE);
 	return ok;
 }
 
-static void
-end_account_file(struct loader *loader)
+static bool
+end_account_file(struct fsimg_loader *loader, struct fsimg_error *err)
 {
-	if (loader->account_text != NULL)
-		accounts_load(&loader->accounts, loader->account_file, loader->account_text);
+	bool ok = loader->account_text == NULL ||
+	    accounts_load(&loader->accounts, loader->account_file, loader->account_text, err);
+
 	free(loader->account_text);
 	loader->account_text = NULL;
+	return ok;
 }
 
 static bool
-add(struct loader *loader, const struct fsimg_build_entry *file, bool has_content,
+add(struct fsimg_loader *loader, const struct fsimg_build_entry *file, bool has_content,
     struct fsimg_error *err)
 {
 	for (enum account_file which = 0; has_content && which < ACCOUNT_FILES; which++) {
 		if (strcmp(file->path, account_paths[which]) == 0 &&
 		    file->size_bytes <= MAX_ACCOUNT_FILE_BYTES) {
 			loader->account_file = which;
-			loader->account_text = xcalloc(1, (size_t)file->size_bytes + 1);
+			loader->account_text = allocate(1, (size_t)file->size_bytes + 1, err);
+			if (loader->account_text == NULL)
+				return false;
 		}
 	}
 	return built(loader, fsimg_build_add(loader->builder, file, err), err);
@@ -47,7 +78,7 @@ add(struct loader *loader, const struct fsimg_build_entry *file, bool has_conten
 static bool
 on_data(void *context, const void *bytes, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	struct loader *loader = context;
+	struct fsimg_loader *loader = context;
 
 	/* The builder has made sure that the bytes lie within the size. */
 	if (!built(loader, fsimg_build_write(loader->builder, bytes, length, offset, err), err))
@@ -71,108 +102,109 @@ check_complete(const struct fsimg_build_entry *file, struct fsimg_error *err)
 		lacking = "device";
 	if (lacking == NULL)
 		return true;
-	failure_set(
+	error_set(
 	    err, FSIMG_INVALID, "it is not in the tree, and cannot be made without %s=", lacking);
-	return failure_within(err, "%s", file->path);
+	return fail_within(err, "%s", file->path);
 }
 
-static void
-remember_names(
-    struct loader *loader, const struct fsimg_build_entry *file, const struct mtree_keys *keys)
+static bool
+remember_names(struct fsimg_loader *loader, const struct fsimg_build_entry *file,
+    const struct fsimg_mtree_keys *keys, struct fsimg_error *err)
 {
 	bool user = keys->uname != NULL && (file->given & FSIMG_SET_UID) == 0;
 	bool group = keys->gname != NULL && (file->given & FSIMG_SET_GID) == 0;
 
 	if (!user && !group)
-		return;
-	loader->named_owners =
-	    xgrow(loader->named_owners, loader->named_owner_count, sizeof(*loader->named_owners));
-	loader->named_owners[loader->named_owner_count++] =
-	    (struct named_owner){xstrdup(file->path), user ? xstrdup(keys->uname) : NULL,
-		group ? xstrdup(keys->gname) : NULL, keys->line};
+		return true;
+	if (!vector_push(&loader->named_owners, (struct named_owner){.line = keys->line}, err))
+		return false;
+
+	struct named_owner *owner = &loader->named_owners.items[loader->named_owners.count - 1];
+
+	return (owner->path = allocated(strdup(file->path), err)) != NULL &&
+	    (!user || (owner->uname = allocated(strdup(keys->uname), err)) != NULL) &&
+	    (!group || (owner->gname = allocated(strdup(keys->gname), err)) != NULL);
 }
 
 static void
-forget_names(struct loader *loader)
+forget_names(struct fsimg_loader *loader)
 {
-	for (size_t i = 0; i < loader->named_owner_count; i++) {
-		free(loader->named_owners[i].path);
-		free(loader->named_owners[i].uname);
-		free(loader->named_owners[i].gname);
+	for (size_t i = 0; i < loader->named_owners.count; i++) {
+		free(loader->named_owners.items[i].path);
+		free(loader->named_owners.items[i].uname);
+		free(loader->named_owners.items[i].gname);
 	}
-	free(loader->named_owners);
-	loader->named_owners = NULL;
-	loader->named_owner_count = 0;
+	loader->named_owners.count = 0;
 }
 
 static bool
-apply_names(struct loader *loader, struct fsimg_error *err)
+apply_names(struct fsimg_loader *loader, struct fsimg_error *err)
 {
-	for (size_t i = 0; i < loader->named_owner_count; i++) {
-		const struct named_owner *owner = &loader->named_owners[i];
+	for (size_t i = 0; i < loader->named_owners.count; i++) {
+		const struct named_owner *owner = &loader->named_owners.items[i];
 		struct fsimg_build_entry file = {.size = sizeof(file), .path = owner->path};
 
-		if (!accounts_resolve(&loader->accounts, owner->uname, owner->gname, &file, err) ||
+		if (!fsimg_accounts_resolve(
+			&loader->accounts, owner->uname, owner->gname, &file, err) ||
 		    !fsimg_build_amend(loader->builder, &file, err))
-			return failure_within(err, "line %" PRIu64, owner->line);
+			return fail_within(err, "line %" PRIu64, owner->line);
 	}
 	forget_names(loader);
 	return true;
 }
 
 static bool
-on_entry(void *context, const struct source_entry *entry, struct fsimg_error *err)
+on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	struct loader *loader = context;
+	struct fsimg_loader *loader = context;
 	struct fsimg_build_entry file = entry->file;
 
-	end_account_file(loader);
-	if (loader->has_owner) {
+	if (!end_account_file(loader, err))
+		return false;
+	if (loader->options.has_owner) {
 		file.given |= FSIMG_SET_UID | FSIMG_SET_GID;
-		file.uid = loader->uid;
-		file.gid = loader->gid;
+		file.uid = loader->options.uid;
+		file.gid = loader->options.gid;
 	}
 	if (entry->keys != NULL) {
-		if (!check_complete(&file, err))
+		if (!check_complete(&file, err) || !remember_names(loader, &file, entry->keys, err))
 			return false;
-		remember_names(loader, &file, entry->keys);
 		file.size_bytes = entry->has_content ? file.size_bytes : 0;
 	}
 	return add(loader, &file, entry->has_content, err);
 }
 
 bool
-load_source(struct loader *loader, struct source *source, struct fsimg_error *err)
+fsimg_load_source(struct fsimg_loader *loader, struct fsimg_source *source, struct fsimg_error *err)
 {
-	if (!source_read(source, &(struct source_sink){loader, on_entry, on_data}, err))
+	if (!fsimg_source_read(source, &(struct fsimg_source_sink){loader, on_entry, on_data}, err))
 		return false;
-	end_account_file(loader);
-	return apply_names(loader, err);
+	return end_account_file(loader, err) && apply_names(loader, err);
 }
 
 static bool
-note_emptied(struct loader *loader, const char *path, struct fsimg_error *err)
+note_emptied(struct fsimg_loader *loader, const char *path, struct fsimg_error *err)
 {
-	if (loader->strict) {
-		failure_set(err, FSIMG_NOT_FOUND, "it has a size, but is in no source");
-		return failure_within(err, "%s", path);
+	if (loader->options.strict) {
+		error_set(err, FSIMG_NOT_FOUND, "it has a size, but is in no source");
+		return fail_within(err, "%s", path);
 	}
-	if (loader->emptied++ == 0)
-		loader->first_emptied = xstrdup(path);
-	return true;
+	return loader->emptied++ > 0 ||
+	    (loader->first_emptied = allocated(strdup(path), err)) != NULL;
 }
 
 static bool
-on_spec_entry(void *context, const struct source_entry *entry, struct fsimg_error *err)
+on_spec_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	struct loader *loader = context;
+	struct fsimg_loader *loader = context;
 	struct fsimg_build_entry file = entry->file;
 	bool exists = fsimg_build_find(loader->builder, file.path) != FSIMG_UNKNOWN;
 
-	end_account_file(loader);
+	if (!end_account_file(loader, err))
+		return false;
 	if (exists ? entry->keys->nochange : entry->keys->optional && !entry->has_content)
 		return true;
-	if (!accounts_resolve(
+	if (!fsimg_accounts_resolve(
 		&loader->accounts, entry->keys->uname, entry->keys->gname, &file, err))
 		return false;
 	if (entry->has_content)
@@ -190,42 +222,36 @@ on_spec_entry(void *context, const struct source_entry *entry, struct fsimg_erro
 }
 
 bool
-load_spec(struct loader *loader, struct source *spec, struct fsimg_error *err)
+fsimg_load_spec(struct fsimg_loader *loader, struct fsimg_source *spec, struct fsimg_error *err)
 {
-	if (!source_read(spec, &(struct source_sink){loader, on_spec_entry, on_data}, err))
+	if (fsimg_source_kind(spec) != FSIMG_SOURCE_MTREE)
+		return fail(err, FSIMG_INVALID, "a spec must be an mtree file");
+	if (!fsimg_source_read(
+		spec, &(struct fsimg_source_sink){loader, on_spec_entry, on_data}, err))
 		return false;
 	if (loader->emptied > 0)
-		say("files that have a size in the spec, but are in no source, were made empty: "
+		note(&loader->options.listener,
+		    "files that have a size in the spec, but are in no source, were made empty: "
 		    "%" PRIu64 ", the first being %s",
 		    loader->emptied, loader->first_emptied);
 	return true;
 }
 
 void
-loader_free(struct loader *loader)
+fsimg_loader_close(struct fsimg_loader *loader)
 {
+	if (loader == NULL)
+		return;
 	forget_names(loader);
+	free(loader->named_owners.items);
 	accounts_free(&loader->accounts);
 	free(loader->account_text);
 	free(loader->first_emptied);
-}
-
-static bool
-pass_entry(void *context, const struct source_entry *entry, struct fsimg_error *err)
-{
-	(void)context;
-	(void)entry;
-	(void)err;
-	return true;
+	free(loader);
 }
 
 bool
-check_spec(const char *path, struct fsimg_error *err)
+fsimg_loader_blames_image(const struct fsimg_loader *loader)
 {
-	struct source *spec = source_open(path, &(struct source_options){.only_mtree = true}, err);
-	bool ok =
-	    spec != NULL && source_read(spec, &(struct source_sink){.entry = pass_entry}, err);
-
-	source_close(spec);
-	return ok;
+	return loader->builder_failed;
 }

@@ -2,7 +2,7 @@
 #include "archive/metadata/acl.h"
 #include "archive/metadata/flag_names.h"
 #include "archive/source/kinds.h"
-#include "output/stat.h"
+#include "common/stat_text.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -32,8 +32,8 @@ take_times(struct archive_entry *member, struct fsimg_build_entry *file)
 
 /* By their names, since libarchive knows the numbers of the host's flags only. */
 static bool
-take_flags(struct source *source, struct archive_entry *member, struct fsimg_build_entry *file,
-    struct fsimg_error *err)
+take_flags(struct fsimg_source *source, struct archive_entry *member,
+    struct fsimg_build_entry *file, struct fsimg_error *err)
 {
 	const char *names = archive_entry_fflags_text(member);
 
@@ -45,8 +45,8 @@ take_flags(struct source *source, struct archive_entry *member, struct fsimg_bui
 }
 
 static bool
-take_attributes(
-    struct source *source, struct archive_entry *member, const char *path, struct fsimg_error *err)
+take_attributes(struct fsimg_source *source, struct archive_entry *member, const char *path,
+    struct fsimg_error *err)
 {
 	bool kept = acl_from_member(&source->attributes, member);
 	const char *name;
@@ -62,12 +62,12 @@ take_attributes(
 }
 
 bool
-describe_member(struct source *source, struct archive_entry *member, struct source_entry *entry,
-    struct fsimg_error *err)
+describe_member(struct fsimg_source *source, struct archive_entry *member,
+    struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	struct fsimg_build_entry *file = &entry->file;
 
-	*entry = (struct source_entry){0};
+	*entry = (struct fsimg_source_entry){0};
 	file->path = archive_entry_pathname(member);
 	file->hard_link = archive_entry_hardlink(member);
 	file->type = (enum fsimg_type)(archive_entry_filetype(member) >> TYPE_SHIFT);
@@ -77,7 +77,7 @@ describe_member(struct source *source, struct archive_entry *member, struct sour
 	file->gid = (uint64_t)archive_entry_gid(member);
 	take_times(member, file);
 	if (file->path == NULL)
-		return failure(err, FSIMG_INVALID, "a member's name cannot be decoded");
+		return fail(err, FSIMG_INVALID, "a member's name cannot be decoded");
 	if (file->type == FSIMG_SYMLINK)
 		file->symlink_target = archive_entry_symlink(member);
 	if (type_is_device(file->type)) {

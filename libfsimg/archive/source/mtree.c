@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 static bool
-emit_from(struct source *source, struct source_entry *entry, int fd, struct fsimg_error *err)
+emit_from(
+    struct fsimg_source *source, struct fsimg_source_entry *entry, int fd, struct fsimg_error *err)
 {
 	struct stat status;
 
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-		return failure(err, FSIMG_INVALID, "the content of %s is not in a regular file",
+		return fail(err, FSIMG_INVALID, "the content of %s is not in a regular file",
 		    entry->file.path);
 	entry->file.type = FSIMG_REGULAR;
 	entry->file.size_bytes = (uint64_t)status.st_size;
@@ -22,21 +23,23 @@ emit_from(struct source *source, struct source_entry *entry, int fd, struct fsim
 }
 
 static bool
-visit(void *context, struct source_entry *entry, struct fsimg_error *err)
+visit(void *context, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	struct source *source = context;
+	struct fsimg_source *source = context;
 	const char *path = entry->keys->contents;
 
 	if (path == NULL && source->options.mtree_content && entry->file.type == FSIMG_REGULAR)
 		path = entry->file.path + strspn(entry->file.path, "/");
-	if (path == NULL || source_excludes(source, entry->file.path))
+	if (!source_consider(source, entry->file.path, err))
+		return false;
+	if (path == NULL || source->excluded)
 		return source_emit(source, entry, err);
 
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
 		return (errno == ENOENT && entry->keys->optional) ||
-		    failure(err, FSIMG_IO, "cannot open %s: %s", path, strerror(errno));
+		    fail(err, FSIMG_IO, "cannot open %s: %s", path, strerror(errno));
 
 	bool ok = emit_from(source, entry, fd, err);
 
@@ -45,14 +48,14 @@ visit(void *context, struct source_entry *entry, struct fsimg_error *err)
 }
 
 bool
-read_mtree(struct source *source, struct fsimg_error *err)
+read_mtree(struct fsimg_source *source, struct fsimg_error *err)
 {
-	struct mtree_parser *parser = mtree_open(visit, source);
+	struct mtree_parser *parser = mtree_open(visit, source, err);
 	struct chunk chunk;
 	bool ok;
 
 	do
-		ok = feed_next(source->feed, &chunk, err) &&
+		ok = parser != NULL && feed_next(source->feed, &chunk, err) &&
 		    mtree_parse(parser, chunk.bytes, chunk.length, err);
 	while (ok && chunk.length > 0);
 	mtree_close(parser);

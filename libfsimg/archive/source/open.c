@@ -1,8 +1,7 @@
 /* Telling what kind of source a path is, and opening it. */
 #include "archive/mtree/parser.h"
 #include "archive/source/kinds.h"
-#include "cli/xalloc.h"
-#include "output/message.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,96 +9,97 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *
-source_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 static void
-close_feed(struct source *source)
+close_feed(struct fsimg_source *source)
 {
 	unpacker_close(source->unpacker);
 	feed_close(source->feed);
-	inflow_close(source->inflow);
+	input_close(source->input);
 	if (source->fd >= 0)
 		close(source->fd);
 	source->unpacker = NULL;
 	source->feed = NULL;
-	source->inflow = NULL;
+	source->input = NULL;
 	source->fd = -1;
 }
 
 bool
-source_feed_from(struct source *source, int fd, struct fsimg_error *err)
+source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err)
 {
 	close_feed(source);
 	source->fd = fd;
-	source->inflow = inflow_open(fd, err);
-	if (source->inflow == NULL)
+	source->input = input_open(fd, &source->options, err);
+	if (source->input == NULL)
 		return false;
-	source->feed = feed_open(source->inflow, &source->head, err);
-	if (!inflow_is_compressed(source->inflow))
-		source->expected_bytes = inflow_size(source->inflow);
+	source->feed = feed_open(source->input, &source->head, err);
+	if (!input_is_compressed(source->input))
+		source->expected_bytes = input_size(source->input);
 	return source->feed != NULL;
 }
 
 /* An archive is tried before an image, as one of its members may look like a superblock. */
 static bool
-open_file(struct source *source, int fd, struct fsimg_error *err)
+open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
 {
 	if (!source_feed_from(source, fd, err))
 		return false;
 	if (source->head.length == 0 && !source->options.only_mtree)
-		return failure(err, FSIMG_INVALID, "it is empty");
+		return fail(err, FSIMG_INVALID, "it is empty");
 
-	source->kind = SOURCE_MTREE;
-	if (source->options.only_mtree || mtree_recognises(source->head.bytes, source->head.length))
+	bool is_mtree = source->options.only_mtree;
+
+	if (!is_mtree && !mtree_recognises(source->head.bytes, source->head.length, &is_mtree, err))
+		return false;
+	source->kind = FSIMG_SOURCE_MTREE;
+	if (is_mtree)
 		return true;
 
-	source->kind = SOURCE_ARCHIVE;
+	source->kind = FSIMG_SOURCE_ARCHIVE;
 	if (unpacker_open(source, err))
 		return true;
 	if (err->code != FSIMG_NOT_A_VOLUME)
 		return false;
-	if (!inflow_can_seek(source->inflow) || strcmp(source->path, "-") == 0)
-		return failure(err, FSIMG_INVALID,
+	if (!input_can_seek(source->input) || strcmp(source->path, "-") == 0)
+		return fail(err, FSIMG_INVALID,
 		    "not an archive or an mtree file; an image must be named as a file, and not "
 		    "compressed");
 
-	source->kind = SOURCE_IMAGE;
+	source->kind = FSIMG_SOURCE_IMAGE;
 	close_feed(source);
 	return image_source_open(source, err);
 }
 
 static bool
-open_any(struct source *source, struct fsimg_error *err)
+open_any(struct fsimg_source *source, struct fsimg_error *err)
 {
 	int fd = strcmp(source->path, "-") == 0 ? dup(STDIN_FILENO)
 						: open(source->path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0)
-		return failure(err, errno == EINTR ? FSIMG_INTERRUPTED : FSIMG_IO,
-		    "cannot open: %s", strerror(errno));
+		return fail(err, errno == EINTR ? FSIMG_INTERRUPTED : FSIMG_IO, "cannot open: %s",
+		    strerror(errno));
 	if (source->options.only_mtree || fstat(fd, &status) != 0 || !S_ISDIR(status.st_mode))
 		return open_file(source, fd, err);
-	source->kind = SOURCE_DIRECTORY;
+	source->kind = FSIMG_SOURCE_DIRECTORY;
 	source->fd = fd;
 	return true;
 }
 
-struct source *
-source_open(const char *path, const struct source_options *options, struct fsimg_error *err)
+struct fsimg_source *
+fsimg_source_open(
+    const char *path, const struct fsimg_source_options *options, struct fsimg_error *err)
 {
-	struct source *source = xcalloc(1, sizeof(*source));
+	struct fsimg_source *source = allocate(1, sizeof(*source), err);
 
-	*source = (struct source){.path = path, .options = *options, .fd = -1};
-	source->buffer = xcalloc(1, SOURCE_BUFFER_BYTES);
-	source->attributes.big_endian = options->big_endian;
-	if (open_any(source, err))
+	if (source == NULL)
+		return NULL;
+	*source = (struct fsimg_source){.path = path, .fd = -1};
+	if (copy_options(&source->options, sizeof(source->options), options, err) &&
+	    (source->buffer = allocate(1, SOURCE_BUFFER_BYTES, err)) != NULL &&
+	    source_load_excludes(source, err) && open_any(source, err))
 		return source;
-	source_close(source);
+	fsimg_source_close(source);
 	return NULL;
 }
 
@@ -110,7 +110,7 @@ free_first_name(void *record)
 }
 
 void
-source_close(struct source *source)
+fsimg_source_close(struct fsimg_source *source)
 {
 	if (source == NULL)
 		return;
@@ -118,6 +118,9 @@ source_close(struct source *source)
 	fsimg_close(source->volume);
 	attribute_list_clear(&source->attributes);
 	table_free(&source->first_names, free_first_name);
+	for (size_t i = 0; i < source->patterns.count; i++)
+		free(source->patterns.items[i]);
+	free(source->patterns.items);
 	free(source->first_dropped);
 	free(source->tidy_path);
 	free(source->tidy_link);
@@ -126,28 +129,32 @@ source_close(struct source *source)
 }
 
 bool
-source_read(struct source *source, const struct source_sink *sink, struct fsimg_error *err)
+fsimg_source_read(
+    struct fsimg_source *source, const struct fsimg_source_sink *sink, struct fsimg_error *err)
 {
-	static bool (*const readers[])(struct source *, struct fsimg_error *) = {
-	    [SOURCE_ARCHIVE] = read_archive,
-	    [SOURCE_DIRECTORY] = read_directory,
-	    [SOURCE_IMAGE] = read_image,
-	    [SOURCE_MTREE] = read_mtree,
+	static bool (*const readers[])(struct fsimg_source *, struct fsimg_error *) = {
+	    [FSIMG_SOURCE_ARCHIVE] = read_archive,
+	    [FSIMG_SOURCE_DIRECTORY] = read_directory,
+	    [FSIMG_SOURCE_IMAGE] = read_image,
+	    [FSIMG_SOURCE_MTREE] = read_mtree,
 	};
 
+	if (source->sink != NULL)
+		return fail(err, FSIMG_INVALID, "a source can be read only once");
 	source->sink = sink;
+	source->attributes.big_endian = source->options.big_endian;
 	if (!readers[source->kind](source, err))
 		return false;
 	if (source->dropped == 1)
-		say("%s: not kept: %s", source_name(source->path), source->first_dropped);
+		note(&source->options.listener, "not kept: %s", source->first_dropped);
 	else if (source->dropped > 1)
-		say("%s: not kept: %s, and %" PRIu64 " more", source_name(source->path),
+		note(&source->options.listener, "not kept: %s, and %" PRIu64 " more",
 		    source->first_dropped, source->dropped - 1);
 	return true;
 }
 
-enum source_kind
-source_kind(const struct source *source)
+enum fsimg_source_kind
+fsimg_source_kind(const struct fsimg_source *source)
 {
 	return source->kind;
 }

@@ -1,6 +1,6 @@
 #include "archive/stream/feed.h"
 
-#include "cli/xalloc.h"
+#include "base/memory.h"
 
 #include <pthread.h>
 
@@ -17,7 +17,7 @@ struct slot {
 
 /* The counts only grow. Slots from `released` up to `filled` are the reader's. */
 struct feed {
-	struct inflow *inflow;
+	struct input *input;
 	struct slot ring[RING_CHUNKS];
 	uint64_t filled, taken, released;
 	uint64_t offset;
@@ -34,17 +34,18 @@ struct feed {
 static bool
 fill(struct feed *feed, struct slot *slot)
 {
-	if (slot->bytes == NULL)
-		slot->bytes = xcalloc(1, CHUNK_BYTES);
+	slot->length = 0;
+	if (slot->bytes == NULL && (slot->bytes = allocate(1, CHUNK_BYTES, &feed->failure)) == NULL)
+		return false;
 	slot->stage = FILLED;
-	return inflow_read(feed->inflow, slot->bytes, CHUNK_BYTES, &slot->length, &feed->failure) &&
+	return input_read(feed->input, slot->bytes, CHUNK_BYTES, &slot->length, &feed->failure) &&
 	    slot->length > 0;
 }
 
 static void
 take_sum(const struct feed *feed, struct slot *slot)
 {
-	slot->sum = inflow_sum(feed->inflow, slot->bytes, slot->length);
+	slot->sum = input_sum(feed->input, slot->bytes, slot->length);
 	slot->stage = SUMMED;
 }
 
@@ -57,7 +58,7 @@ check(struct feed *feed, struct slot *slot, struct fsimg_error *err)
 	if (slot->stage == FILLED)
 		take_sum(feed, slot);
 	slot->stage = CHECKED;
-	return inflow_check(feed->inflow, slot->sum, slot->length, slot->length < CHUNK_BYTES, err);
+	return input_check(feed->input, slot->sum, slot->length, slot->length < CHUNK_BYTES, err);
 }
 
 /* Decompression mostly sets the pace, so this thread takes sums only while it is well ahead. */
@@ -80,7 +81,7 @@ keep_filling(void *context)
 
 		bool more = fill(feed, slot);
 
-		if (has_time)
+		if (more && has_time)
 			take_sum(feed, slot);
 		pthread_mutex_lock(&feed->lock);
 		feed->filled += more;
@@ -92,11 +93,13 @@ keep_filling(void *context)
 }
 
 struct feed *
-feed_open(struct inflow *inflow, struct chunk *first, struct fsimg_error *err)
+feed_open(struct input *input, struct chunk *first, struct fsimg_error *err)
 {
-	struct feed *feed = xcalloc(1, sizeof(*feed));
+	struct feed *feed = allocate(1, sizeof(*feed), err);
 
-	feed->inflow = inflow;
+	if (feed == NULL)
+		return NULL;
+	feed->input = input;
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_cond_init(&feed->changed, NULL);
 	if (!feed_next(feed, first, err)) {
@@ -114,7 +117,7 @@ feed_close(struct feed *feed)
 	if (feed == NULL)
 		return;
 	if (feed->threaded) {
-		inflow_cancel(feed->inflow);
+		input_cancel(feed->input);
 		pthread_mutex_lock(&feed->lock);
 		feed->closing = true;
 		pthread_cond_signal(&feed->changed);
@@ -131,7 +134,7 @@ feed_close(struct feed *feed)
 void
 feed_read_ahead(struct feed *feed)
 {
-	feed->viewing = inflow_can_seek(feed->inflow);
+	feed->viewing = input_can_seek(feed->input);
 	feed->threaded =
 	    !feed->viewing && pthread_create(&feed->thread, NULL, keep_filling, feed) == 0;
 }
@@ -170,7 +173,7 @@ bool
 feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err)
 {
 	if (feed->viewing && feed->taken == feed->filled &&
-	    inflow_view(feed->inflow, &chunk->bytes, &chunk->length)) {
+	    input_view(feed->input, &chunk->bytes, &chunk->length)) {
 		chunk->offset = feed->offset;
 		feed->offset += chunk->length;
 		return true;
@@ -196,7 +199,7 @@ feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err)
 bool
 feed_seek(struct feed *feed, uint64_t offset, struct fsimg_error *err)
 {
-	if (!inflow_seek(feed->inflow, offset, err))
+	if (!input_seek(feed->input, offset, err))
 		return false;
 	feed->taken = feed->filled;
 	feed->offset = offset;

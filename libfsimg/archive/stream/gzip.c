@@ -1,7 +1,7 @@
 /* gzip, by ISA-L where it is installed: it is twice as fast as zlib. */
 #include "archive/stream/decoder.h"
-#include "cli/xalloc.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -44,9 +44,10 @@ start_member(struct gzip *gzip)
 static void *
 gzip_open(void)
 {
-	struct gzip *gzip = xcalloc(1, sizeof(*gzip));
+	struct gzip *gzip = calloc(1, sizeof(*gzip));
 
-	start_member(gzip);
+	if (gzip != NULL)
+		start_member(gzip);
 	return gzip;
 }
 
@@ -141,11 +142,12 @@ const struct decoder gzip_decoder = {
 static void *
 gzip_open(void)
 {
-	z_stream *stream = xcalloc(1, sizeof(*stream));
+	z_stream *stream = calloc(1, sizeof(*stream));
 
-	if (inflateInit2(stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
-		xcheck(NULL);
-	return stream;
+	if (stream != NULL && inflateInit2(stream, MAX_WBITS + GZIP_WRAPPER) == Z_OK)
+		return stream;
+	free(stream);
+	return NULL;
 }
 
 /* Only the wording tells these from other damage. */

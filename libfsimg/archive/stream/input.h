@@ -2,38 +2,39 @@
 #ifndef ARCHIVE_STREAM_INPUT_H
 #define ARCHIVE_STREAM_INPUT_H
 
-#include <fsimg/error.h>
+#include <fsimg/source.h>
 
-struct inflow;
+struct input;
 
-/* The descriptor stays the caller's. */
-struct inflow *inflow_open(int fd, struct fsimg_error *err);
-void inflow_close(struct inflow *inflow);
+/* The descriptor and the options stay the caller's. */
+struct input *input_open(
+    int fd, const struct fsimg_source_options *options, struct fsimg_error *err);
+void input_close(struct input *input);
 
 /* `length` falls short of `capacity` only at the end. */
-bool inflow_read(struct inflow *inflow, uint8_t *buffer, size_t capacity, size_t *length,
-    struct fsimg_error *err);
+bool input_read(
+    struct input *input, uint8_t *buffer, size_t capacity, size_t *length, struct fsimg_error *err);
 
 /*
  * What each read gave must be summed, on any thread, and its sum checked, once and in order. Only
  * after the last has every checksum been tested.
  */
-uint32_t inflow_sum(const struct inflow *inflow, const uint8_t *bytes, size_t length);
-bool inflow_check(
-    struct inflow *inflow, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err);
+uint32_t input_sum(const struct input *input, const uint8_t *bytes, size_t length);
+bool input_check(
+    struct input *input, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err);
 
-/* The next bytes where they lie, good until the next call. If false, inflow_read gives them. */
-bool inflow_view(struct inflow *inflow, const uint8_t **bytes, size_t *length);
+/* The next bytes where they lie, good until the next call. If false, input_read gives them. */
+bool input_view(struct input *input, const uint8_t **bytes, size_t *length);
 
-bool inflow_is_compressed(const struct inflow *inflow);
+bool input_is_compressed(const struct input *input);
 
 /* Only a file that is not compressed can. Offsets count from where it stood when it was opened. */
-bool inflow_can_seek(const struct inflow *inflow);
-bool inflow_seek(struct inflow *inflow, uint64_t offset, struct fsimg_error *err);
+bool input_can_seek(const struct input *input);
+bool input_seek(struct input *input, uint64_t offset, struct fsimg_error *err);
 
 /* These three may be called while another thread reads. Sizes are before decompression. */
-uint64_t inflow_bytes_read(const struct inflow *inflow);
-uint64_t inflow_size(const struct inflow *inflow); /* 0 for a pipe */
-void inflow_cancel(struct inflow *inflow);
+uint64_t input_bytes_read(const struct input *input);
+uint64_t input_size(const struct input *input); /* 0 for a pipe */
+void input_cancel(struct input *input);
 
 #endif

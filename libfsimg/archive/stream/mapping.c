@@ -1,10 +1,6 @@
 #include "archive/stream/mapping.h"
 
-#include "cli/command.h"
-
-#include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Windows lie at multiples of their size, where the kernel can map huge pages. */
 #define WINDOW_BYTES ((size_t)4 << 20)
@@ -18,18 +14,6 @@ mapping_drop(struct mapping *mapping)
 }
 
 #ifdef MADV_POPULATE_READ
-/* A page that was read in has gone since. Nothing is committed before its source has ended. */
-static void
-on_lost_page(int number)
-{
-	static const char message[] =
-	    "lfstool: a source shrank or failed while it was being read\n";
-
-	(void)number;
-	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-	_exit(STATUS_FAILED);
-}
-
 bool
 mapping_move(struct mapping *mapping, int fd, uint64_t offset, uint64_t file_bytes)
 {
@@ -45,7 +29,6 @@ mapping_move(struct mapping *mapping, int fd, uint64_t offset, uint64_t file_byt
 	if (base == MAP_FAILED)
 		return false;
 	*mapping = (struct mapping){base + skipped, WINDOW_BYTES - skipped, base};
-	signal(SIGBUS, on_lost_page);
 	(void)madvise(base, WINDOW_BYTES, MADV_SEQUENTIAL);
 	return madvise(base, WINDOW_BYTES, MADV_POPULATE_READ) == 0;
 }

@@ -9,7 +9,7 @@
 #include "archive/stream/ustar.h"
 
 /* Set the first two members; the rest starts as zeros. */
-struct tape {
+struct tar_input {
 	struct feed *feed;
 	bool is_ustar;
 	uint64_t member_end; /* of libarchive's member; a wrong guess costs only time */
@@ -22,20 +22,21 @@ struct tape {
 
 /* Of the first byte that has been neither lent nor taken. */
 static inline uint64_t
-tape_offset(const struct tape *tape)
+tar_input_offset(const struct tar_input *tar)
 {
-	return tape->chunk.offset + tape->used;
+	return tar->chunk.offset + tar->used;
 }
 
 /* For libarchive. The length is 0 at the end. */
-bool tape_lend(struct tape *tape, const void **bytes, size_t *length);
-bool tape_seek(struct tape *tape, uint64_t offset);
+bool tar_input_lend(struct tar_input *tar, const void **bytes, size_t *length);
+bool tar_input_seek(struct tar_input *tar, uint64_t offset);
 
 /* Takes nothing unless it can decode the header. */
-bool tape_take_plain_header(
-    struct tape *tape, struct fsimg_build_entry *file, struct ustar_path *path);
+bool tar_input_take_plain_header(
+    struct tar_input *tar, struct fsimg_build_entry *file, struct ustar_path *path);
 
 /* From 1 byte up to `most`. It is an error if there is none. */
-bool tape_take(struct tape *tape, uint64_t most, struct chunk *piece, struct fsimg_error *err);
+bool tar_input_take(
+    struct tar_input *tar, uint64_t most, struct chunk *piece, struct fsimg_error *err);
 
 #endif

@@ -1,14 +1,16 @@
 #include "archive/stream/write_behind.h"
 
-#include "cli/xalloc.h"
+#include "base/memory.h"
+#include "common/host_file.h"
 
 #include <pthread.h>
 #include <string.h>
 
 enum { BUFFERS = 8, BUFFER_BYTES = 512 * 1024 };
 
-struct sink {
-	const struct outfile *out;
+struct write_behind {
+	int fd;
+	const char *name;
 	char *buffers;
 	size_t used; /* of the buffer being filled */
 	bool threaded;
@@ -22,19 +24,20 @@ struct sink {
 };
 
 static char *
-buffer_number(const struct sink *sink, uint64_t number)
+buffer_number(const struct write_behind *sink, uint64_t number)
 {
 	return sink->buffers + number % BUFFERS * BUFFER_BYTES;
 }
 
 /* Called with the lock held, which it gives up while it writes. */
 static void
-write_oldest(struct sink *sink)
+write_oldest(struct write_behind *sink)
 {
 	pthread_mutex_unlock(&sink->lock);
 
 	bool failed = sink->failed ||
-	    !outfile_write(sink->out, buffer_number(sink, sink->written), BUFFER_BYTES, &sink->why);
+	    !host_write(
+		sink->fd, sink->name, buffer_number(sink, sink->written), BUFFER_BYTES, &sink->why);
 
 	pthread_mutex_lock(&sink->lock);
 	sink->failed = failed;
@@ -43,9 +46,9 @@ write_oldest(struct sink *sink)
 }
 
 static void *
-write_behind(void *context)
+keep_writing(void *context)
 {
-	struct sink *sink = context;
+	struct write_behind *sink = context;
 
 	pthread_mutex_lock(&sink->lock);
 	while (sink->written < sink->filled || !sink->closing) {
@@ -58,21 +61,28 @@ write_behind(void *context)
 	return NULL;
 }
 
-struct sink *
-sink_open(const struct outfile *out)
+struct write_behind *
+write_behind_open(int fd, const char *name, struct fsimg_error *err)
 {
-	struct sink *sink = xcalloc(1, sizeof(*sink));
+	struct write_behind *sink = allocate(1, sizeof(*sink), err);
 
-	sink->out = out;
-	sink->buffers = xcheck(aligned_alloc(4096, (size_t)BUFFERS * BUFFER_BYTES));
+	if (sink == NULL)
+		return NULL;
+	sink->buffers = allocated(aligned_alloc(4096, (size_t)BUFFERS * BUFFER_BYTES), err);
+	if (sink->buffers == NULL) {
+		free(sink);
+		return NULL;
+	}
+	sink->fd = fd;
+	sink->name = name;
 	pthread_mutex_init(&sink->lock, NULL);
 	pthread_cond_init(&sink->changed, NULL);
-	sink->threaded = pthread_create(&sink->thread, NULL, write_behind, sink) == 0;
+	sink->threaded = pthread_create(&sink->thread, NULL, keep_writing, sink) == 0;
 	return sink;
 }
 
 static bool
-hand_over(struct sink *sink, struct fsimg_error *err)
+hand_over(struct write_behind *sink, struct fsimg_error *err)
 {
 	pthread_mutex_lock(&sink->lock);
 	sink->filled++;
@@ -92,18 +102,19 @@ hand_over(struct sink *sink, struct fsimg_error *err)
 }
 
 void *
-sink_space(struct sink *sink, size_t *room)
+write_behind_space(struct write_behind *sink, size_t *room)
 {
 	*room = BUFFER_BYTES - sink->used;
 	return buffer_number(sink, sink->filled) + sink->used;
 }
 
 bool
-sink_write(struct sink *sink, const void *data, size_t length, struct fsimg_error *err)
+write_behind_write(
+    struct write_behind *sink, const void *data, size_t length, struct fsimg_error *err)
 {
 	for (size_t done = 0, here; done < length; done += here) {
 		const char *from = (const char *)data + done;
-		char *to = sink_space(sink, &here);
+		char *to = write_behind_space(sink, &here);
 
 		if (here > length - done)
 			here = length - done;
@@ -117,7 +128,7 @@ sink_write(struct sink *sink, const void *data, size_t length, struct fsimg_erro
 }
 
 bool
-sink_close(struct sink *sink, struct fsimg_error *err)
+write_behind_close(struct write_behind *sink, struct fsimg_error *err)
 {
 	pthread_mutex_lock(&sink->lock);
 	sink->closing = true;
@@ -127,7 +138,8 @@ sink_close(struct sink *sink, struct fsimg_error *err)
 		pthread_join(sink->thread, NULL);
 
 	bool ok = !sink->failed &&
-	    outfile_write(sink->out, buffer_number(sink, sink->filled), sink->used, &sink->why);
+	    host_write(
+		sink->fd, sink->name, buffer_number(sink, sink->filled), sink->used, &sink->why);
 
 	if (!ok)
 		*err = sink->why;

@@ -2,19 +2,21 @@
 #ifndef ARCHIVE_STREAM_WRITE_BEHIND_H
 #define ARCHIVE_STREAM_WRITE_BEHIND_H
 
-#include "cli/outfile.h"
+#include <fsimg/error.h>
 
-struct sink;
+struct write_behind;
 
-struct sink *sink_open(const struct outfile *out);
+/* `name` is for messages. Both stay the caller's. */
+struct write_behind *write_behind_open(int fd, const char *name, struct fsimg_error *err);
 
 /* A failed write shows in a later call. */
-bool sink_write(struct sink *sink, const void *data, size_t length, struct fsimg_error *err);
+bool write_behind_write(
+    struct write_behind *sink, const void *data, size_t length, struct fsimg_error *err);
 
 /* Where the next bytes will go, and how many fit. Writing them from there saves copying them. */
-void *sink_space(struct sink *sink, size_t *room);
+void *write_behind_space(struct write_behind *sink, size_t *room);
 
 /* Writes what is left, and releases the sink. */
-bool sink_close(struct sink *sink, struct fsimg_error *err);
+bool write_behind_close(struct write_behind *sink, struct fsimg_error *err);
 
 #endif

@@ -1,7 +1,7 @@
 #include "archive/stream/decoder.h"
-#include "cli/xalloc.h"
 
 #include <lzma.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool
@@ -10,20 +10,21 @@ xz_recognises(const uint8_t magic[DECODER_MAGIC_BYTES])
 	return memcmp(magic, "\3757zXZ", DECODER_MAGIC_BYTES) == 0;
 }
 
-static void
+static bool
 start_member(lzma_stream *stream)
 {
-	if (lzma_stream_decoder(stream, UINT64_MAX, 0) != LZMA_OK)
-		xcheck(NULL);
+	return lzma_stream_decoder(stream, UINT64_MAX, 0) == LZMA_OK;
 }
 
 static void *
 xz_open(void)
 {
-	lzma_stream *stream = xcalloc(1, sizeof(*stream));
+	lzma_stream *stream = calloc(1, sizeof(*stream));
 
-	start_member(stream);
-	return stream;
+	if (stream != NULL && start_member(stream))
+		return stream;
+	free(stream);
+	return NULL;
 }
 
 static enum decoded
@@ -44,8 +45,7 @@ xz_step(void *state, struct flow *flow)
 		return DECODED_SOME;
 	if (result != LZMA_STREAM_END)
 		return result == LZMA_MEM_ERROR ? DECODED_TOO_LARGE : DECODED_BAD_DATA;
-	start_member(stream);
-	return DECODED_MEMBER;
+	return start_member(stream) ? DECODED_MEMBER : DECODED_TOO_LARGE;
 }
 
 static void

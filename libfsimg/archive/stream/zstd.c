@@ -1,5 +1,4 @@
 #include "archive/stream/decoder.h"
-#include "cli/xalloc.h"
 
 #include <string.h>
 #include <zstd.h>
@@ -17,11 +16,12 @@ zstd_recognises(const uint8_t magic[DECODER_MAGIC_BYTES])
 static void *
 zstd_open(void)
 {
-	ZSTD_DCtx *context = xcheck(ZSTD_createDCtx());
+	ZSTD_DCtx *context = ZSTD_createDCtx();
 
 	/* Whatever --long the archive was made with. */
-	ZSTD_DCtx_setParameter(
-	    context, ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+	if (context != NULL)
+		ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax,
+		    ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 	return context;
 }
 

@@ -39,7 +39,7 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_FORCE_CLEAN,
 	FSIMG_ADVISE_LIST_CHECKPOINTS,
 	FSIMG_ADVISE_READ_STATE, /* the subject is its serial */
-	FSIMG_ADVISE_GEOMETRY,   /* choose other sizes of block and segment */
+	FSIMG_ADVISE_GEOMETRY,   /* the subject has better sizes of block and segment: "8k 128k" */
 	FSIMG_ADVISE_UFS2EA,
 	FSIMG_ADVISE_NOT_STRICT,      /* without that option it would be left out */
 	FSIMG_ADVISE_EXPORT_OUTDATED, /* take the state that can be reached */

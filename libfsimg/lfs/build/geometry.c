@@ -4,6 +4,8 @@
 #include "lfs/write/writer.h"
 #include "ufs/blockmap.h"
 
+#include <stdio.h>
+
 #define SMALL_VOLUME_BYTES (32 * MIB)
 #define LEAST_SEGMENT_BYTES (32 * KIB)
 #define LEAST_BLOCKS_PER_SEGMENT 4
@@ -204,11 +206,15 @@ lfs_warn_of_geometry(const struct lfs *fs, const struct build_plan *plan)
 		better.ssize /= 2;
 		better.bsize /= 2;
 	}
-	note_advising(&plan->options.listener, ADVICE(FSIMG_ADVISE_GEOMETRY),
+
+	struct fsimg_advice advice = ADVICE(FSIMG_ADVISE_GEOMETRY);
+
+	snprintf(advice.subject, sizeof(advice.subject), "%" PRIu16 "k %" PRIu32 "k",
+	    (uint16_t)(better.bsize / KIB), (uint32_t)(better.ssize / KIB));
+	note_advising(&plan->options.listener, advice,
 	    "warning: a segment holds only %d blocks, and NetBSD can panic in cleaning such a "
-	    "volume; "
-	    "blocks of %" PRIu64 "k in segments of %" PRIu64 "k avoid that",
-	    LEAST_BLOCKS_PER_SEGMENT, better.bsize / KIB, better.ssize / KIB);
+	    "volume",
+	    LEAST_BLOCKS_PER_SEGMENT);
 }
 
 uint64_t

@@ -127,14 +127,8 @@ invent_inode(struct check *check, const struct ifile_entry *old, struct finding 
 		return true;
 
 	enum fsimg_type type = finding->ino == FSIMG_ROOT_INO ? FSIMG_DIRECTORY : node->entry_type;
-	struct inode inode = {.inumber = finding->ino,
-	    .gen = old->version,
-	    .nlink = 1,
-	    .mode =
-		inode_mode(type == FSIMG_DIRECTORY ? type : FSIMG_REGULAR, INVENTED_PERMISSIONS),
-	    .atime = vol->now,
-	    .mtime = vol->now,
-	    .ctime = vol->now};
+	struct inode inode =
+	    invented_inode(finding->ino, old->version, type == FSIMG_DIRECTORY, vol->now);
 	struct ifile_entry entry = entry_in_use(&inode, ADDR_UNWRITTEN);
 
 	finding->action = "make a new inode for the data in the log, with the size rounded up";

@@ -72,14 +72,8 @@ starts_directory(struct volume *vol, const struct log_run *run)
 static bool
 invent_inode(struct lfs *fs, const struct log_run *run, int64_t time, struct fsimg_error *err)
 {
-	struct inode inode = {.inumber = run->ino,
-	    .gen = run->version,
-	    .nlink = 1,
-	    .mode = inode_mode(starts_directory(&fs->vol, run) ? FSIMG_DIRECTORY : FSIMG_REGULAR,
-		INVENTED_PERMISSIONS),
-	    .atime = time,
-	    .mtime = time,
-	    .ctime = time};
+	struct inode inode =
+	    invented_inode(run->ino, run->version, starts_directory(&fs->vol, run), time);
 	struct ifile_entry entry = entry_in_use(&inode, ADDR_UNWRITTEN);
 
 	stage_forget(&fs->vol, run->ino);

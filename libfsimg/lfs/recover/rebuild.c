@@ -199,45 +199,27 @@ rebuild(
 }
 
 struct doubts {
-	const struct lfs_rebuild *rebuild;
+	struct lfs *fs;
 	const struct fsimg_losses *losses;
+	bool tests_data;
+	struct bitmap seen;
 };
 
 static bool
-report_doubt(void *context, struct walk_step *step, struct fsimg_error *err)
+report_inode(const struct doubts *doubts, const struct walk_step *step, struct fsimg_error *err)
 {
-	const struct doubts *doubts = context;
 	uint64_t ino = step->inode->inumber;
 
-	if (!is_in_doubt(doubts->rebuild, ino))
+	if (!is_in_doubt(doubts->fs->rebuild, ino))
 		return true;
 	error_set(err, FSIMG_DAMAGED, "%s",
-	    bitmap_test(&doubts->rebuild->invented, ino)
+	    bitmap_test(&doubts->fs->rebuild->invented, ino)
 		? "its inode; the content is what the log lists, the size is rounded up, and the "
 		  "rest is made up"
 		: "the newest copy of its inode; the size, owner, mode and times may be out of "
 		  "date");
 	return pass_loss(doubts->losses, (struct fsimg_loss){.ino = ino, .path = step->path}, err);
 }
-
-static bool
-report_doubts(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
-{
-	struct doubts doubts = {fs->rebuild, losses};
-	struct inode root;
-
-	if (fs->rebuild->outgrown.size == 0 && fs->rebuild->invented.size == 0)
-		return true;
-	if (!path_resolve(&fs->vol, "/", false, &root, err))
-		return fsimg_is_loss(err);
-	return walk_tree(&fs->vol, &root, "/", report_doubt, &doubts, &ignored_losses, err);
-}
-
-struct proof {
-	struct lfs *fs;
-	const struct fsimg_losses *losses;
-	struct bitmap seen;
-};
 
 /* Widens [*start, *end) to hold the bytes of the span that no checksum speaks for. */
 static void
@@ -257,21 +239,20 @@ find_unproven(struct lfs *fs, const struct fsimg_span *span, uint64_t *start, ui
 }
 
 static bool
-report_unproven_file(void *context, struct walk_step *step, struct fsimg_error *err)
+report_data(struct doubts *doubts, const struct walk_step *step, struct fsimg_error *err)
 {
-	struct proof *proof = context;
 	const struct inode *inode = step->inode;
 	uint64_t start = UINT64_MAX, end = 0;
 	struct fsimg_span span;
 
-	if (inode_type(inode) != FSIMG_REGULAR || bitmap_test(&proof->seen, inode->inumber))
+	if (inode_type(inode) != FSIMG_REGULAR || bitmap_test(&doubts->seen, inode->inumber))
 		return true;
-	if (!mark_inode(&proof->seen, inode->inumber, err))
+	if (!mark_inode(&doubts->seen, inode->inumber, err))
 		return false;
 	for (uint64_t offset = 0; offset < inode->size; offset += span.length) {
-		content_span(&proof->fs->vol, inode, offset, inode->size, &span, err);
+		content_span(&doubts->fs->vol, inode, offset, inode->size, &span, err);
 		if (span.disk_offset != 0)
-			find_unproven(proof->fs, &span, &start, &end);
+			find_unproven(doubts->fs, &span, &start, &end);
 	}
 	if (end == 0)
 		return true;
@@ -280,30 +261,41 @@ report_unproven_file(void *context, struct walk_step *step, struct fsimg_error *
 	    ", which are kept as found: their checksum is gone or wrong",
 	    start, end - 1);
 	return pass_loss(
-	    proof->losses, (struct fsimg_loss){.ino = inode->inumber, .path = step->path}, err);
+	    doubts->losses, (struct fsimg_loss){.ino = inode->inumber, .path = step->path}, err);
 }
 
-/* Names the files that may hold something other than what was written. */
 static bool
-report_unproven(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+report_file(void *context, struct walk_step *step, struct fsimg_error *err)
 {
-	struct proof proof = {.fs = fs, .losses = losses};
+	struct doubts *doubts = context;
+
+	return report_inode(doubts, step, err) &&
+	    (!doubts->tests_data || report_data(doubts, step, err));
+}
+
+/* Names the files whose inode is in doubt, and if asked, those whose data may not be as written. */
+static bool
+report_doubts(
+    struct lfs *fs, bool tests_data, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	struct doubts doubts = {fs, losses, tests_data, {0}};
 	struct inode root;
 
+	if (!tests_data && fs->rebuild->outgrown.size == 0 && fs->rebuild->invented.size == 0)
+		return true;
 	if (!path_resolve(&fs->vol, "/", false, &root, err))
 		return fsimg_is_loss(err);
 
-	bool ok =
-	    walk_tree(&fs->vol, &root, "/", report_unproven_file, &proof, &ignored_losses, err);
+	bool ok = walk_tree(&fs->vol, &root, "/", report_file, &doubts, &ignored_losses, err);
 
-	bitmap_free(&proof.seen);
+	bitmap_free(&doubts.seen);
 	return ok;
 }
 
 bool
 lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	bool ok = rebuild(fs, false, losses, err) && report_doubts(fs, losses, err);
+	bool ok = rebuild(fs, false, losses, err) && report_doubts(fs, false, losses, err);
 
 	lfs_rebuild_free(fs);
 	return ok;
@@ -333,6 +325,5 @@ lfs_salvage(
 		    "left out %" PRIu64 " files without a name that seem to have been deleted",
 		    fs->rebuild->deleted_files);
 	vol->now = fs->sb.tstamp;
-	return name_unreachable(vol, none, losses, err) && report_doubts(fs, losses, err) &&
-	    report_unproven(fs, losses, err);
+	return name_unreachable(vol, none, losses, err) && report_doubts(fs, true, losses, err);
 }

@@ -51,4 +51,18 @@ bool adopt_late_data(struct lfs *fs, struct fsimg_error *err);
 /* Sets a bit in one of the sets above, which grow as needed. */
 bool mark_inode(struct bitmap *set, uint64_t ino, struct fsimg_error *err);
 
+/* For data whose inode is lost. It starts empty. */
+static inline struct inode
+invented_inode(uint64_t ino, uint64_t generation, bool is_directory, int64_t time)
+{
+	return (struct inode){.inumber = ino,
+	    .gen = generation,
+	    .nlink = 1,
+	    .mode =
+		inode_mode(is_directory ? FSIMG_DIRECTORY : FSIMG_REGULAR, INVENTED_PERMISSIONS),
+	    .atime = time,
+	    .mtime = time,
+	    .ctime = time};
+}
+
 #endif

@@ -1,0 +1,65 @@
+#include "cli/archive.h"
+
+#include <unistd.h>
+
+/* In the order of enum fsimg_export_format. */
+static const char *const format_names[] = {"pax", "cpio", "mtree", "bodyfile", NULL};
+
+const struct option_spec archive_option = {.name = "output",
+    .letter = 'o',
+    .type = OPTION_TEXT,
+    .value_name = "FILE",
+    .help = "write to FILE, compressed as its suffix says"};
+const struct option_spec archive_format_option = {.name = "format",
+    .type = OPTION_CHOICE,
+    .value_name = "FORMAT",
+    .help = "pax (the default), cpio, mtree or bodyfile",
+    .choices = format_names};
+
+enum status
+archive_output_open(struct archive_output *out, struct image *image)
+{
+	const struct invocation *inv = image->inv;
+	const char *path = given(inv, &archive_option) ? option_text(inv, &archive_option) : "-";
+	struct fsimg_export_options options = {
+	    .size = sizeof(options), .listener = image->options.listener, .losses = &image->losses};
+	struct fsimg_error err;
+
+	*out = (struct archive_output){.image = image};
+	if (!fsimg_export_format_of(path, &options.format))
+		return usage_error(inv->command,
+		    "%s would not be what its name says; try a name that ends in .tar.gz", path);
+	options.format =
+	    (enum fsimg_export_format)option_number(inv, &archive_format_option, options.format);
+	if (!outfile_open(&out->file, path, image->path, &err))
+		return image_failure(image, &err);
+	if (options.format <= FSIMG_EXPORT_CPIO && isatty(out->file.fd)) {
+		outfile_discard(&out->file);
+		return usage_error(inv->command,
+		    "an archive does not belong on a terminal: give -o FILE, or a pipe");
+	}
+	options.name = out->file.name;
+	out->exporter = fsimg_export_open(out->file.fd, &options, &err);
+	if (out->exporter != NULL)
+		return STATUS_OK;
+	outfile_discard(&out->file);
+	return image_failure(image, &err);
+}
+
+enum status
+archive_output_close(struct archive_output *out, enum status status)
+{
+	struct fsimg_error err;
+	const struct fsimg_export_summary *summary =
+	    status > STATUS_DAMAGED ? NULL : fsimg_export_finish(out->exporter, &err);
+	bool finished = summary != NULL;
+
+	if (finished && summary->too_large > 0)
+		status = STATUS_DAMAGED;
+	fsimg_export_close(out->exporter);
+	if (!finished)
+		outfile_discard(&out->file);
+	if (status > STATUS_DAMAGED || (finished && outfile_commit(&out->file, &err)))
+		return status;
+	return image_failure(out->image, &err);
+}

@@ -1,0 +1,62 @@
+/* libfsimg-archive: files of a volume into an archive or a listing. */
+#ifndef ___INCLUDE_FSIMG_EXPORT_H
+#define ___INCLUDE_FSIMG_EXPORT_H
+
+#include <fsimg/file.h>
+
+struct fsimg_exporter;
+
+enum fsimg_export_format {
+	FSIMG_EXPORT_PAX,
+	FSIMG_EXPORT_CPIO,
+	FSIMG_EXPORT_MTREE,
+	FSIMG_EXPORT_BODYFILE,
+};
+
+/* What a file's name asks for; pax unless it says otherwise. False for a name such as x.zip. */
+FSIMG_API bool fsimg_export_format_of(const char *name, enum fsimg_export_format *format);
+
+/* All zeros but for `size` asks for plain pax, as does a NULL pointer. */
+struct fsimg_export_options {
+	size_t size;                    /* sizeof(struct fsimg_export_options) */
+	struct fsimg_listener listener; /* hears of what the format cannot hold */
+
+	/* What these two point to must outlast the exporter. */
+	const char *name; /* of the output: for messages, and its suffix chooses the compression */
+	const struct fsimg_losses *losses; /* with NULL, a loss makes fsimg_export_finish fail */
+
+	enum fsimg_export_format format;
+};
+
+/* The library owns this; later releases append members. */
+struct fsimg_export_summary {
+	uint64_t losses;
+	uint64_t too_large; /* files that were left out, since the format cannot hold them */
+};
+
+/* The descriptor stays the caller's. */
+FSIMG_API struct fsimg_exporter *fsimg_export_open(
+    int fd, const struct fsimg_export_options *options, struct fsimg_error *err);
+
+/*
+ * Adds one file of `volume` under `path`, which may start with a slash, and is "/" for the root.
+ * It may come from any state, and need not outlive the call. Damage is reported and passed over.
+ */
+FSIMG_API bool fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
+    const char *path, const struct fsimg_file *file, struct fsimg_error *err);
+
+/*
+ * The same for `top` and all beneath it. Blocks that two files of these trees share are reported
+ * at the finish, so all must be of one volume, which stays open until then.
+ */
+FSIMG_API bool fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
+    const char *path, const struct fsimg_file *top, struct fsimg_error *err);
+
+/* Completes the output. The result is valid until the exporter is closed. */
+FSIMG_API const struct fsimg_export_summary *fsimg_export_finish(
+    struct fsimg_exporter *exporter, struct fsimg_error *err);
+
+/* An archive that was not finished gets no trailer, which would make it look whole. */
+FSIMG_API void fsimg_export_close(struct fsimg_exporter *exporter);
+
+#endif
