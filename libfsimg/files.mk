@@ -120,6 +120,7 @@ library_sources = \
 	libfsimg/check/run.c \
 	libfsimg/check/tree.c \
 	libfsimg/codec/endian.h \
+	libfsimg/codec/guid.h \
 	libfsimg/codec/record.c \
 	libfsimg/codec/record.h \
 	libfsimg/disk/disklabel.c \
@@ -371,6 +372,8 @@ library_sources = \
 	libfsimg/ufs/stage.h \
 	libfsimg/ufs/stat.c \
 	libfsimg/ufs/stat.h \
+	libfsimg/ufs/system.c \
+	libfsimg/ufs/system.h \
 	libfsimg/ufs/volume.c \
 	libfsimg/ufs/volume.h \
 	libfsimg/ufs/walk.c \

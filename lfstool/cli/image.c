@@ -28,6 +28,15 @@ const struct option_spec rescue_map_option = {.name = "rescue-map",
     .type = OPTION_TEXT,
     .value_name = "FILE",
     .help = "treat as lost what this ddrescue mapfile lacks"};
+const struct option_spec os_option = {.name = "os",
+    .type = OPTION_CHOICE,
+    .value_name = "netbsd|freebsd|openbsd",
+    .help = "the system whose rules to follow",
+    .choices = CHOICES("netbsd", "freebsd", "openbsd")};
+const struct option_spec sector_option = {.name = "sector-size",
+    .type = OPTION_SIZE,
+    .value_name = "SIZE",
+    .help = "of the disk (default: the device's, or 512)"};
 const struct option_spec at_option = {.name = "at",
     .type = OPTION_TEXT,
     .value_name = "STATE",
@@ -77,6 +86,15 @@ parse_state(const char *text, struct fsimg_open_options *options)
 	return true;
 }
 
+enum fsimg_os
+given_os(const struct invocation *inv)
+{
+	static const enum fsimg_os systems[] = {
+	    FSIMG_OS_NETBSD, FSIMG_OS_FREEBSD, FSIMG_OS_OPENBSD};
+
+	return given(inv, &os_option) ? systems[option_number(inv, &os_option, 0)] : FSIMG_OS_ANY;
+}
+
 enum status
 image_prepare(struct image *image, const struct invocation *inv)
 {
@@ -91,6 +109,7 @@ image_prepare(struct image *image, const struct invocation *inv)
 	    .has_offset = given(inv, &offset_option),
 	    .offset_bytes = option_number(inv, &offset_option, 0),
 	    .superblock_sector = option_number(inv, &superblock_option, 0),
+	    .os = given_os(inv),
 	};
 	if (image->options.has_offset && image->options.partition != NULL)
 		return usage_error(inv->command, "give --offset or --partition, not both");

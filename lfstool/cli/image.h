@@ -7,10 +7,11 @@
 #include <fsimg/file.h>
 
 extern const struct option_spec partition_option, offset_option, superblock_option,
-    rescue_map_option, at_option;
+    rescue_map_option, at_option, os_option, sector_option;
 
 /* Which volume of the image; and for commands that read its files, which state too. */
-#define VOLUME_OPTIONS &partition_option, &offset_option, &superblock_option, &rescue_map_option
+#define VOLUME_OPTIONS \
+	&partition_option, &offset_option, &superblock_option, &rescue_map_option, &os_option
 #define READING_OPTIONS VOLUME_OPTIONS, &at_option
 
 /* A command sets `options` between image_prepare and image_open if it needs to. */
@@ -31,6 +32,9 @@ enum status image_open(struct image *image);
 
 /* Both of the above. */
 enum status image_open_given(struct image *image, const struct invocation *inv);
+
+/* What --os says. */
+enum fsimg_os given_os(const struct invocation *inv);
 
 /* Sets the state to read from "checkpoint", "latest", a serial number or a date. */
 bool parse_state(const char *text, struct fsimg_open_options *options);

@@ -3,7 +3,7 @@
 
 /* clang-format off */
 static const struct option_spec
-    sector_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
+    backup_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
     ifile_option = {"ifile", 'i', OPTION_FLAG, NULL, "show the Ifile and its inode map", NULL},
     table_option = {"segment-table", 'S', OPTION_FLAG, NULL, "show the segment table", NULL},
     segment_option = {"segment", 's', OPTION_NUMBER, "N", "show this segment, not the whole log", NULL},
@@ -16,7 +16,7 @@ volume_words(const struct invocation *inv)
 {
 	struct words words = {0};
 
-	words_pass(&words, inv, &sector_option, "--superblock");
+	words_pass(&words, inv, &backup_option, "--superblock");
 	words_add(&words, "--");
 	words_add(&words, inv->args[0]);
 	return words;
@@ -54,7 +54,7 @@ const struct command dumplfs_tool = {
     .summary = "show the superblock and the log of an LFS volume",
     .example = "dumplfs -S -s 12 disk.img",
     .options = OPTIONS(
-	&ifile_option, &table_option, &segment_option, &sector_option, &data_option, &all_option),
+	&ifile_option, &table_option, &segment_option, &backup_option, &data_option, &all_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

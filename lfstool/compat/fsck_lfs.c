@@ -12,7 +12,7 @@ static const struct option_spec
     auto_option = {"auto", 'a', OPTION_FLAG, NULL, "the same as -p", NULL},
     yes_option = {"yes", 'y', OPTION_FLAG, NULL, "repair everything", NULL},
     quiet_option = {"quiet", 'q', OPTION_FLAG, NULL, "say nothing about a clean volume", NULL},
-    sector_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
+    backup_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
     force_option = {"force", 'f', OPTION_FLAG, NULL, "no effect: it always checks", NULL},
     avail_option = {"skip-avail", 'a', OPTION_FLAG, NULL, "no effect", NULL},
     debug_option = {"debug", 'd', OPTION_FLAG, NULL, "no effect", NULL},
@@ -23,7 +23,7 @@ static const struct option_spec
 /* clang-format on */
 
 #define COMMON_OPTIONS                                                                       \
-	&no_option, &preen_option, &yes_option, &quiet_option, &sector_option, &undo_option, \
+	&no_option, &preen_option, &yes_option, &quiet_option, &backup_option, &undo_option, \
 	    &force_option
 
 /* A boot script names no journal, and may have nowhere to write one. */
@@ -51,7 +51,7 @@ check_one(const struct invocation *inv, const char *path)
 	    (given(inv, &yes_option) || given(inv, &preen_option) || given(inv, &auto_option)))
 		add_repair(&words, inv, path);
 	words_pass(&words, inv, &quiet_option, "--quiet");
-	words_pass(&words, inv, &sector_option, "--superblock");
+	words_pass(&words, inv, &backup_option, "--superblock");
 	words_add(&words, "--");
 	words_add(&words, path);
 	return words_run(&words, &fsck_command);

@@ -35,14 +35,14 @@ static const struct option_spec
     force_option = {"force", 'F', OPTION_FLAG, NULL, "overwrite what the image holds", NULL},
     rehearse_option = {"dry-run", 'N', OPTION_FLAG, NULL, "show the geometry, and write nothing", NULL},
     version_option = {"layout", 'v', OPTION_CHOICE, "2", "no effect: the only version it writes", CHOICES("2")},
-    sector_option = {"sector-size", 'S', OPTION_CHOICE, "512", "no effect: the unit of -s", CHOICES("512")},
+    unit_option = {"sector-size", 'S', OPTION_CHOICE, "512", "no effect: the unit of -s", CHOICES("512")},
     create_option = {"create", 'D', OPTION_FLAG, NULL, "no effect: a missing file is made", NULL},
     log_option = {"log-structured", 'L', OPTION_FLAG, NULL, "no effect", NULL};
 /* clang-format on */
 
 static const struct option_spec *const options[] = {&size_option, &segment_option, &block_option,
     &fragment_option, &minfree_option, &width_option, &force_option, &rehearse_option,
-    &version_option, &sector_option, &create_option, &log_option, NULL};
+    &version_option, &unit_option, &create_option, &log_option, NULL};
 
 /* A bare number counts in units, and one that ends in s counts sectors. */
 static bool

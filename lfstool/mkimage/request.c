@@ -1,6 +1,7 @@
 #include "mkimage/request.h"
 
 #include "cli/epoch.h"
+#include "cli/image.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
 #include "output/report.h"
@@ -39,11 +40,11 @@ static const struct option_spec
     threads_option = {"threads", 0, OPTION_NUMBER, "COUNT", "1 starts no extra threads", NULL};
 /* clang-format on */
 
-const struct option_spec *const mkimage_options[] = {&from_option, &type_option, &size_option,
-    &free_option, &block_option, &fragment_option, &segment_option, &endian_option, &label_option,
-    &minfree_option, &inodes_option, &density_option, &name_option, &soft_option, &spec_option,
-    &owner_option, &exclude_option, &time_option, &strict_option, &sync_option, &force_option,
-    &threads_option, &json_option, NULL};
+const struct option_spec *const mkimage_options[] = {&from_option, &type_option, &os_option,
+    &sector_option, &size_option, &free_option, &block_option, &fragment_option, &segment_option,
+    &endian_option, &label_option, &minfree_option, &inodes_option, &density_option, &name_option,
+    &soft_option, &spec_option, &owner_option, &exclude_option, &time_option, &strict_option,
+    &sync_option, &force_option, &threads_option, &json_option, NULL};
 
 static void
 remove_suffix(char *name, const char *const *suffixes)
@@ -198,8 +199,8 @@ check_options(const struct invocation *inv, bool is_lfs)
 	const struct option_spec *const *foreign = is_lfs
 	    ? OPTIONS(&density_option, &name_option, &soft_option)
 	    : OPTIONS(&segment_option);
-	const struct option_spec *const *positive = OPTIONS(
-	    &size_option, &block_option, &fragment_option, &segment_option, &density_option);
+	const struct option_spec *const *positive = OPTIONS(&size_option, &block_option,
+	    &fragment_option, &segment_option, &density_option, &sector_option);
 
 	for (; *foreign != NULL; foreign++) {
 		if (given(inv, *foreign))
@@ -238,6 +239,8 @@ build_options(const struct invocation *inv)
 	    .bytes_per_inode = option_number(inv, &density_option, 0),
 	    .name = option_text(inv, &name_option),
 	    .soft_updates = given(inv, &soft_option),
+	    .os = given_os(inv),
+	    .sector_bytes = option_number(inv, &sector_option, 0),
 	    .strict = given(inv, &strict_option),
 	    .sync = given(inv, &sync_option),
 	    .replace = given(inv, &force_option),

@@ -5,11 +5,13 @@
 #include "disk/wrap.h"
 #include "image/formats.h"
 #include "io/device/caller.h"
+#include "ufs/system.h"
 
 #include <time.h>
 #include <unistd.h>
 
 #define MAX_PERCENT 99
+#define MAX_SECTOR_BYTES (4 * KIB)
 #define MAX_REQUEST (GIB * GIB)
 
 static bool
@@ -19,6 +21,10 @@ check_options(const struct fsimg_build_options *options, struct fsimg_error *err
 		return fail(err, FSIMG_UNSUPPORTED, "cannot make %s volumes",
 		    fsimg_format_name(options->format));
 
+	if (system_of(options->os) == NULL)
+		return fail(err, FSIMG_INVALID, "there is no such system");
+	if (!check_block_size("sector", options->sector_bytes, SECTOR_BYTES, MAX_SECTOR_BYTES, err))
+		return false;
 	if (options->free_percent > MAX_PERCENT || options->minfree_percent > MAX_PERCENT)
 		return fail(
 		    err, FSIMG_INVALID, "at most %d%% of a volume can be kept free", MAX_PERCENT);
@@ -79,6 +85,10 @@ take_image(struct fsimg_builder *builder, struct device *image, struct fsimg_err
 	struct build_plan *plan = &builder->plan;
 	const struct fsimg_build_options *options = &plan->options;
 
+	if (options->sector_bytes > SECTOR_BYTES && options->label != FSIMG_WRAP_NONE)
+		return fail(err, FSIMG_UNSUPPORTED,
+		    "a label can be written only for sectors of 512 bytes, not of %" PRIu64,
+		    options->sector_bytes);
 	builder->image = image;
 	if (options->size_bytes != 0)
 		plan->size_bytes =
@@ -105,10 +115,10 @@ take_output(struct fsimg_builder *builder, const char *path, struct fsimg_error 
 		? !image_output_borrow(output, options->image->dev, options->replace, err)
 		: !image_output_open(output, path, options->replace, err))
 		return false;
-	if (output->sector_bytes > SECTOR_BYTES && options->label != FSIMG_WRAP_NONE)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "a label can be written only for sectors of 512 bytes, and this device's have "
-		    "%" PRIu64,
+	if (options->sector_bytes == 0)
+		options->sector_bytes = output->sector_bytes;
+	if (options->sector_bytes < output->sector_bytes)
+		return fail(err, FSIMG_INVALID, "the device's sectors have %" PRIu64 " bytes",
 		    output->sector_bytes);
 	if (output->is_disk && output->dev->size_bytes == 0)
 		return fail(err, FSIMG_INVALID, "the device has no medium");

@@ -98,6 +98,8 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .inode_limit = vol->inode_limit,
 	    .name = "",
 	    .last_mount = "",
+	    .dialect = "netbsd",
+	    .os = FSIMG_OS_NETBSD,
 	    .replayed = vol->replayed,
 	    .truncated = vol->dev->size_bytes < vol->size_bytes,
 	    .from_backup = vol->from_backup,

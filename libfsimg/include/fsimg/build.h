@@ -59,6 +59,11 @@ struct fsimg_build_options {
 
 	/* In place of the path. It is written in place, so a failure leaves no volume in it. */
 	struct fsimg_image *image;
+
+	/* A volume that this system would refuse is an error. LFS is NetBSD's alone. */
+	enum fsimg_os os;
+	/* Of the disk that it is for. 0: the device's own, or else 512. */
+	uint64_t sector_bytes;
 };
 
 /* The members of an entry that may be left out. */

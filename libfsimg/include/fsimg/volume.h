@@ -15,6 +15,14 @@ enum fsimg_format {
 	FSIMG_UFS2EA,
 };
 
+/* The system whose rules a volume or a disk follows. */
+enum fsimg_os {
+	FSIMG_OS_ANY, /* what most systems accept; of a volume that exists, guess */
+	FSIMG_OS_NETBSD,
+	FSIMG_OS_FREEBSD,
+	FSIMG_OS_OPENBSD,
+};
+
 /* Which state of a volume to read. */
 enum fsimg_state {
 	FSIMG_LATEST,     /* with the log or journal replayed in memory */
@@ -50,6 +58,8 @@ struct fsimg_open_options {
 	size_t unread_count;
 
 	struct fsimg_image *image; /* in place of the path */
+
+	enum fsimg_os os; /* FFS: overrules the guess */
 };
 
 /* The library owns this; later releases append members. */
@@ -83,6 +93,10 @@ struct fsimg_info {
 	bool from_backup; /* the primary superblock is unusable */
 	bool outdated;    /* a later state of the volume may have existed, and cannot be reached */
 	bool interrupted; /* a change to the image is half written: see fsimg/undo.h */
+
+	/* Whose ways it is read in: "netbsd", "freebsd", "openbsd", "apple" and so on. */
+	const char *dialect;
+	enum fsimg_os os; /* FSIMG_OS_ANY for a system that is not in that list */
 };
 
 FSIMG_API struct fsimg_volume *fsimg_open(
@@ -109,5 +123,8 @@ FSIMG_API bool fsimg_all_read(const struct fsimg_volume *volume, struct fsimg_er
 /* "lfs", "lfs64", "lfs-v1", "ufs1", "ufs2" or "ufs2ea". */
 FSIMG_API const char *fsimg_format_name(enum fsimg_format format);
 FSIMG_API bool fsimg_is_lfs(enum fsimg_format format);
+
+/* "any", "netbsd", "freebsd" or "openbsd"; NULL for no such value. */
+FSIMG_API const char *fsimg_os_name(enum fsimg_os os);
 
 #endif
