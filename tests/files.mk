@@ -57,6 +57,7 @@ test_suites = \
 	tests/damage/lfs_problems.c \
 	tests/damage/salvage.c \
 	tests/damage/shared_problems.c \
+	tests/damage/wounds.c \
 	tests/model/build.c \
 	tests/model/past.c \
 	tests/unit/build_output.c \
@@ -83,6 +84,8 @@ test_support = \
 	tests/support/damage.h \
 	tests/support/ffs_volume.c \
 	tests/support/ffs_volume.h \
+	tests/support/listing.c \
+	tests/support/listing.h \
 	tests/support/memory_device.c \
 	tests/support/memory_device.h \
 	tests/support/new_volume.c \

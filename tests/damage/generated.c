@@ -1,19 +1,16 @@
 /*
  * Random damage to volumes that a kernel wrote and that we built. DAMAGE_CASES sets the number of
  * cases on each volume, and then the figures are printed; DAMAGE_SEED is the first case's seed.
- * DAMAGE_KEEP names a folder for the damaged images, each as VOLUME-SEED.img.
+ * DAMAGE_KEEP names a folder for the damaged images, each as FORMAT-SEED.img.
  */
 #include "io/device/overlay.h"
-#include "io/undo/apply.h"
 #include "support/damage.h"
 #include "support/memory_device.h"
 #include "support/suite.h"
 #include "ufs/content.h"
 #include "ufs/walk.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define USUAL_CASES 40
@@ -37,7 +34,7 @@ struct known_file {
 };
 
 struct trial {
-	int volume;
+
 	struct device *sound;
 	struct volume *vol;
 	struct targets targets;
@@ -91,17 +88,10 @@ learn_file(void *context, struct walk_step *step, struct fsimg_error *err)
 }
 
 static bool
-overlap(struct fsimg_range a, struct fsimg_range b)
-{
-	return a.offset < add_capped(b.offset, b.length) &&
-	    b.offset < add_capped(a.offset, a.length);
-}
-
-static bool
 is_touched(const struct known_file *file, struct fsimg_range damage)
 {
 	for (size_t i = 0; i < file->places.count; i++) {
-		if (overlap(file->places.items[i], damage))
+		if (ranges_overlap(file->places.items[i], damage))
 			return true;
 	}
 	return false;
@@ -122,7 +112,8 @@ is_reported(const struct outcome *outcome, uint64_t ino, struct fsimg_range rang
 {
 	ck_assert_uint_le(outcome->lossy, LISTED_LOSSES);
 	for (size_t i = 0; i < outcome->lossy; i++) {
-		if (outcome->losses[i].ino == ino && overlap(outcome->losses[i].range, range))
+		if (outcome->losses[i].ino == ino &&
+		    ranges_overlap(outcome->losses[i].range, range))
 			return true;
 	}
 	return false;
@@ -145,7 +136,7 @@ has_silent_loss(struct volume *before, const struct inode *was, struct volume *a
 		uint64_t at = (uint64_t)block.lbn * before->block_bytes;
 		uint64_t length = min_u64(block.size_bytes, was->size - at);
 
-		if (block.lbn < 0 || overlap(place, damage) ||
+		if (block.lbn < 0 || ranges_overlap(place, damage) ||
 		    is_reported(outcome, was->inumber, (struct fsimg_range){at, length}))
 			continue;
 		ok(content_read(before, was, old, length, at, NULL, &error));
@@ -172,7 +163,8 @@ is_beyond_notice(const struct trial *trial, const struct known_file *file,
 	if (fsimg_is_lfs(trial->vol->format))
 		return false;
 	if (damage->field == NULL)
-		return overlap((struct fsimg_range){file->parent_offset, 1}, damage->range) &&
+		return ranges_overlap(
+			   (struct fsimg_range){file->parent_offset, 1}, damage->range) &&
 		    outcome->lossy > 0;
 	return (strcmp(field, "db") == 0 || strcmp(field, "a word") == 0) && outcome->lossy == 0;
 }
@@ -206,48 +198,6 @@ judge_files(struct trial *trial, struct device *image, uint64_t number, const st
 }
 
 static void
-assert_undone(struct device *image, struct device *journal_device)
-{
-	struct undo_journal *journal = undo_load(journal_device, &error);
-	range_list written = {0};
-	uint8_t is[SECTOR_BYTES], was[SECTOR_BYTES];
-
-	ok(journal != NULL && undo_apply(journal, image, BACKWARD, false, &error));
-	ok(overlay_ranges(image, &written, &error));
-	for (const struct fsimg_range *r = written.items; r < written.items + written.count; r++) {
-		for (uint64_t at = r->offset; at < r->offset + r->length; at += SECTOR_BYTES) {
-			ok(device_read(image, is, sizeof(is), at, &error) &&
-			    device_read(image->below, was, sizeof(was), at, &error));
-			ok(memcmp(is, was, sizeof(is)) == 0);
-		}
-	}
-	free(written.items);
-	undo_close(journal);
-}
-
-static void
-keep_image(const struct trial *trial, struct device *image, uint64_t number)
-{
-	uint8_t bytes[MAX_BLOCK_BYTES];
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%d-%" PRIu64 ".img", getenv("DAMAGE_KEEP"), trial->volume,
-	    number);
-
-	FILE *file = fopen(path, "w");
-
-	ok(file != NULL && ftruncate(fileno(file), (off_t)image->size_bytes) == 0);
-	for (uint64_t at = 0; at < image->size_bytes; at += sizeof(bytes)) {
-		size_t length = min_u64(sizeof(bytes), image->size_bytes - at);
-
-		ok(device_read(image, bytes, length, at, &error));
-		ok(all_zero(bytes, length) ||
-		    pwrite(fileno(file), bytes, length, (off_t)at) == (ssize_t)length);
-	}
-	fclose(file);
-}
-
-static void
 run_case(struct trial *trial, uint64_t number)
 {
 	uint64_t seed = number;
@@ -256,8 +206,7 @@ run_case(struct trial *trial, uint64_t number)
 	struct damage damage = damage_at_random(&trial->targets, damaged, &seed);
 	struct outcome outcome;
 
-	if (getenv("DAMAGE_KEEP") != NULL)
-		keep_image(trial, damaged, number);
+	keep_if_asked(damaged, fsimg_format_name(trial->vol->format), number);
 	if (!repair_device(image, journal, FSIMG_DAMAGE, &outcome)) {
 		printf(
 		    "# seed %" PRIu64 " is refused: %s: %s\n", number, damage.text, error.message);
@@ -277,23 +226,14 @@ run_case(struct trial *trial, uint64_t number)
 	device_close_down_to(image, trial->sound);
 }
 
-static uint64_t
-setting(const char *name, uint64_t otherwise)
-{
-	const char *text = getenv(name);
-
-	return text == NULL ? otherwise : strtoull(text, NULL, 10);
-}
-
 START_TEST(random_damage_is_repaired_or_refused)
 {
 	const char *fixture = volumes[_i].fixture;
-	struct trial trial = {.volume = _i,
-	    .sound =
-		fixture != NULL ? fixture_device(fixture) : sample_volume(volumes[_i].variant)};
+	struct trial trial = {.sound = fixture != NULL ? fixture_device(fixture)
+						       : sample_volume(volumes[_i].variant)};
 	struct fsimg_volume *volume = open_for_check(trial.sound);
-	uint64_t count = setting("DAMAGE_CASES", USUAL_CASES),
-		 first = setting("DAMAGE_SEED", (uint64_t)_i * 1000000);
+	uint64_t count = number_setting("DAMAGE_CASES", USUAL_CASES),
+		 first = number_setting("DAMAGE_SEED", (uint64_t)_i * 1000000);
 
 	ok(volume != NULL);
 	trial.vol = volume->vol;

@@ -1,16 +1,21 @@
 #include "support/damage.h"
 
 #include "ffs/ffs.h"
+#include "ffs/wapbl/wapbl.h"
+#include "io/undo/apply.h"
 #include "lfs/ifile.h"
 #include "lfs/log/cursor.h"
+#include "lfs/log/index.h"
 #include "support/suite.h"
 #include "ufs/blockmap.h"
 #include "ufs/directory.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const char *const kind_names[TARGET_KINDS] = {"superblock", "accounts", "map", "summary",
-    "inode", "inode", "indirect block", "directory entry"};
+    "inode", "inode", "indirect block", "directory entry", "unreplayed work"};
 
 static void
 add_record(
@@ -92,6 +97,47 @@ add_summaries(struct targets *targets, uint64_t segment)
 	log_cursor_close(&cursor);
 }
 
+/* Any sector of what awaits replay. */
+static void
+add_unreplayed(struct targets *targets, uint64_t offset, uint64_t size_bytes)
+{
+	ok(vector_push(&targets->unreplayed, ((struct fsimg_range){offset, size_bytes}), &error));
+	for (uint64_t at = 0; at < size_bytes; at += SECTOR_BYTES)
+		add_bytes(targets, TARGET_UNREPLAYED, offset + at, SECTOR_BYTES);
+}
+
+static void
+add_tail(struct targets *targets)
+{
+	struct lfs *fs = lfs_of(targets->vol);
+	struct log_index index;
+
+	ok(log_index_build(&index, fs, true, &error));
+	for (size_t i = partials_up_to(&index, fs->sb.serial); i < index.by_serial.count; i++) {
+		const struct indexed_partial *partial = index.by_serial.items[i];
+
+		add_unreplayed(targets, addr_offset(&fs->vol, partial->addr),
+		    addr_offset(&fs->vol, partial->end - partial->addr));
+	}
+	log_index_free(&index);
+}
+
+/* Its headers, and the stretch that is in use unless that wraps around. */
+static void
+add_journal(struct targets *targets)
+{
+	struct ffs *fs = ffs_of(targets->vol);
+	uint64_t start = wapbl_locator(fs, JOURNAL_START) * wapbl_locator(fs, JOURNAL_UNIT);
+	struct wapbl log;
+
+	if (!wapbl_is_active(fs))
+		return;
+	ok(wapbl_open(fs, &log, &error));
+	add_unreplayed(targets, start, 2 * SECTOR_BYTES);
+	add_unreplayed(
+	    targets, start + log.header.tail, sub_capped(log.header.head, log.header.tail));
+}
+
 static void
 add_lfs(struct targets *targets)
 {
@@ -110,6 +156,7 @@ add_lfs(struct targets *targets)
 		if (use.nbytes > 0)
 			add_summaries(targets, segment);
 	}
+	add_tail(targets);
 }
 
 static void
@@ -136,6 +183,7 @@ add_ffs(struct targets *targets)
 		add_bytes(
 		    targets, TARGET_INODE_MAP, header + header_bytes, sb->cgsize - header_bytes);
 	}
+	add_journal(targets);
 }
 
 void
@@ -154,6 +202,7 @@ targets_free(struct targets *targets)
 {
 	for (size_t kind = 0; kind < TARGET_KINDS; kind++)
 		free(targets->of[kind].items);
+	free(targets->unreplayed.items);
 }
 
 static uint64_t
@@ -276,4 +325,63 @@ damage_at_random(const struct targets *targets, struct device *image, uint64_t *
 		return damage_field(targets, kind, target, image, seed);
 	return damage_stretch(kind, target->spot.offset,
 	    roll < 8 ? SECTOR_BYTES : targets->vol->block_bytes, image, seed);
+}
+
+bool
+ranges_overlap(struct fsimg_range a, struct fsimg_range b)
+{
+	return a.offset < add_capped(b.offset, b.length) &&
+	    b.offset < add_capped(a.offset, a.length);
+}
+
+void
+assert_undone(struct device *image, struct device *journal_device)
+{
+	struct undo_journal *journal = undo_load(journal_device, &error);
+	range_list written = {0};
+	uint8_t is[SECTOR_BYTES], was[SECTOR_BYTES];
+
+	ok(journal != NULL && undo_apply(journal, image, BACKWARD, false, &error));
+	ok(overlay_ranges(image, &written, &error));
+	for (const struct fsimg_range *r = written.items; r < written.items + written.count; r++) {
+		for (uint64_t at = r->offset; at < r->offset + r->length; at += SECTOR_BYTES) {
+			ok(device_read(image, is, sizeof(is), at, &error) &&
+			    device_read(image->below, was, sizeof(was), at, &error));
+			ok(memcmp(is, was, sizeof(is)) == 0);
+		}
+	}
+	free(written.items);
+	undo_close(journal);
+}
+
+void
+keep_if_asked(struct device *image, const char *name, uint64_t number)
+{
+	uint8_t bytes[MAX_BLOCK_BYTES];
+	char path[PATH_MAX];
+	const char *folder = getenv("DAMAGE_KEEP");
+
+	if (folder == NULL)
+		return;
+	snprintf(path, sizeof(path), "%s/%s-%" PRIu64 ".img", folder, name, number);
+
+	FILE *file = fopen(path, "w");
+
+	ok(file != NULL && ftruncate(fileno(file), (off_t)image->size_bytes) == 0);
+	for (uint64_t at = 0; at < image->size_bytes; at += sizeof(bytes)) {
+		size_t length = min_u64(sizeof(bytes), image->size_bytes - at);
+
+		ok(device_read(image, bytes, length, at, &error));
+		ok(all_zero(bytes, length) ||
+		    pwrite(fileno(file), bytes, length, (off_t)at) == (ssize_t)length);
+	}
+	fclose(file);
+}
+
+uint64_t
+number_setting(const char *name, uint64_t otherwise)
+{
+	const char *text = getenv(name);
+
+	return text == NULL ? otherwise : strtoull(text, NULL, 10);
 }

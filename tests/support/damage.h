@@ -2,6 +2,7 @@
 #ifndef SUPPORT_DAMAGE_H
 #define SUPPORT_DAMAGE_H
 
+#include "io/device/overlay.h"
 #include "support/wreck.h"
 
 enum target_kind {
@@ -13,6 +14,7 @@ enum target_kind {
 	TARGET_KEY_INODE, /* the Ifile, a directory, or a file with indirect blocks */
 	TARGET_INDIRECT,
 	TARGET_DIRECTORY,
+	TARGET_UNREPLAYED, /* the log past the checkpoint, or the WAPBL journal */
 	TARGET_KINDS
 };
 
@@ -25,9 +27,10 @@ struct target {
 struct targets {
 	struct volume *vol;
 	VECTOR(struct target) of[TARGET_KINDS];
+	range_list unreplayed;
 };
 
-/* `vol` is sound, and stays open while the targets are in use. */
+/* `vol` is sound or has crashed, and stays open while the targets are in use. */
 void targets_find(struct targets *targets, struct volume *vol);
 void targets_free(struct targets *targets);
 
@@ -39,5 +42,16 @@ struct damage {
 
 /* Does one piece of damage to a copy of the volume. Checksums are made to fit half of the time. */
 struct damage damage_at_random(const struct targets *targets, struct device *image, uint64_t *seed);
+
+bool ranges_overlap(struct fsimg_range a, struct fsimg_range b);
+
+/* Takes back a repair of an overlay, which must then hold what lies below it. */
+void assert_undone(struct device *image, struct device *journal_device);
+
+/* Writes NAME-NUMBER.img, if DAMAGE_KEEP names a folder. */
+void keep_if_asked(struct device *image, const char *name, uint64_t number);
+
+/* From the environment. */
+uint64_t number_setting(const char *name, uint64_t otherwise);
 
 #endif

@@ -1,0 +1,261 @@
+/*
+ * From 2 to 200 wounds at once, on sound volumes and on crashed ones. docs/repair.md says how a
+ * case is judged. WOUND_CASES sets the number of cases on each small volume, and then the figures
+ * are printed; DAMAGE_SEED is the first case's seed. WOUND_VOLUMES keeps to the volumes whose name
+ * holds that text, and DAMAGE_KEEP names a folder for the images of cases that fail.
+ */
+#include "api/salvage.h"
+#include "change/change.h"
+#include "io/device/overlay.h"
+#include "support/damage.h"
+#include "support/listing.h"
+#include "support/memory_device.h"
+#include "support/suite.h"
+#include "ufs/content.h"
+
+#include <stdio.h>
+
+#define USUAL_CASES 0
+#define MOST_WOUNDS 200
+
+/* Without a fixture it is sample_volume. A large volume gets a fraction of the cases. */
+static const struct {
+	const char *name, *fixture;
+	int variant;
+	uint64_t divisor;
+	bool has_crashed;
+} volumes[] = {
+    {"lfs", NULL, 1, 1, false},
+    {"lfs64", NULL, 2, 1, false},
+    {"lfs-crashed", "small/lfs-crashed.img", 0, 1, true},
+    {"lfs-kernel-crashed", "crash/lfs-fsync.img", 0, 4, true},
+    {"ufs1", NULL, 5, 1, false},
+    {"ufs2ea", NULL, 8, 1, false},
+    {"ufs2-wapbl", "small/ufs2-wapbl.img", 0, 1, true},
+    {"ufs-kernel-wapbl", "crash/ffs-wapbl.img", 0, 4, true},
+    {"ufs-kernel-dirty", "crash/ffs-dirty.img", 0, 4, true},
+};
+
+/* Why a file can differ from the sound volume's, and yet no check can tell. */
+enum blind_spot { IN_DATA, IN_INODE, IN_ENTRY, IN_TAIL, BLIND_SPOTS };
+
+struct trial {
+	int volume;
+	struct device *sound;
+	struct targets targets;
+	struct listing files;
+	uint64_t clean, lossy, refused, failed, blind[BLIND_SPOTS];
+};
+
+struct wounded {
+	uint64_t number;
+	struct device *damaged, *image, *journal;
+	range_list wounds;
+	struct map named; /* the paths that the repair has reported as losses */
+	struct listing before, salvaged, after;
+	bool is_blind[BLIND_SPOTS], has_failed;
+};
+
+static void
+complain(struct wounded *one, const char *subject, const char *fault)
+{
+	if (!one->has_failed)
+		printf("# seed %" PRIu64 ", %zu wounds: %.80s: %s\n", one->number,
+		    one->wounds.count, subject, fault);
+	one->has_failed = true;
+}
+
+/* A loss that is no one file's, such as that of a journal, stands for the root. */
+static void
+on_found(void *context, const struct fsimg_problem *problem)
+{
+	const char *path = problem->ino == 0 && problem->path == NULL ? "/" : problem->path;
+
+	if (problem->lost && path != NULL)
+		ok(map_add(&((struct wounded *)context)->named, path_key(path), &error) != NULL);
+}
+
+static bool
+repair(struct wounded *one)
+{
+	struct fsimg_open_options opening = {.size = sizeof(opening), .tolerant = true};
+	struct fsimg_check_options options = {.size = sizeof(options), one, on_found};
+	struct fsimg_change *change =
+	    change_open(one->image, one->journal, &opening, false, &error);
+	bool repaired = change != NULL && fsimg_repair(change, FSIMG_DAMAGE, &options, &error) &&
+	    fsimg_change_finish(change, &error);
+
+	fsimg_change_close(change);
+	return repaired;
+}
+
+static void
+list_and_close(struct listing *listing, struct fsimg_volume *volume)
+{
+	if (volume != NULL)
+		listing_make(listing, volume->vol, false);
+	fsimg_close(volume);
+}
+
+static bool
+is_named(const struct wounded *one, const struct listed *file)
+{
+	return map_find(&one->named, path_key(file->path)) != NULL;
+}
+
+static bool
+is_wounded(const struct wounded *one, const range_list *places)
+{
+	for (size_t i = 0; i < places->count; i++) {
+		for (size_t n = 0; n < one->wounds.count; n++) {
+			if (ranges_overlap(places->items[i], one->wounds.items[n]))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A file that is not as it was on the sound volume. */
+static void
+judge_harmed(const struct trial *trial, struct wounded *one, const struct listed *file)
+{
+	bool has_wounded_path = false;
+
+	for (const struct listed *above = file; above != NULL;
+	     above = listed_parent(&trial->files, above)) {
+		if (is_named(one, above))
+			return;
+		has_wounded_path |= above != file &&
+		    (is_wounded(one, &above->data) || is_wounded(one, &above->metadata));
+	}
+	if (is_wounded(one, &file->metadata))
+		one->is_blind[IN_INODE] = true;
+	else if (is_wounded(one, &file->data))
+		one->is_blind[IN_DATA] = true;
+	else if (has_wounded_path)
+		one->is_blind[IN_ENTRY] = true;
+	else if (is_wounded(one, &trial->targets.unreplayed))
+		one->is_blind[IN_TAIL] = true;
+	else
+		complain(one, file->path, "was spared, and has changed unnamed");
+}
+
+static void
+judge_files(const struct trial *trial, struct wounded *one)
+{
+	for (size_t i = 0; i < one->before.files.count; i++) {
+		const struct listed *file = &one->before.files.items[i];
+
+		if (file->is_whole && !listing_has(&one->after, file) && !is_named(one, file))
+			complain(one, file->path, "the repair has changed it, and not said so");
+	}
+	for (size_t i = 0; i < trial->files.files.count; i++) {
+		const struct listed *file = &trial->files.files.items[i];
+
+		if (listing_has(&one->after, file))
+			continue;
+		if (listing_has(&one->salvaged, file))
+			complain(one, file->path, "salvage has it whole, and the repair has not");
+		judge_harmed(trial, one, file);
+	}
+}
+
+static void
+judge_repair(struct trial *trial, struct wounded *one)
+{
+	struct fsimg_salvage_options options = {.size = sizeof(options), .losses = &ignored_losses};
+	struct outcome outcome;
+
+	if (!check_device(one->image, false, &outcome) || outcome.faults > 0)
+		complain(one, "not clean", outcome.ids);
+	list_and_close(&one->before, handle_open(one->damaged, NULL, &error));
+	list_and_close(&one->salvaged, handle_salvage(one->damaged, NULL, &options, &error));
+	list_and_close(&one->after, handle_open(one->image, NULL, &error));
+	judge_files(trial, one);
+	if (!overlay_is_empty(one->image))
+		assert_undone(one->image, one->journal);
+	trial->clean++;
+	trial->lossy += one->named.count > 0;
+	for (size_t i = 0; i < BLIND_SPOTS; i++)
+		trial->blind[i] += one->is_blind[i];
+}
+
+/* As many cases have under 20 wounds as have more. */
+static uint64_t
+wound_count(uint64_t *seed)
+{
+	return 2 + random_below(seed, random_below(seed, 2) == 0 ? 18 : MOST_WOUNDS - 1);
+}
+
+static void
+run_case(struct trial *trial, uint64_t number)
+{
+	struct wounded one = {
+	    number, overlay_open(trial->sound, &error), .journal = memory_device(GIB)};
+	uint64_t seed = number;
+
+	one.image = overlay_open(one.damaged, &error);
+	for (uint64_t left = wound_count(&seed); left > 0; left--)
+		ok(vector_push(&one.wounds,
+		    damage_at_random(&trial->targets, one.damaged, &seed).range, &error));
+	if (repair(&one)) {
+		judge_repair(trial, &one);
+	} else {
+		printf("# seed %" PRIu64 " is refused: %s\n", number, error.message);
+		ok(overlay_is_empty(one.image));
+		trial->refused++;
+	}
+	if (one.has_failed || one.after.files.count == 0)
+		keep_if_asked(one.damaged, volumes[trial->volume].name, number);
+	trial->failed += one.has_failed;
+	listing_free(&one.before);
+	listing_free(&one.salvaged);
+	listing_free(&one.after);
+	map_free(&one.named);
+	free(one.wounds.items);
+	device_close(one.journal);
+	device_close_down_to(one.image, trial->sound);
+}
+
+START_TEST(many_wounds_are_repaired_in_one_run)
+{
+	const char *fixture = volumes[_i].fixture, *wanted = getenv("WOUND_VOLUMES");
+
+	if (wanted != NULL && strstr(volumes[_i].name, wanted) == NULL)
+		return;
+
+	struct trial trial = {.volume = _i,
+	    .sound =
+		fixture != NULL ? fixture_device(fixture) : sample_volume(volumes[_i].variant)};
+	struct fsimg_volume *latest = handle_open(trial.sound, NULL, &error);
+	struct fsimg_volume *on_disk = open_for_check(trial.sound);
+	uint64_t count = number_setting("WOUND_CASES", USUAL_CASES) / volumes[_i].divisor;
+	uint64_t first = number_setting("DAMAGE_SEED", (uint64_t)_i * 1000000);
+
+	ok(latest != NULL && on_disk != NULL);
+	ck_assert_int_eq(!on_disk->info.clean, volumes[_i].has_crashed);
+	targets_find(&trial.targets, on_disk->vol);
+	listing_make(&trial.files, latest->vol, true);
+	for (uint64_t number = first; number < first + count; number++)
+		run_case(&trial, number);
+	if (getenv("WOUND_CASES") != NULL)
+		printf("# %s: %" PRIu64 " end clean (%" PRIu64 " with a loss), %" PRIu64
+		       " refused, %" PRIu64 " fail; unseen: %" PRIu64 " in data, %" PRIu64
+		       " in an inode, %" PRIu64 " in an entry, %" PRIu64 " in the tail\n",
+		    volumes[_i].name, trial.clean, trial.lossy, trial.refused, trial.failed,
+		    trial.blind[IN_DATA], trial.blind[IN_INODE], trial.blind[IN_ENTRY],
+		    trial.blind[IN_TAIL]);
+	fflush(stdout);
+	ck_assert_uint_eq(trial.failed, 0);
+	ck_assert_uint_le(trial.refused, count / 20);
+	listing_free(&trial.files);
+	targets_free(&trial.targets);
+	fsimg_close(latest);
+	fsimg_close(on_disk);
+	device_close(trial.sound);
+}
+
+SUITE(cases)
+{
+	tcase_add_loop_test(cases, many_wounds_are_repaired_in_one_run, 0, COUNT_OF(volumes));
+}
