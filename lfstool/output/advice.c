@@ -13,6 +13,7 @@
 #define OTHER(how) "lfstool reads only LFS and FFS, so try " how
 
 /* Each goes straight after the message. */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): between these, that would not compile
 static const char *const wordings[] = {
     [FSIMG_ADVISE_CONVERT] = "; to convert it, run 'lfstool mkimage NEW from IMAGE'",
     [FSIMG_ADVISE_REBUILD] = "; 'lfstool mkimage NEW from IMAGE' makes a tidy copy",
@@ -52,6 +53,7 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_EXPORT] = "; 'lfstool export' keeps them",
     [FSIMG_ADVISE_EXTRACT] = "; 'lfstool extract' keeps holes",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static const struct {
 	const char *name, *wording;

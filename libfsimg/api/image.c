@@ -39,6 +39,10 @@ fsimg_image_from_fd(int fd, struct fsimg_error *err)
 struct fsimg_image *
 fsimg_image_from_memory(void *bytes, size_t size_bytes, bool writable, struct fsimg_error *err)
 {
+	if (bytes == NULL) {
+		error_set(err, FSIMG_INVALID, "no memory was given");
+		return NULL;
+	}
 	return image_of(memory_device_open(bytes, size_bytes, writable, err), err);
 }
 

@@ -4,6 +4,7 @@
 #include "support/memory_device.h"
 #include "support/suite.h"
 
+#include <fcntl.h>
 #include <fsimg/check.h>
 #include <fsimg/edit.h>
 #include <fsimg/export.h>
@@ -185,6 +186,23 @@ START_TEST(callbacks_and_a_descriptor_get_the_same_image)
 }
 END_TEST
 
+START_TEST(a_descriptor_that_appends_is_not_written_to)
+{
+	FILE *file = tmpfile();
+	struct fsimg_image *image = fsimg_image_from_fd(fileno(file), &error);
+
+	build_in(image, FSIMG_UFS2);
+	fsimg_image_close(image);
+	ck_assert(fcntl(fileno(file), F_SETFL, O_APPEND) == 0);
+	image = fsimg_image_from_fd(fileno(file), &error);
+	fails_with(FSIMG_UNSUPPORTED, edit_in(image));
+	expect_file(image, "f");
+	fsimg_image_close(image);
+	fclose(file);
+	fails_with(FSIMG_INVALID, fsimg_image_from_memory(NULL, MIB, false, &error) != NULL);
+}
+END_TEST
+
 START_TEST(memory_is_written_only_if_it_is_writable)
 {
 	uint8_t *bytes = allocate(16, MIB, &error);
@@ -254,6 +272,7 @@ SUITE(cases)
 	    cases, callbacks_and_a_descriptor_get_the_same_image, 0, COUNT_OF(formats_tried));
 	tcase_add_loop_test(
 	    cases, memory_is_written_only_if_it_is_writable, 0, COUNT_OF(formats_tried));
+	tcase_add_test(cases, a_descriptor_that_appends_is_not_written_to);
 	tcase_add_test(cases, a_caller_that_asks_for_no_losses_still_hears_of_one);
 	tcase_add_test(cases, a_device_that_cannot_write_keeps_writes_from_the_one_below);
 }

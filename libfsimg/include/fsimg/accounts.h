@@ -1,6 +1,6 @@
 /* libfsimg-archive: the users and groups of a volume, from its own /etc and never the host's. */
-#ifndef ___INCLUDE_FSIMG_ACCOUNTS_H
-#define ___INCLUDE_FSIMG_ACCOUNTS_H
+#ifndef FSIMG_ACCOUNTS_H
+#define FSIMG_ACCOUNTS_H
 
 #include <fsimg/build.h>
 

@@ -57,7 +57,7 @@ struct fsimg_build_options {
 	/* 1: start none; 0: as many as help. This never changes a byte of the image. */
 	uint32_t threads;
 
-	/* In place of the path. It is written in place, so a failure leaves no volume in it. */
+	/* In place of the path. It is written in place, so after a failure it is of no use. */
 	struct fsimg_image *image;
 
 	/* A volume that this system would refuse is an error. LFS is NetBSD's alone. */

@@ -32,7 +32,10 @@ struct fsimg_io {
 FSIMG_API struct fsimg_image *fsimg_image_from_io(
     const struct fsimg_io *io, struct fsimg_error *err);
 
-/* A file or a disk. The descriptor stays the caller's, and its offset may move. */
+/*
+ * A file or a disk, which is read-only unless it is open for writing and without O_APPEND. The
+ * descriptor stays the caller's, and its offset may move.
+ */
 FSIMG_API struct fsimg_image *fsimg_image_from_fd(int fd, struct fsimg_error *err);
 
 /* The bytes stay the caller's, and are not written unless they are `writable`. */

@@ -1,6 +1,6 @@
 /* libfsimg-archive: the mapfiles of GNU ddrescue. */
-#ifndef ___INCLUDE_FSIMG_RESCUE_MAP_H
-#define ___INCLUDE_FSIMG_RESCUE_MAP_H
+#ifndef FSIMG_RESCUE_MAP_H
+#define FSIMG_RESCUE_MAP_H
 
 #include <fsimg/volume.h>
 

@@ -165,9 +165,19 @@ measure(int fd, uint64_t *size_bytes, struct fsimg_error *err)
 struct device *
 file_device_of(int fd, struct fsimg_error *err)
 {
+	static const struct device_ops read_only_ops = {.read = file_read,
+	    .barrier = file_barrier,
+	    .next_data = file_next_data,
+	    .close = file_close};
+	int flags = fcntl(fd, F_GETFL);
 	uint64_t size_bytes;
+	struct device *dev =
+	    measure(fd, &size_bytes, err) ? file_device_borrow(fd, size_bytes, err) : NULL;
 
-	return measure(fd, &size_bytes, err) ? file_device_borrow(fd, size_bytes, err) : NULL;
+	/* With O_APPEND, Linux puts every write at the end, whatever its offset. */
+	if (dev != NULL && ((flags & O_ACCMODE) == O_RDONLY || (flags & O_APPEND) != 0))
+		dev->ops = &read_only_ops;
+	return dev;
 }
 
 struct device *

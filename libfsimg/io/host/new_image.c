@@ -146,9 +146,13 @@ bool
 image_output_open(struct output *output, const char *path, bool replace, struct fsimg_error *err)
 {
 	struct stat old;
-	bool exists = stat(path, &old) == 0;
 
 	*output = (struct output){.fd = -1, .replace = replace};
+	if (path == NULL)
+		return fail(err, FSIMG_INVALID, "no image was given");
+
+	bool exists = stat(path, &old) == 0;
+
 	if (!exists && (errno != ENOENT || *path == '\0'))
 		return fail_errno(err, FSIMG_IO, "cannot create");
 	if (exists && S_ISBLK(old.st_mode))
