@@ -34,9 +34,8 @@ struct target {
 };
 
 struct target_ops {
-
-	bool (*makes)(enum fsimg_format format); /* Judges the options and the size, before anything
-						    is read. The tree is still empty. */
+	bool (*makes)(enum fsimg_format format);
+	/* Judges the options and the size, before anything is read. The tree is still empty. */
 	bool (*check)(const struct build_plan *plan, struct fsimg_error *err);
 	/* Whether the sealed tree is certain to fit in the plan's size. */
 	bool (*would_fit)(const struct build_plan *plan);

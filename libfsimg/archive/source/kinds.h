@@ -65,6 +65,9 @@ bool source_drop(
 bool unpacker_open(struct fsimg_source *source, struct fsimg_error *err);
 void unpacker_close(struct unpacker *unpacker);
 
+/* How to open the volume, if the source is an image. */
+bool source_opening(
+    const struct fsimg_source *source, struct fsimg_open_options *options, struct fsimg_error *err);
 bool image_source_open(struct fsimg_source *source, struct fsimg_error *err);
 
 bool read_archive(struct fsimg_source *source, struct fsimg_error *err);

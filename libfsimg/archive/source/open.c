@@ -37,6 +37,17 @@ source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err)
 	return source->feed != NULL;
 }
 
+bool
+source_opening(
+    const struct fsimg_source *source, struct fsimg_open_options *options, struct fsimg_error *err)
+{
+	if (!copy_options(options, sizeof(*options), source->options.opening, err))
+		return false;
+	options->size = sizeof(*options);
+	options->listener = source->options.listener;
+	return true;
+}
+
 /* An archive is tried before an image, as one of its members may look like a superblock. */
 static bool
 open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
@@ -72,7 +83,10 @@ open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
 static bool
 open_any(struct fsimg_source *source, struct fsimg_error *err)
 {
-	int fd = strcmp(source->path, "-") == 0 ? dup(STDIN_FILENO)
+	if (source->path == NULL)
+		return fail(err, FSIMG_INVALID, "no source was given");
+
+	int fd = strcmp(source->path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 						: open(source->path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 

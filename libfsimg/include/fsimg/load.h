@@ -1,6 +1,6 @@
 /* libfsimg-archive: putting sources into a builder, and applying specs to what they made. */
-#ifndef ___INCLUDE_FSIMG_LOAD_H
-#define ___INCLUDE_FSIMG_LOAD_H
+#ifndef FSIMG_LOAD_H
+#define FSIMG_LOAD_H
 
 #include <fsimg/source.h>
 

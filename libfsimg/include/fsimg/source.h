@@ -48,8 +48,7 @@ struct fsimg_source_entry {
 
 	/*
 	 * `path` and `hard_link` have no "." and no slash to spare, so the root is "". They may
-	 * hold
-	 * "..". A name may come twice, before its directory, or as a link before its target.
+	 * hold "..". A name may come twice, before its directory, or as a link before its target.
 	 */
 	struct fsimg_build_entry file;
 };
@@ -84,6 +83,10 @@ struct fsimg_source_options {
 
 	/* If set, any thread may ask it while a pipe is silent. It gets the listener's context. */
 	bool (*should_stop)(void *context);
+
+	/* For an image. What they point to must outlast the source; either may be NULL. */
+	const struct fsimg_open_options *opening; /* which volume and state; not its listener */
+	const struct fsimg_losses *losses;        /* hears of each, before the reading fails */
 };
 
 /* "-" is standard input. The path must outlast the source. */
