@@ -273,6 +273,7 @@ library_sources = \
 	libfsimg/lfs/check/fix_inodes.c \
 	libfsimg/lfs/check/fix_segment_table.c \
 	libfsimg/lfs/check/fixes.c \
+	libfsimg/lfs/check/head.c \
 	libfsimg/lfs/check/ifile.c \
 	libfsimg/lfs/check/pointers.c \
 	libfsimg/lfs/check/segments.c \
@@ -315,11 +316,18 @@ library_sources = \
 	libfsimg/lfs/log/cursor.h \
 	libfsimg/lfs/log/head.c \
 	libfsimg/lfs/log/head.h \
+	libfsimg/lfs/log/holes.c \
 	libfsimg/lfs/log/index.c \
 	libfsimg/lfs/log/index.h \
+	libfsimg/lfs/log/logged_files.c \
+	libfsimg/lfs/log/logged_files.h \
+	libfsimg/lfs/log/loose_inodes.c \
+	libfsimg/lfs/log/loose_inodes.h \
 	libfsimg/lfs/log/replay.c \
 	libfsimg/lfs/log/replay.h \
 	libfsimg/lfs/log/roll_forward.c \
+	libfsimg/lfs/log/tail.c \
+	libfsimg/lfs/log/tail.h \
 	libfsimg/lfs/open.c \
 	libfsimg/lfs/recover/infer.c \
 	libfsimg/lfs/recover/infer.h \

@@ -60,15 +60,74 @@ paths_at() {
 	contains "$output" "nothing to do"
 }
 
-@test "a torn partial segment ends the log, and is named" {
+# partial SERIAL FIELD
+partial() {
+	lfstool dump --json test.img log | jq "[.log[].partials[] | select(.serial == $1)][0]$2"
+}
+
+wipe() {
+	dd if=/dev/zero of=test.img bs=512 seek="$1" count="${2:-1}" conv=notrunc status=none
+}
+
+@test "a torn last partial segment ends the log, and is named" {
 	needs jq
 	fixture crash/lfs-fsync
-	summary=$(lfstool dump --json test.img log | jq '[.log[].partials[] | select(.serial == 170)][0].addr')
-	poke test.img $(((summary + 1) * 1024)) '\125\252\1'
+	poke test.img $((($(partial 187 .addr) + 1) * 1024)) '\125\252\1'
 	lfstool roll-forward --json test.img >out.json
-	jq -e '.log.last_serial_replayed < 170' out.json
+	jq -e '.log.last_serial_replayed < 187' out.json
 	contains "$(jq -r .log.end_reason out.json)" "checksum"
 	lfstool fsck -n test.img
+}
+
+@test "damage that sound commits follow is a gap, which only a repair passes" {
+	needs jq
+	for sector in 0 2; do
+		fixture crash/lfs-fsync
+		paths_at test.img >all
+		poke test.img $(($(partial 170 .addr) * 1024 + sector * 512)) '\125\252\1'
+		cp test.img damaged.img
+		run -4 --separate-stderr lfstool ls test.img /
+		contains "$stderr" "goes on behind it to serial 187"
+		run ! lfstool roll-forward test.img
+		run ! lfstool fsck -p test.img
+		cmp test.img damaged.img
+		lfstool roll-forward --no-undo --to 169 damaged.img
+		lfstool fsck -n damaged.img
+		run lfstool fsck -y --no-undo test.img
+		contains "$output" lfs-log-gap
+		lfstool fsck -n test.img
+		diff all <(paths_at test.img)
+	done
+}
+
+@test "a lost summary costs no file its content, whichever it is" {
+	needs jq
+	fixture crash/lfs-fsync
+	for addr in $(lfstool dump --json test.img log | jq '.log[].partials[] | select(.serial > 145 and .serial < 187 and .serial % 5 == 0).addr'); do
+		fixture crash/lfs-fsync
+		wipe $((addr * 2))
+		run lfstool fsck -y --no-undo test.img
+		same_tree test.img "$FIXTURES/crash/lfs-fsync.mtree"
+	done
+}
+
+@test "a checkpoint behind whole lost segments is found" {
+	needs jq
+	fixture crash/lfs-stale-superblocks
+	paths_at test.img >all
+	wipe $(($(partial 53 .addr) * 2)) 1536
+	run -4 lfstool ls test.img /
+	run lfstool fsck -y --no-undo test.img
+	lfstool fsck -n test.img
+	diff <(grep ^/moved all) <(paths_at test.img | grep ^/moved)
+}
+
+@test "an inode whose summary and map entry are both lost is still found" {
+	fixture lfs/v2-8k
+	wipe 7168
+	wipe 9839
+	run lfstool fsck -y test.img
+	same_tree test.img "$FIXTURES/lfs/v2-8k.mtree"
 }
 
 @test "an orphan is freed" {

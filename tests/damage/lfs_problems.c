@@ -66,6 +66,21 @@ leave_a_tail(struct scene *scene)
 	fsimg_close(volume);
 }
 
+/* As a kernel leaves it: a summary that is not marked as offline, under unclean superblocks. */
+static void
+leave_a_gap(struct scene *scene)
+{
+	struct spot summary = {&summary_record, FS->how, addr_offset(scene->vol, FS->sb.offset)};
+
+	leave_a_tail(scene);
+	field_set(scene->image, summary, "flags", 0, 0);
+	field_set(scene->image, summary, "create", 0, (uint64_t)FS->sb.tstamp);
+	reseal_summary(scene->image, scene->vol, summary.offset);
+	set_in_checkpoint(scene, "pflags", 0);
+	set_in_checkpoint(scene, "offset", 0);
+	set_in_checkpoint(scene, "nextseg", FS->sb.curseg);
+}
+
 static void
 swap_pointers(struct scene *scene)
 {
@@ -192,6 +207,7 @@ static const struct problem_case cases[] = {
 	{"lfs-log-head",		head_before_data,	KEPT},
 	{"lfs-next-segment",		next_in_use,		KEPT},
 	{"lfs-log-unreplayed",		leave_a_tail,		KEPT},
+	{"lfs-log-gap",			leave_a_gap,		KEPT},
 	{"lfs-ifile-lost",		wild_ifile_addr,	KEPT},
 	{"lfs-ifile-lost",		hole_in_ifile,		KEPT},
 	{"lfs-ifile-lost",		wipe_ifile,		KEPT},

@@ -36,6 +36,9 @@ static const struct problem rows[LFS_PROBLEM_COUNT] = {
 	[LFS_LOG_UNREPLAYED] = {{"lfs-log-unreplayed", FSIMG_UNCLEAN,
 		"The log holds committed changes past the checkpoint.",
 		"roll forward"}, PHASE_REPLAY, lfs_fix_by_replay},
+	[LFS_LOG_GAP] = {{"lfs-log-gap", FSIMG_DAMAGE,
+		"The log past the checkpoint is damaged, and goes on behind the damage.",
+		"take what the log holds on both sides of the gap"}, PHASE_SUPER, lfs_fix_ifile},
 
 	[LFS_IFILE_LOST] = {{"lfs-ifile-lost", FSIMG_DAMAGE,
 		"The Ifile, or a block of it, cannot be found.",
@@ -103,7 +106,7 @@ before(struct check *check, struct fsimg_error *err)
 	lfs_check_superblocks(check);
 	if (!check->stopped && !lfs_check_ifile(check, err))
 		return false;
-	return check->stopped || lfs_check_head(check, err);
+	return check->stopped || lfs_check_log(check, err);
 }
 
 static bool
@@ -149,6 +152,7 @@ release(struct check *check)
 	map_free(&state->data_versions);
 	log_index_free(&state->index);
 	map_free(&state->newest);
+	map_free(&state->fuller);
 	map_free(&state->revived);
 }
 

@@ -21,11 +21,13 @@ enum lfs_problem {
 	LFS_LOG_HEAD,
 	LFS_NEXT_SEGMENT,
 	LFS_LOG_UNREPLAYED,
+	LFS_LOG_GAP,
 	LFS_IFILE_LOST,
 	LFS_MAP_WIPED,
 	LFS_MAP_VERSION,
 	LFS_MAP_ORPHAN_MARK,
 	LFS_FREE_LIST,
+
 	LFS_SEGMENT_BYTES,
 	LFS_SEGMENT_CLEAN,
 	LFS_SEGMENT_FLAGS,
@@ -59,6 +61,7 @@ struct lfs_check {
 	struct log_index index;
 	struct map suspects;      /* inode number -> what its pointers should be */
 	struct map newest;        /* inode number -> the block of its last copy in the log */
+	struct map fuller;        /* the same, of those with content */
 	struct map data_versions; /* inode number -> the version of its last data in the log */
 	struct map revived;       /* inode number -> whether the log may hold later data of it */
 };
@@ -86,6 +89,7 @@ struct segment_counts {
 
 void lfs_check_superblocks(struct check *check);
 bool lfs_check_head(struct check *check, struct fsimg_error *err);
+bool lfs_check_log(struct check *check, struct fsimg_error *err);
 bool lfs_check_ifile(struct check *check, struct fsimg_error *err);
 bool lfs_check_inode_map(struct check *check, struct fsimg_error *err);
 bool lfs_check_segments(struct check *check, struct fsimg_error *err);

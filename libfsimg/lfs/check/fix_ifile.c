@@ -7,15 +7,6 @@
 #include "lfs/write/update.h"
 #include "ufs/stage.h"
 
-typedef VECTOR(struct seguse) segment_table;
-
-static bool
-save_seguse(void *context, uint64_t segment, const struct seguse *use, struct fsimg_error *err)
-{
-	(void)segment;
-	return vector_push((segment_table *)context, use != NULL ? *use : (struct seguse){0}, err);
-}
-
 struct loss_relay {
 	struct check *check;
 	const struct finding *cause;
@@ -29,20 +20,14 @@ relay_loss(void *context, const struct fsimg_loss *loss)
 	check_report_loss(relay->check, relay->cause, loss);
 }
 
-/* What is left of the segment table keeps the repair off the segments that were in use. */
 static bool
 rebuild(struct check *check, const struct finding *finding, struct fsimg_error *err)
 {
 	struct lfs *fs = lfs_of(check->vol);
 	struct loss_relay relay = {check, finding};
-	segment_table old = {0};
-	bool ok = (!fs->has_ifile || fs->vol.outdated || seguse_scan(fs, save_seguse, &old, err)) &&
-	    lfs_rebuild_ifile(fs, &(struct fsimg_losses){&relay, relay_loss}, err);
 
-	for (uint64_t segment = 0; ok && segment < old.count; segment++)
-		ok = seguse_put(fs, segment, &old.items[segment], err);
-	free(old.items);
-	return ok && lfs_begin_repair(check, err) && stage_checkpoint(&fs->vol, err);
+	return lfs_rebuild_ifile(fs, &(struct fsimg_losses){&relay, relay_loss}, err) &&
+	    lfs_begin_repair(check, err) && stage_checkpoint(&fs->vol, err);
 }
 
 /* One fix puts both the checkpoint and the Ifile right, whichever finding comes first. */

@@ -19,7 +19,19 @@ note_copy(void *context, const struct inode *inode, uint64_t addr, struct fsimg_
 
 	if (newest != NULL)
 		newest->number = addr;
-	return newest != NULL;
+	return newest != NULL && note_fuller_copy(&lfs_check_of(check)->fuller, inode, addr, err);
+}
+
+static bool
+note_loose_copy(void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
+{
+	struct check *check = context;
+	const struct lfs_check *state = lfs_check_of(check);
+	const struct map_entry *newest = map_find(&state->newest, inode->inumber);
+
+	return !loose_copy_is_newer(&state->index, lfs_of(check->vol), inode, addr,
+		   newest == NULL ? 0 : newest->number) ||
+	    note_copy(check, inode, addr, err);
 }
 
 static bool
@@ -56,7 +68,8 @@ search_log(struct check *check, struct fsimg_error *err)
 		ok = partial_inodes(&state->index, fs, partial, note_copy, check, err) &&
 		    note_data(check, partial, err);
 	}
-	return state->is_searched = ok;
+	return state->is_searched =
+		   ok && log_loose_inodes(&state->index, fs, note_loose_copy, check, err);
 }
 
 bool
@@ -96,7 +109,7 @@ take_copy(struct check *check, const struct ifile_entry *old, struct finding *fi
 	if (!inode_read_at(fs, newest->number, finding->ino, &inode, err))
 		return false;
 	if (inode.nlink == 0 || inode.gen != old->version || inode_is_garbage(&fs->vol, &inode) ||
-	    !lfs_log_lists_file(check, &inode))
+	    !log_holds_file(&state->index, fs, &inode))
 		return true;
 
 	/* An entry that leads to a later inode block, or to no summary, may have been right. */
@@ -180,10 +193,13 @@ lfs_complete_revived(struct check *check, struct fsimg_error *err)
 	if (ok) {
 		rebuild->index = state->index;
 		state->index = (struct log_index){0};
+		rebuild->fuller = state->fuller;
+		state->fuller = (struct map){0};
+		rebuild->break_serial = UINT64_MAX;
 		bitmap_fill(&rebuild->settled, 0, fs->vol.inode_limit, true);
 		for (size_t at = 0; (revived = map_next(&state->revived, &at)) != NULL;)
 			bitmap_fill(&rebuild->settled, revived->key, 1, revived->number == 0);
-		ok = adopt_late_data(fs, err);
+		ok = adopt_late_data(fs, NULL, err) && refill_empty_files(fs, err);
 	}
 	lfs_rebuild_free(fs);
 	return ok;

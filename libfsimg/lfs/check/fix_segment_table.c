@@ -90,9 +90,12 @@ count_partials(struct recount *recount, uint64_t segment, struct seguse *use)
 	    log_next(cursor)) {
 		use->nsums++;
 		use->ninos += cursor->partial.inode_block_count;
-		log->serial = max_u64(log->serial, add_capped(cursor->partial.summary.serial, 1));
+		if (cursor->last_serial < SERIAL_LIMIT)
+			log->serial = max_u64(log->serial, cursor->last_serial + 1);
 	}
-	if (at_head && cursor->next_addr != log->addr)
+	if (at_head &&
+	    (cursor->next_addr != log->addr ||
+		(use->nsums > 0 && cursor->last_serial >= SERIAL_LIMIT)))
 		recount->head_is_unsafe = true;
 }
 

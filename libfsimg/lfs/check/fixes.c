@@ -16,7 +16,9 @@ lfs_begin_repair(struct check *check, struct fsimg_error *err)
 
 	if (!lfs_find_tail(fs, WHOLE_LOG, &tail, err) || !lfs_begin_changes(fs, err))
 		return false;
-	fs->update->log.serial = max_u64(fs->update->log.serial, add_capped(tail.last_serial, 1));
+
+	/* The recount raises it above every partial in use. */
+	fs->update->log.serial = tail.last_serial < SERIAL_LIMIT ? tail.last_serial + 1 : 1;
 	return lfs_recount(fs, err);
 }
 
@@ -61,13 +63,24 @@ lfs_fix_fields(struct check *check, struct finding *finding, struct fsimg_error 
 	return true;
 }
 
+static bool
+has_damage(const struct check *check)
+{
+	for (size_t i = 0; i < check->findings.count; i++) {
+		if (check->findings.items[i].problem->kind.severity == FSIMG_DAMAGE)
+			return true;
+	}
+	return false;
+}
+
+/* A plain roll-forward trusts the checkpoint that it builds on. */
 bool
 lfs_fix_by_replay(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct roll_forward result;
 
-	(void)finding;
-	return lfs_roll_forward(lfs_of(check->vol), WHOLE_LOG, &result, err);
+	return has_damage(check) ? lfs_fix_ifile(check, finding, err)
+				 : lfs_roll_forward(lfs_of(check->vol), WHOLE_LOG, &result, err);
 }
 
 /* Putting an inode writes its entry afresh, with its generation as the version. */

@@ -129,7 +129,9 @@ log_read(struct log_cursor *cursor, uint64_t addr)
 		return fail(why, FSIMG_NOT_FOUND,
 		    "the summary at %" PRIu64 " belongs to another volume", addr);
 
-	const char *fault = locate_blocks(fs, partial);
+	const char *fault = partial->summary.serial >= 2 * SERIAL_LIMIT
+	    ? "has an impossible serial"
+	    : locate_blocks(fs, partial);
 
 	return fault == NULL ||
 	    fail(why, FSIMG_DAMAGED, "the summary at %" PRIu64 " %s", addr, fault);

@@ -6,6 +6,9 @@
 
 #define SUMMARY_MAGIC_AT 8 /* in every layout */
 
+/* No log is written this long. Nothing could follow a serial that has run up to the end. */
+#define SERIAL_LIMIT (UINT64_C(1) << 48)
+
 /* A file's block, as a summary lists it. */
 struct logged_block {
 	uint64_t ino;

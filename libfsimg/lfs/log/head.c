@@ -3,7 +3,7 @@
 #include "lfs/ifile.h"
 
 bool
-head_move_past(struct lfs *fs, const struct indexed_partial *partial, struct fsimg_error *err)
+head_move_past(struct lfs *fs, uint64_t addr, struct fsimg_error *err)
 {
 	struct lfs_super *sb = &fs->sb;
 	struct log_cursor cursor;
@@ -11,11 +11,11 @@ head_move_past(struct lfs *fs, const struct indexed_partial *partial, struct fsi
 	if (!log_cursor_open(&cursor, fs, err))
 		return false;
 
-	bool ok = log_read(&cursor, partial->addr);
+	bool ok = log_read(&cursor, addr);
 
 	if (ok) {
-		sb->serial = partial->serial;
-		sb->tstamp = partial->time;
+		sb->serial = cursor.partial.summary.serial;
+		sb->tstamp = cursor.partial.summary.create;
 		sb->offset = sb->lastpseg = next_partial(fs, &cursor.partial);
 		sb->curseg = segment_start(fs, segment_of(fs, sb->offset));
 		sb->nextseg = cursor.partial.summary.next;
@@ -27,29 +27,6 @@ head_move_past(struct lfs *fs, const struct indexed_partial *partial, struct fsi
 	return ok;
 }
 
-bool
-log_breaks_after(const struct log_index *index, const struct lfs *fs, size_t position)
-{
-	if (position + 1 >= index->by_serial.count)
-		return false;
-
-	const struct indexed_partial *partial = index->by_serial.items[position],
-				     *next = index->by_serial.items[position + 1];
-
-	/* Offline tools skip a serial on purpose, and so does a kernel after rolling forward. */
-	if (next->serial <= partial->serial + 1 ||
-	    (next->is_offline && next->serial == partial->serial + 2))
-		return false;
-	if (!segment_is_spent(fs, segment_of(fs, partial->addr), partial->end))
-		return next->addr != partial->end;
-
-	const struct indexed_partial *there = partial->next_segment < fs->segment_count
-	    ? partial_at(index, segment_log_start(fs, partial->next_segment))
-	    : NULL;
-
-	return there == NULL || there->serial <= partial->serial;
-}
-
 static bool
 open_checkpoint_at(struct lfs *fs, const struct log_index *index, struct indexed_partial *partial,
     uint64_t addr, struct fsimg_error *err)
@@ -57,7 +34,7 @@ open_checkpoint_at(struct lfs *fs, const struct log_index *index, struct indexed
 	struct cleaner_info counts;
 
 	if (!partial_is_sound(index, fs, partial, err) || !ifile_open(fs, addr, err) ||
-	    !head_move_past(fs, partial, err))
+	    !head_move_past(fs, partial->addr, err))
 		return false;
 	fs->sb.idaddr = addr;
 	if (!cleaner_info_get(fs, &counts, err))

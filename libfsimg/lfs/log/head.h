@@ -4,11 +4,8 @@
 
 #include "lfs/log/index.h"
 
-/* Makes `fs->sb` describe the log as it was when this partial had been written. */
-bool head_move_past(struct lfs *fs, const struct indexed_partial *partial, struct fsimg_error *err);
-
-/* Whether what followed `by_serial[position]` is missing, though its place was not reused. */
-bool log_breaks_after(const struct log_index *index, const struct lfs *fs, size_t position);
+/* Makes `fs->sb` describe the log as it was when the partial at `addr` had been written. */
+bool head_move_past(struct lfs *fs, uint64_t addr, struct fsimg_error *err);
 
 /*
  * Opens the newest checkpoint in the log that has a readable Ifile, or else the superblock's own.

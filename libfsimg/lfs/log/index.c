@@ -31,6 +31,7 @@ add_partial(struct log_index *index, const struct lfs *fs, const struct partial 
 	    .first_run = index->runs.count,
 	    .first_inode_block = index->inode_blocks.count,
 	    .inode_block_count = partial->inode_block_count,
+	    .inode_count = partial->summary.ninos,
 	    .continues = (partial->summary.flags & SS_CONT) != 0,
 	    .is_offline = (partial->summary.flags & SS_RFW) != 0};
 	struct log_run *run = NULL;
@@ -77,14 +78,36 @@ find_later_partial(struct log_cursor *cursor)
 }
 
 static bool
+is_dirty(struct lfs *fs, uint64_t segment)
+{
+	struct fsimg_error ignored;
+	struct seguse use;
+
+	return seguse_get(fs, segment, &use, &ignored) && (use.flags & SEGUSE_DIRTY) != 0;
+}
+
+static bool
 next_in_segment(struct log_cursor *cursor, bool search)
 {
 	if (log_next(cursor))
 		return true;
-	if (cursor->at_start ? !search && cursor->why.code != FSIMG_DAMAGED
+	if (cursor->at_start ? !search && cursor->why.code != FSIMG_DAMAGED &&
+		    !is_dirty(cursor->fs, cursor->segment)
 			     : segment_is_spent(cursor->fs, cursor->segment, cursor->next_addr))
 		return false;
 	return find_later_partial(cursor);
+}
+
+bool
+log_index_segment(struct log_index *index, struct log_cursor *cursor, uint64_t segment, bool search,
+    struct fsimg_error *err)
+{
+	bool ok = true;
+
+	log_seek_segment(cursor, segment);
+	while (ok && (search ? next_in_segment(cursor, true) : log_next(cursor)))
+		ok = add_partial(index, cursor->fs, &cursor->partial, err);
+	return ok;
 }
 
 static int
@@ -152,7 +175,8 @@ log_index_build(struct log_index *index, struct lfs *fs, bool search, struct fsi
 			ok = add_partial(index, fs, &cursor.partial, err);
 	}
 	log_cursor_close(&cursor);
-	if (ok && order_by_serial(index, err) && add_verifier(index, fs, err))
+	if (ok && order_by_serial(index, err) && log_index_find_holes(index, fs, err) &&
+	    add_verifier(index, fs, err))
 		return true;
 	log_index_free(index);
 	return false;
@@ -169,6 +193,7 @@ log_index_free(struct log_index *index)
 	free(index->partials.items);
 	free(index->runs.items);
 	free(index->inode_blocks.items);
+	free(index->holes.items);
 	free(index->by_serial.items);
 	*index = (struct log_index){0};
 }
@@ -200,6 +225,15 @@ partial_at(const struct log_index *index, uint64_t addr)
 	    last_at_or_before(index->partials.items, index->partials.count, sizeof(*partial), addr);
 
 	return partial != NULL && addr < partial->end ? partial : NULL;
+}
+
+const struct log_hole *
+hole_at(const struct log_index *index, uint64_t addr)
+{
+	const struct log_hole *hole =
+	    last_at_or_before(index->holes.items, index->holes.count, sizeof(*hole), addr);
+
+	return hole != NULL && addr < hole->end ? hole : NULL;
 }
 
 size_t
@@ -266,15 +300,24 @@ partial_is_sound(const struct log_index *index, struct lfs *fs, struct indexed_p
 		partial->serial);
 }
 
+/* A hole ranks between two serials. 0 for an unknown place. */
+static uint64_t
+rank_in_log(const struct log_index *index, uint64_t addr)
+{
+	const struct indexed_partial *partial = partial_at(index, addr);
+	const struct log_hole *hole = partial == NULL ? hole_at(index, addr) : NULL;
+
+	return partial != NULL ? 2 * partial->serial + 1
+	    : hole != NULL     ? 2 * hole->after_serial + 2
+			       : 0;
+}
+
 bool
 logged_after(const struct log_index *index, uint64_t addr, uint64_t other)
 {
-	const struct indexed_partial *ours = partial_at(index, addr),
-				     *theirs = partial_at(index, other);
+	uint64_t ours = rank_in_log(index, addr), theirs = rank_in_log(index, other);
 
-	if (ours == NULL || theirs == NULL)
-		return false;
-	return ours == theirs ? addr > other : ours->serial > theirs->serial;
+	return ours != 0 && theirs != 0 && (ours == theirs ? addr > other : ours > theirs);
 }
 
 static bool
@@ -290,24 +333,11 @@ bool
 partial_inodes(const struct log_index *index, struct lfs *fs, const struct indexed_partial *partial,
     logged_inode_visitor *visit, void *context, struct fsimg_error *err)
 {
-	uint8_t block[MAX_BLOCK_BYTES];
-
 	for (size_t i = 0; i < partial->inode_block_count; i++) {
-		uint64_t addr = index->inode_blocks.items[partial->first_inode_block + i];
-
-		if (!read_inode_block(fs, addr, block))
-			continue;
-		for (uint64_t slot = 0; slot < fs->inodes_per_block; slot++) {
-			struct inode inode;
-
-			if (inode_slot_number(fs, block, slot) == 0)
-				continue;
-			inode_decode(&fs->vol, block + slot * fs->vol.inode_bytes, &inode);
-			inode.disk_offset =
-			    addr_offset(&fs->vol, addr) + slot * fs->vol.inode_bytes;
-			if (!visit(context, &inode, addr, err))
-				return false;
-		}
+		if (!inode_block_visit(fs,
+			index->inode_blocks.items[partial->first_inode_block + i], visit, context,
+			err))
+			return false;
 	}
 	return true;
 }

@@ -29,7 +29,11 @@ lfs_replay_for_reading(struct lfs *fs, uint64_t to_serial, struct fsimg_error *e
 		    fs->sb.serial);
 
 	/* A crash tears the log's last write. A read error is no crash, and may hide any amount. */
-	if (tail.why.code == FSIMG_UNREADABLE && (fs->sb.pflags & LFS_PF_CLEAN) == 0) {
+	if (!tail_is_whole(&tail, err)) {
+		note_advising(
+		    &vol->listener, ADVICE(FSIMG_ADVISE_SALVAGE_NEWER), "%s", err->message);
+		vol->outdated = true;
+	} else if (tail.why.code == FSIMG_UNREADABLE && (fs->sb.pflags & LFS_PF_CLEAN) == 0) {
 		note(&vol->listener, "the log may go on, but: %s", tail.why.message);
 		vol->outdated = true;
 	}
@@ -137,7 +141,8 @@ lfs_roll_forward(
     struct lfs *fs, uint64_t to_serial, struct roll_forward *result, struct fsimg_error *err)
 {
 	struct orphans orphans = {.fs = fs};
-	bool ok = lfs_replay(fs, to_serial, &result->tail, err) && find_orphans(&orphans, err);
+	bool ok = lfs_replay(fs, to_serial, &result->tail, err) &&
+	    tail_is_whole(&result->tail, err) && find_orphans(&orphans, err);
 
 	result->orphans_freed = orphans.inos.count;
 	result->changed = ok &&

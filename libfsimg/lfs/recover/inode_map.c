@@ -19,18 +19,11 @@ struct choice {
 	VECTOR(struct ifile_entry) entries;
 	struct bitmap ended; /* that generation was seen to be deleted */
 
-	const struct indexed_partial *partial;
-	uint64_t last_block, blocks_seen; /* of its inode blocks */
-};
+	VECTOR(struct seguse) segments; /* what is left of the old table */
 
-bool
-mark_inode(struct bitmap *set, uint64_t ino, struct fsimg_error *err)
-{
-	if (ino >= set->size && !bitmap_resize(set, 2 * ino + 1, err))
-		return false;
-	bitmap_set(set, ino);
-	return true;
-}
+	const struct indexed_partial *partial;
+	uint64_t inodes_seen; /* in it */
+};
 
 static void
 unmark_inode(struct bitmap *set, uint64_t ino)
@@ -149,21 +142,18 @@ choose_head(struct choice *choice, struct fsimg_error *err)
 	if (head == NULL || head->serial < fs->sb.serial)
 		return true;
 	choice->rebuild->used_log = true;
-	return head_move_past(fs, head, err);
+	return head_move_past(fs, head->addr, err);
 }
 
 static bool
-consider_copy(void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
+take_copy(struct choice *choice, const struct inode *inode, uint64_t addr, uint64_t serial,
+    struct fsimg_error *err)
 {
-	struct choice *choice = context;
 	struct lfs_rebuild *rebuild = choice->rebuild;
 	uint64_t ino = inode->inumber;
 
-	choice->blocks_seen += addr != choice->last_block;
-	choice->last_block = addr;
 	if (ino < FSIMG_ROOT_INO || ino >= choice->number_limit ||
-	    (inode->mode != 0 && !is_inode_type(inode_type(inode))) ||
-	    (bitmap_test(&rebuild->settled, ino) && choice->partial->serial <= choice->map_serial))
+	    (bitmap_test(&rebuild->settled, ino) && serial <= choice->map_serial))
 		return true;
 
 	struct ifile_entry *entry = entry_of(choice, ino, err);
@@ -172,13 +162,41 @@ consider_copy(void *context, const struct inode *inode, uint64_t addr, struct fs
 		return entry != NULL;
 	unmark_inode(&rebuild->settled, ino);
 	unmark_inode(&choice->ended, ino);
-	if (choice->partial->serial > choice->map_serial)
+	if (serial > choice->map_serial)
 		unmark_inode(&rebuild->outgrown, ino);
 	*entry = entry_in_use(inode, addr);
 	if (inode->mode != 0 && inode->nlink > 0)
-		return true;
+		return note_fuller_copy(&rebuild->fuller, inode, addr, err);
 	*entry = (struct ifile_entry){.version = inode->gen};
 	return mark_inode(&choice->ended, ino, err);
+}
+
+static bool
+consider_copy(void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
+{
+	struct choice *choice = context;
+
+	if (!inode_is_possible(choice->fs, inode))
+		return true;
+	choice->inodes_seen++;
+	return take_copy(choice, inode, addr, choice->partial->serial, err);
+}
+
+/* These come after all the others, so each is set against the copy that has been chosen. */
+static bool
+consider_loose_copy(
+    void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
+{
+	struct choice *choice = context;
+	const struct log_index *index = &choice->rebuild->index;
+	uint64_t ino = inode->inumber;
+	struct ifile_entry entry =
+	    ino < choice->entries.count ? choice->entries.items[ino] : (struct ifile_entry){0};
+
+	if ((inode->gen == entry.version && bitmap_test(&choice->ended, ino)) ||
+	    !loose_copy_is_newer(index, choice->fs, inode, addr, entry.daddr))
+		return true;
+	return take_copy(choice, inode, addr, hole_at(index, addr)->after_serial + 1, err);
 }
 
 /* Data can outlast every copy of its inode, and needs a place in the map all the same. */
@@ -203,7 +221,7 @@ consider_partial(struct choice *choice, size_t position, struct fsimg_error *err
 	struct indexed_partial *const *partials = rebuild->index.by_serial.items;
 
 	choice->partial = partials[position];
-	choice->blocks_seen = 0;
+	choice->inodes_seen = 0;
 	if (!make_room_for_data(choice, err) ||
 	    !partial_inodes(
 		&rebuild->index, choice->fs, choice->partial, consider_copy, choice, err))
@@ -213,7 +231,7 @@ consider_partial(struct choice *choice, size_t position, struct fsimg_error *err
 	bool follows_ifile = choice->partial->has_ifile_blocks ||
 	    (position > 0 && partials[position - 1]->has_ifile_blocks);
 
-	if (choice->blocks_seen + follows_ifile < choice->partial->inode_block_count ||
+	if (choice->inodes_seen + follows_ifile < choice->partial->inode_count ||
 	    (choice->partial->serial < choice->fs->sb.serial &&
 		(position + 1 == rebuild->index.by_serial.count ||
 		    log_breaks_after(&rebuild->index, choice->fs, position))))
@@ -236,7 +254,7 @@ consider_log(struct choice *choice, struct fsimg_error *err)
 		    !consider_partial(choice, i, err))
 			return false;
 	}
-	return true;
+	return log_loose_inodes(index, choice->fs, consider_loose_copy, choice, err);
 }
 
 static bool
@@ -268,6 +286,15 @@ stage_blank_ifile(struct lfs *fs, struct fsimg_error *err)
 	return ifile != NULL;
 }
 
+static bool
+save_seguse(void *context, uint64_t segment, const struct seguse *use, struct fsimg_error *err)
+{
+	struct choice *choice = context;
+
+	(void)segment;
+	return vector_push(&choice->segments, use != NULL ? *use : (struct seguse){0}, err);
+}
+
 /* The free list is never empty, so the map reaches one past the last inode. */
 static bool
 stage_ifile(struct choice *choice, struct fsimg_error *err)
@@ -278,6 +305,10 @@ stage_ifile(struct choice *choice, struct fsimg_error *err)
 	    !ifile_reach(fs, max_u64(choice->entries.count, FSIMG_ROOT_INO + 1), err) ||
 	    !ifile_entry_put(fs, 0, &(struct ifile_entry){0}, err))
 		return false;
+	for (uint64_t segment = 0; segment < choice->segments.count; segment++) {
+		if (!seguse_put(fs, segment, &choice->segments.items[segment], err))
+			return false;
+	}
 	for (uint64_t ino = FSIMG_ROOT_INO; ino < choice->entries.count; ino++) {
 		struct ifile_entry entry = choice->entries.items[ino];
 
@@ -297,13 +328,15 @@ rebuild_inode_map(struct lfs *fs, struct fsimg_error *err)
 
 	if (fs->has_ifile && !fs->vol.outdated) {
 		choice.map_serial = fs->sb.serial;
-		ok = ifile_entry_scan(fs, judge_old_entry, &choice, err);
+		ok = ifile_entry_scan(fs, judge_old_entry, &choice, err) &&
+		    seguse_scan(fs, save_seguse, &choice, err);
 	} else {
 		fs->rebuild->used_log = true;
 	}
 	ok = ok && choose_head(&choice, err) &&
 	    (!fs->rebuild->used_log || consider_log(&choice, err)) && stage_ifile(&choice, err);
 	free(choice.entries.items);
+	free(choice.segments.items);
 	bitmap_free(&choice.ended);
 	return ok;
 }

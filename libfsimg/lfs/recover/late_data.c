@@ -88,8 +88,7 @@ adopt_run(struct lfs *fs, const struct log_run *run, int64_t time, struct fsimg_
 	struct ifile_entry entry;
 	struct block block;
 
-	if (run->lbn < 0 || run->ino < FSIMG_ROOT_INO || run->ino >= fs->vol.inode_limit ||
-	    bitmap_test(&fs->rebuild->settled, run->ino))
+	if (run->lbn < 0 || run->ino < FSIMG_ROOT_INO || run->ino >= fs->vol.inode_limit)
 		return true;
 	if (!ifile_entry_get(fs, run->ino, &entry, err))
 		return false;
@@ -110,7 +109,7 @@ adopt_run(struct lfs *fs, const struct log_run *run, int64_t time, struct fsimg_
 }
 
 bool
-adopt_late_data(struct lfs *fs, struct fsimg_error *err)
+adopt_late_data(struct lfs *fs, const struct bitmap *only, struct fsimg_error *err)
 {
 	const struct log_index *index = &fs->rebuild->index;
 	size_t count = partials_up_to(index, fs->sb.serial);
@@ -119,10 +118,66 @@ adopt_late_data(struct lfs *fs, struct fsimg_error *err)
 		const struct indexed_partial *partial = index->by_serial.items[i];
 
 		for (size_t n = 0; n < partial->run_count; n++) {
-			if (!adopt_run(
-				fs, &index->runs.items[partial->first_run + n], partial->time, err))
+			const struct log_run *run = &index->runs.items[partial->first_run + n];
+			bool is_wanted = only != NULL
+			    ? bitmap_test(only, run->ino)
+			    : !bitmap_test(&fs->rebuild->settled, run->ino);
+
+			if (is_wanted && !adopt_run(fs, run, partial->time, err))
 				return false;
 		}
+	}
+	return true;
+}
+
+bool
+note_fuller_copy(
+    struct map *fuller, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
+{
+	if (inode->size == 0 || inode->nlink == 0 || inode_type(inode) != FSIMG_REGULAR)
+		return true;
+
+	struct map_entry *entry = map_add(fuller, inode->inumber, err);
+
+	if (entry != NULL)
+		entry->number = addr;
+	return entry != NULL;
+}
+
+static bool
+refill(struct lfs *fs, const struct inode *empty, struct fsimg_error *err)
+{
+	const struct map_entry *fuller = map_find(&fs->rebuild->fuller, empty->inumber);
+	struct inode inode;
+
+	if (fuller == NULL || !inode_read_at(fs, fuller->number, empty->inumber, &inode, err) ||
+	    inode.gen != empty->gen || !log_holds_file(&fs->rebuild->index, fs, &inode))
+		return true;
+	inode.nlink = empty->nlink;
+	return stage_inode_as(&fs->vol, &inode, err) != NULL;
+}
+
+bool
+refill_empty_files(struct lfs *fs, struct fsimg_error *err)
+{
+	struct lfs_rebuild *rebuild = fs->rebuild;
+
+	for (uint64_t ino = FSIMG_ROOT_INO; ino < fs->vol.inode_limit; ino++) {
+		struct ifile_entry entry;
+		struct inode inode;
+
+		if (bitmap_test(&rebuild->settled, ino) ||
+		    !inode_read(&fs->vol, ino, &inode, err) || inode.size != 0 ||
+		    inode_type(&inode) != FSIMG_REGULAR || !ifile_entry_get(fs, ino, &entry, err))
+			continue;
+
+		const struct indexed_partial *home = partial_at(&rebuild->index, entry.daddr);
+
+		if (!bitmap_test(&rebuild->outgrown, ino) && home != NULL &&
+		    home->serial > rebuild->break_serial)
+			continue;
+		if (!mark_inode(&rebuild->outgrown, ino, err) || !refill(fs, &inode, err))
+			return false;
 	}
 	return true;
 }

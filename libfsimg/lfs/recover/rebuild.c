@@ -1,5 +1,6 @@
 #include "lfs/recover/rebuild.h"
 
+#include "lfs/log/head.h"
 #include "lfs/log/replay.h"
 #include "lfs/write/ifile.h"
 #include "recover/lost_found.h"
@@ -20,6 +21,9 @@ lfs_rebuild_free(struct lfs *fs)
 	bitmap_free(&rebuild->settled);
 	bitmap_free(&rebuild->outgrown);
 	bitmap_free(&rebuild->invented);
+	bitmap_free(&rebuild->replayed.patched);
+	bitmap_free(&rebuild->replayed.outgrown);
+	map_free(&rebuild->fuller);
 	free(rebuild);
 	fs->rebuild = NULL;
 	fs->vol.vouch = NULL;
@@ -109,7 +113,8 @@ has_overwritten_block(struct lfs *fs, const struct inode *inode)
 static bool
 is_in_doubt(const struct lfs_rebuild *rebuild, uint64_t ino)
 {
-	return bitmap_test(&rebuild->outgrown, ino) || bitmap_test(&rebuild->invented, ino);
+	return bitmap_test(&rebuild->outgrown, ino) || bitmap_test(&rebuild->invented, ino) ||
+	    bitmap_test(&rebuild->replayed.patched, ino);
 }
 
 /* Whether no name can have been lost. */
@@ -152,41 +157,55 @@ drop_deleted(struct lfs *fs, bool keep_deleted, struct fsimg_error *err)
 	return ok;
 }
 
-/* A replay that fails leaves the stage in pieces, so the work is then done again without it. */
+/* A checkpoint in the tail says exactly what the log before it came to, whatever is lost of that.
+ */
 static bool
-stage_newest_state(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
+take_later_checkpoint(struct lfs *fs, struct fsimg_error *err)
 {
-	const struct lfs before = *fs;
-	struct fsimg_error cause;
 	struct log_tail tail;
 
-	if (!rebuild_inode_map(fs, err) || !adopt_late_data(fs, err))
-		return false;
-	if (lfs_replay(fs, WHOLE_LOG, &tail, &cause))
+	if (fs->vol.outdated)
 		return true;
-	*err = cause;
-	if (!pass_loss(losses, (struct fsimg_loss){.path = "/"}, err))
+	if (!lfs_find_tail(fs, WHOLE_LOG, &tail, err))
 		return false;
-	stage_discard(&fs->vol);
-	fs->sb = before.sb;
-	fs->ifile = before.ifile;
-	fs->has_ifile = before.has_ifile;
-	fs->vol.inode_limit = before.vol.inode_limit;
-	fs->vol.outdated = before.vol.outdated;
-	return rebuild_inode_map(fs, err) && adopt_late_data(fs, err);
+	if (tail.checkpoint_addr == 0 || !ifile_open(fs, tail.ifile_addr, err))
+		return true;
+	fs->sb.idaddr = tail.ifile_addr;
+	fs->vol.replayed = true;
+	return head_move_past(fs, tail.checkpoint_addr, err);
 }
 
 static bool
-rebuild(
-    struct lfs *fs, bool keep_deleted, const struct fsimg_losses *losses, struct fsimg_error *err)
+stage_newest_state(struct lfs *fs, struct fsimg_error *err)
+{
+	struct lfs_rebuild *rebuild = fs->rebuild;
+	struct log_tail tail;
+
+	if (!rebuild_inode_map(fs, err) || !adopt_late_data(fs, NULL, err) ||
+	    !refill_empty_files(fs, err) || !lfs_find_tail(fs, WHOLE_LOG, &tail, err))
+		return false;
+	if (tail.has_gap)
+		rebuild->break_serial = max_u64(fs->sb.serial + tail.committed, 1);
+	return lfs_replay_warily(
+		   fs, &tail, rebuild->is_damaged || rebuild->used_log, &rebuild->replayed, err) &&
+	    adopt_late_data(fs, &rebuild->replayed.outgrown, err);
+}
+
+static bool
+rebuild(struct lfs *fs, bool keep_deleted, bool is_damaged, const struct fsimg_losses *losses,
+    struct fsimg_error *err)
 {
 	fs->rebuild = allocate(1, sizeof(*fs->rebuild), err);
-	if (fs->rebuild == NULL || !log_index_build(&fs->rebuild->index, fs, true, err))
+	if (fs->rebuild == NULL)
+		return false;
+	fs->rebuild->is_damaged = is_damaged;
+	fs->rebuild->tail_serial = fs->sb.serial;
+	if (!take_later_checkpoint(fs, err) || !log_index_build(&fs->rebuild->index, fs, true, err))
 		return false;
 	if (fs->sb.sboffs[1] == 0)
 		place_superblocks(fs);
 	fs->vol.vouch = vouch;
-	if (!stage_newest_state(fs, losses, err) ||
+	if (!stage_newest_state(fs, err) ||
 	    (fs->rebuild->used_log && !drop_deleted(fs, keep_deleted, err)))
 		return false;
 	if (fs->rebuild->break_serial == 0)
@@ -205,6 +224,19 @@ struct doubts {
 	struct bitmap seen;
 };
 
+static const char *
+doubt_words(const struct lfs_rebuild *rebuild, uint64_t ino)
+{
+	if (bitmap_test(&rebuild->invented, ino))
+		return "its inode; the content is what the log lists, the size is rounded up, and "
+		       "the "
+		       "rest is made up";
+	if (bitmap_test(&rebuild->outgrown, ino))
+		return "the newest copy of its inode; the size, owner, mode and times may be out "
+		       "of date";
+	return "perhaps some of its last changes, which were in a damaged part of the log";
+}
+
 static bool
 report_inode(const struct doubts *doubts, const struct walk_step *step, struct fsimg_error *err)
 {
@@ -212,26 +244,32 @@ report_inode(const struct doubts *doubts, const struct walk_step *step, struct f
 
 	if (!is_in_doubt(doubts->fs->rebuild, ino))
 		return true;
-	error_set(err, FSIMG_DAMAGED, "%s",
-	    bitmap_test(&doubts->fs->rebuild->invented, ino)
-		? "its inode; the content is what the log lists, the size is rounded up, and the "
-		  "rest is made up"
-		: "the newest copy of its inode; the size, owner, mode and times may be out of "
-		  "date");
+	error_set(err, FSIMG_DAMAGED, "%s", doubt_words(doubts->fs->rebuild, ino));
 	return pass_loss(doubts->losses, (struct fsimg_loss){.ino = ino, .path = step->path}, err);
+}
+
+static bool
+is_torn_in_tail(struct lfs *fs, struct indexed_partial *partial)
+{
+	struct fsimg_error ignored;
+
+	return partial != NULL && partial->serial > fs->rebuild->tail_serial &&
+	    !partial_is_sound(&fs->rebuild->index, fs, partial, &ignored);
 }
 
 /* Widens [*start, *end) to hold the bytes of the span that no checksum speaks for. */
 static void
-find_unproven(struct lfs *fs, const struct fsimg_span *span, uint64_t *start, uint64_t *end)
+find_unproven(
+    const struct doubts *doubts, const struct fsimg_span *span, uint64_t *start, uint64_t *end)
 {
+	struct lfs *fs = doubts->fs;
 	for (uint64_t done = 0, step; done < span->length; done += step) {
 		uint64_t addr = (span->disk_offset + done) / fs->vol.addr_bytes;
 		struct indexed_partial *partial = partial_at(&fs->rebuild->index, addr);
 
 		step = min_u64(span->length - done,
 		    (partial == NULL ? 1 : partial->end - addr) * fs->vol.addr_bytes);
-		if (!is_proven(fs, partial)) {
+		if (doubts->tests_data ? !is_proven(fs, partial) : is_torn_in_tail(fs, partial)) {
 			*start = min_u64(*start, span->offset + done);
 			*end = span->offset + done + step;
 		}
@@ -252,7 +290,7 @@ report_data(struct doubts *doubts, const struct walk_step *step, struct fsimg_er
 	for (uint64_t offset = 0; offset < inode->size; offset += span.length) {
 		content_span(&doubts->fs->vol, inode, offset, inode->size, &span, err);
 		if (span.disk_offset != 0)
-			find_unproven(doubts->fs, &span, &start, &end);
+			find_unproven(doubts, &span, &start, &end);
 	}
 	if (end == 0)
 		return true;
@@ -269,11 +307,10 @@ report_file(void *context, struct walk_step *step, struct fsimg_error *err)
 {
 	struct doubts *doubts = context;
 
-	return report_inode(doubts, step, err) &&
-	    (!doubts->tests_data || report_data(doubts, step, err));
+	return report_inode(doubts, step, err) && report_data(doubts, step, err);
 }
 
-/* Names the files whose inode is in doubt, and if asked, those whose data may not be as written. */
+/* Names the files in doubt. Without `tests_data`, only the checksums of the tail are tested. */
 static bool
 report_doubts(
     struct lfs *fs, bool tests_data, const struct fsimg_losses *losses, struct fsimg_error *err)
@@ -281,8 +318,6 @@ report_doubts(
 	struct doubts doubts = {fs, losses, tests_data, {0}};
 	struct inode root;
 
-	if (!tests_data && fs->rebuild->outgrown.size == 0 && fs->rebuild->invented.size == 0)
-		return true;
 	if (!path_resolve(&fs->vol, "/", false, &root, err))
 		return fsimg_is_loss(err);
 
@@ -295,7 +330,7 @@ report_doubts(
 bool
 lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	bool ok = rebuild(fs, false, losses, err) && report_doubts(fs, false, losses, err);
+	bool ok = rebuild(fs, false, true, losses, err) && report_doubts(fs, false, losses, err);
 
 	lfs_rebuild_free(fs);
 	return ok;
@@ -315,7 +350,7 @@ lfs_salvage(
 			    "it cannot be rebuilt");
 		return name_unreachable(vol, none, losses, err);
 	}
-	if (!rebuild(fs, keep_deleted, losses, err))
+	if (!rebuild(fs, keep_deleted, false, losses, err))
 		return false;
 	if (fs->rebuild->used_log)
 		note(&vol->listener, "rebuilt the inode map from the log, up to serial %" PRIu64,

@@ -8,6 +8,7 @@
 
 #include "base/bitmap.h"
 #include "lfs/log/index.h"
+#include "lfs/log/replay.h"
 
 #define INVENTED_PERMISSIONS 0700 /* of an inode made up for data that has lost its own */
 
@@ -17,16 +18,21 @@ struct lfs_rebuild {
 	struct bitmap settled;  /* the old map's entry stands */
 	struct bitmap outgrown; /* a newer copy of the inode has been lost */
 	struct bitmap invented; /* no copy is left, and the inode was made up for its data */
-	bool used_log;          /* some entry did not stand */
+	struct replay_doubts replayed;
+	struct map fuller; /* inode number -> where its last copy with content lies */
+	uint64_t
+	    tail_serial; /* the partials past this one were never part of a checkpoint in use */
+	bool is_damaged; /* a check has said so */
+	bool used_log;   /* some entry did not stand */
 	uint64_t break_serial;  /* the newest partial after which some of the log is lost; else 0 */
 	uint64_t deleted_files; /* unreachable ones that were taken to be deleted */
 };
 
 /*
- * Stages a whole new Ifile, in which every segment is clean, moves the head in `fs->sb` to the
- * newest state, and replays the log past it. Nothing may be staged yet, and the old Ifile need not
- * be open. Files of which only an older copy or only the data is left are reported as losses.
- * To make the result last, go on with lfs_begin_changes and lfs_recount.
+ * Stages a whole new Ifile, with what is left of the old segment table, moves the head in `fs->sb`
+ * to the newest state, and replays the log past it. Nothing may be staged yet, and the old Ifile
+ * need not be open. Files of which only an older copy or only the data is left are reported as
+ * losses. To make the result last, go on with lfs_begin_changes and lfs_recount.
  */
 bool lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err);
 
@@ -45,11 +51,19 @@ void lfs_rebuild_free(struct lfs *fs);
 /* Stages the Ifile, and moves the head. */
 bool rebuild_inode_map(struct lfs *fs, struct fsimg_error *err);
 
-/* Gives files the data that was logged after their inodes, up to the head. */
-bool adopt_late_data(struct lfs *fs, struct fsimg_error *err);
+/* Gives files the data that was logged after their inodes, up to the head: these, or all unsettled.
+ */
+bool adopt_late_data(struct lfs *fs, const struct bitmap *only, struct fsimg_error *err);
 
-/* Sets a bit in one of the sets above, which grow as needed. */
-bool mark_inode(struct bitmap *set, uint64_t ino, struct fsimg_error *err);
+/* Notes a copy of an inode in `fuller`, if it has content. Call it in the order of writing. */
+bool note_fuller_copy(
+    struct map *fuller, const struct inode *inode, uint64_t addr, struct fsimg_error *err);
+
+/*
+ * A file that is written anew is empty for a moment, and that copy may be the last one left. Names
+ * the empty files that may be such, and gives each its earlier content where that is still whole.
+ */
+bool refill_empty_files(struct lfs *fs, struct fsimg_error *err);
 
 /* For data whose inode is lost. It starts empty. */
 static inline struct inode
