@@ -30,6 +30,8 @@ program_sources = \
 	lfstool/cli/advice.h \
 	lfstool/cli/archive.c \
 	lfstool/cli/archive.h \
+	lfstool/cli/boot_code.c \
+	lfstool/cli/boot_code.h \
 	lfstool/cli/change.c \
 	lfstool/cli/change.h \
 	lfstool/cli/check.c \
@@ -69,6 +71,7 @@ program_sources = \
 	lfstool/cmd/info.c \
 	lfstool/cmd/ls.c \
 	lfstool/cmd/map.c \
+	lfstool/cmd/mkdisk.c \
 	lfstool/cmd/mkimage.c \
 	lfstool/cmd/mount.c \
 	lfstool/cmd/roll_forward.c \
@@ -103,8 +106,12 @@ program_sources = \
 	lfstool/map/grid.h \
 	lfstool/map/svg.c \
 	lfstool/map/svg.h \
+	lfstool/mkimage/parts.c \
+	lfstool/mkimage/parts.h \
 	lfstool/mkimage/request.c \
 	lfstool/mkimage/request.h \
+	lfstool/mkimage/spool.c \
+	lfstool/mkimage/spool.h \
 	lfstool/mount/fuse.h \
 	lfstool/mount/listing.c \
 	lfstool/mount/listing.h \

@@ -16,6 +16,7 @@ library_headers = \
 	libfsimg/include/fsimg/history.h \
 	libfsimg/include/fsimg/image.h \
 	libfsimg/include/fsimg/load.h \
+	libfsimg/include/fsimg/mkdisk.h \
 	libfsimg/include/fsimg/region.h \
 	libfsimg/include/fsimg/replay.h \
 	libfsimg/include/fsimg/report.h \
@@ -68,6 +69,7 @@ library_sources = \
 	libfsimg/api/handles.h \
 	libfsimg/api/history.c \
 	libfsimg/api/image.c \
+	libfsimg/api/mkdisk.c \
 	libfsimg/api/open.c \
 	libfsimg/api/report.c \
 	libfsimg/api/salvage.c \
@@ -123,16 +125,28 @@ library_sources = \
 	libfsimg/codec/guid.h \
 	libfsimg/codec/record.c \
 	libfsimg/codec/record.h \
+	libfsimg/disk/boot_area.c \
+	libfsimg/disk/boot_area.h \
 	libfsimg/disk/disklabel.c \
 	libfsimg/disk/foreign.c \
 	libfsimg/disk/foreign.h \
 	libfsimg/disk/gpt.c \
 	libfsimg/disk/layout.h \
 	libfsimg/disk/mbr.c \
+	libfsimg/disk/other_labels.c \
+	libfsimg/disk/place.c \
+	libfsimg/disk/place.h \
 	libfsimg/disk/table.c \
 	libfsimg/disk/table.h \
+	libfsimg/disk/types.c \
+	libfsimg/disk/types.h \
 	libfsimg/disk/wrap.c \
 	libfsimg/disk/wrap.h \
+	libfsimg/disk/write.c \
+	libfsimg/disk/write.h \
+	libfsimg/disk/write_gpt.c \
+	libfsimg/disk/write_label.c \
+	libfsimg/disk/write_mbr.c \
 	libfsimg/dump/block.c \
 	libfsimg/dump/breaks.c \
 	libfsimg/dump/dump.c \
@@ -210,6 +224,8 @@ library_sources = \
 	libfsimg/image/formats.h \
 	libfsimg/image/locate.c \
 	libfsimg/image/locate.h \
+	libfsimg/image/partition_target.c \
+	libfsimg/image/partition_target.h \
 	libfsimg/image/scan.c \
 	libfsimg/image/scan.h \
 	libfsimg/image/stack.c \

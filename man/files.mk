@@ -18,6 +18,7 @@ dist_man_MANS = \
 	man/lfstool-links.8 \
 	man/lfstool-ls.1 \
 	man/lfstool-map.1 \
+	man/lfstool-mkdisk.1 \
 	man/lfstool-mkimage.1 \
 	man/lfstool-mount.1 \
 	man/lfstool-problems.7 \

@@ -26,6 +26,7 @@ test_scripts = \
 	tests/cli/losses.bats \
 	tests/cli/ls.bats \
 	tests/cli/map.bats \
+	tests/cli/mkdisk.bats \
 	tests/cli/mkimage-entries.bats \
 	tests/cli/mkimage-sources.bats \
 	tests/cli/mkimage-spec.bats \

@@ -1,5 +1,6 @@
 #include "mkimage/request.h"
 
+#include "cli/boot_code.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
@@ -26,6 +27,8 @@ static const struct option_spec
 	"the byte order (default: little)", CHOICES("little", "big", "le", "be")},
     label_option = {"label", 0, OPTION_CHOICE, "gpt|mbr|bsd",
 	"make a whole disk, with this label", CHOICES("gpt", "mbr", "bsd")},
+    into_option = {"partition", 0, OPTION_TEXT, "NAME", "build in this partition of a disk", NULL},
+    bootstrap_option = {"bootstrap", 0, OPTION_TEXT, "FILE", "code for the boot area", NULL},
     minfree_option = {"minfree", 0, OPTION_TEXT, "PERCENT", "room that only root may use", NULL},
     inodes_option = {"free-inodes", 0, OPTION_NUMBER, "COUNT", "FFS: inodes to leave free", NULL},
     density_option = {"density", 0, OPTION_SIZE, "SIZE", "FFS: bytes for each inode", NULL},
@@ -42,9 +45,9 @@ static const struct option_spec
 
 const struct option_spec *const mkimage_options[] = {&from_option, &type_option, &os_option,
     &sector_option, &size_option, &free_option, &block_option, &fragment_option, &segment_option,
-    &endian_option, &label_option, &minfree_option, &inodes_option, &density_option, &name_option,
-    &soft_option, &spec_option, &owner_option, &exclude_option, &time_option, &strict_option,
-    &sync_option, &force_option, &threads_option, &json_option, NULL};
+    &endian_option, &label_option, &into_option, &bootstrap_option, &minfree_option, &inodes_option,
+    &density_option, &name_option, &soft_option, &spec_option, &owner_option, &exclude_option,
+    &time_option, &strict_option, &sync_option, &force_option, &threads_option, &json_option, NULL};
 
 static void
 remove_suffix(char *name, const char *const *suffixes)
@@ -129,7 +132,7 @@ parse_names(struct request *request, const struct invocation *inv)
 		request->sources[request->source_count++] = source;
 	if (named)
 		request->image = xstrdup(inv->args[0]);
-	else if (request->source_count > 0)
+	else if (request->source_count > 0 && request->build.partition == NULL)
 		request->image = image_name_for(request->sources[0]);
 	if (request->image == NULL)
 		return usage_error(inv->command, "name the image to make");
@@ -240,6 +243,7 @@ build_options(const struct invocation *inv)
 	    .name = option_text(inv, &name_option),
 	    .soft_updates = given(inv, &soft_option),
 	    .os = given_os(inv),
+	    .partition = option_text(inv, &into_option),
 	    .sector_bytes = option_number(inv, &sector_option, 0),
 	    .strict = given(inv, &strict_option),
 	    .sync = given(inv, &sync_option),
@@ -276,8 +280,11 @@ request_parse(struct request *request, const struct invocation *inv)
 		status = parse_texts(request, inv);
 	if (status == STATUS_OK)
 		status = parse_names(request, inv);
+	if (status == STATUS_OK)
+		status = boot_code_read(option_text(inv, &bootstrap_option),
+		    &request->build.bootstrap, &request->build.bootstrap_bytes);
 	if (status == STATUS_OK && request->source_count == 0 && request->spec == NULL &&
-	    !given(inv, &size_option) && !is_device(request->image))
+	    !given(inv, &size_option) && !given(inv, &into_option) && !is_device(request->image))
 		return usage_error(inv->command,
 		    "name a source after 'from', or give -s SIZE for an empty volume");
 	return status;
@@ -286,6 +293,7 @@ request_parse(struct request *request, const struct invocation *inv)
 void
 request_free(struct request *request)
 {
+	free((void *)request->build.bootstrap);
 	free(request->image);
 	free(request->sources);
 	free(request->excludes);

@@ -60,8 +60,12 @@ take_options(
 	struct fsimg_build_options *options = &plan->options;
 
 	builder->output.fd = -1;
-	if (!copy_options(options, sizeof(*options), given, err) || !check_options(options, err))
+	if (!copy_options(options, sizeof(*options), given, err) || !check_options(options, err) ||
+	    !wrap_check(options, err))
 		return false;
+	if (options->bootstrap_bytes > 0)
+		options->bootstrap =
+		    memcpy(builder->bootstrap, options->bootstrap, options->bootstrap_bytes);
 	if (options->name != NULL &&
 	    (options->name = builder->name =
 		    copy_text(options->name, strlen(options->name), err)) == NULL)
@@ -85,16 +89,12 @@ take_image(struct fsimg_builder *builder, struct device *image, struct fsimg_err
 	struct build_plan *plan = &builder->plan;
 	const struct fsimg_build_options *options = &plan->options;
 
-	if (options->sector_bytes > SECTOR_BYTES && options->label != FSIMG_WRAP_NONE)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "a label can be written only for sectors of 512 bytes, not of %" PRIu64,
-		    options->sector_bytes);
 	builder->image = image;
 	if (options->size_bytes != 0)
 		plan->size_bytes =
 		    max_u64(1, sub_capped(options->size_bytes, label_bytes(options)));
 	plan->dev = window_open(image, wrap_head_bytes(options->label), UINT64_MAX, err);
-	return plan->dev != NULL && wrap_check_size(options->label, options->size_bytes, err) &&
+	return plan->dev != NULL && wrap_check(options, err) &&
 	    builder->intake.ops->check(plan, err);
 }
 
@@ -106,14 +106,26 @@ builder_recycle(struct fsimg_builder *builder)
 }
 
 static bool
+open_output(struct fsimg_builder *builder, const char *path, struct fsimg_error *err)
+{
+	struct fsimg_build_options *options = &builder->plan.options;
+	struct output *output = &builder->output;
+
+	if (options->partition != NULL)
+		return (builder->partition = partition_target_open(path, options, output, err)) !=
+		    NULL;
+	return options->image != NULL
+	    ? image_output_borrow(output, options->image->dev, options->replace, err)
+	    : image_output_open(output, path, options->replace, err);
+}
+
+static bool
 take_output(struct fsimg_builder *builder, const char *path, struct fsimg_error *err)
 {
 	struct fsimg_build_options *options = &builder->plan.options;
 	struct output *output = &builder->output;
 
-	if (options->image != NULL
-		? !image_output_borrow(output, options->image->dev, options->replace, err)
-		: !image_output_open(output, path, options->replace, err))
+	if (!open_output(builder, path, err))
 		return false;
 	if (options->sector_bytes == 0)
 		options->sector_bytes = output->sector_bytes;
@@ -206,7 +218,7 @@ store_tree(struct fsimg_builder *builder, struct fsimg_error *err)
 	summary->image_bytes = image_bytes(&builder->plan.options, vol);
 	summary->block_bytes = vol->block_bytes;
 	summary->fragment_bytes = vol->frag_bytes;
-	return wrap_volume(builder->image, summary->image_bytes, builder->plan.options.label, vol,
+	return wrap_volume(builder->image, summary->image_bytes, &builder->plan.options, vol,
 	    builder->plan.seed, err);
 }
 
@@ -217,6 +229,11 @@ fsimg_build_finish(struct fsimg_builder *builder, struct fsimg_error *err)
 
 	if (!builder_step(builder, err) || !store_tree(builder, err))
 		return NULL;
+	if (builder->partition != NULL)
+		return partition_target_fill(builder->partition, output->dev,
+			   builder->summary.image_bytes, &builder->plan.options.listener, err)
+		    ? &builder->summary
+		    : NULL;
 	if (output->dev != NULL &&
 	    !(image_output_resize(output, builder->summary.image_bytes, err) &&
 		image_output_commit(output, builder->plan.options.sync, err)))
@@ -232,6 +249,7 @@ fsimg_build_close(struct fsimg_builder *builder)
 	intake_close(&builder->intake);
 	device_close(builder->plan.dev);
 	image_output_close(&builder->output);
+	partition_target_close(builder->partition);
 	map_free(&builder->amendments.by_node);
 	tree_free(&builder->tree);
 	free(builder->name);

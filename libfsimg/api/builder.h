@@ -4,13 +4,16 @@
 
 #include "build/entry.h"
 #include "build/intake.h"
+#include "image/partition_target.h"
 #include "io/host/new_image.h"
 
 struct fsimg_builder {
 	struct build_plan plan;
-	char *name; /* the options' own copy */
+	char *name;                         /* the options' own copy */
+	uint8_t bootstrap[BOOT_AREA_BYTES]; /* likewise */
 	struct output output;
-	struct device *image; /* the output's device, or one that was lent */
+	struct partition_target *partition; /* or NULL; the output is then only scratch */
+	struct device *image;               /* the output's device, or one that was lent */
 	struct tree tree;
 	struct amendments amendments;
 	struct intake intake;

@@ -10,6 +10,7 @@ struct label {
 	enum byte_order order;
 	size_t count;
 	uint64_t sector_bytes;
+	uint64_t place;
 };
 
 /* In sectors. */
@@ -43,6 +44,7 @@ find_label(struct device *image, uint64_t base, struct label *label)
 	    SECTOR_BYTES, LARGE_SECTOR_BYTES, 64, 128, 0, 2 * SECTOR_BYTES, 4 * SECTOR_BYTES};
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		label->place = places[i];
 		if (read_at(image, base + places[i], label))
 			return true;
 	}
@@ -101,6 +103,32 @@ set_type(struct partition *part, uint8_t type)
 	part->expects_volume = type == BSD_FFS || type == BSD_LFS || type == BSD_APPLE_UFS;
 }
 
+struct partition
+letter_of(const struct partition *slice, const char *scheme, size_t index, uint8_t type)
+{
+	struct partition part = {
+	    .scheme = scheme, .letter = (char)('a' + index), .sector_bytes = SECTOR_BYTES};
+
+	if (slice != NULL) {
+		part.number = slice->number;
+		part.os = slice->os;
+	}
+	snprintf(
+	    part.name, sizeof(part.name), "%.10s%c", slice == NULL ? "" : slice->name, part.letter);
+	set_type(&part, type);
+	return part;
+}
+
+struct fsimg_range
+disklabel_place(struct device *image, uint64_t base)
+{
+	struct label label;
+
+	if (!find_label(image, base, &label))
+		return (struct fsimg_range){0};
+	return (struct fsimg_range){label.place, LABEL_TABLE + label.count * PART_BYTES};
+}
+
 /* FreeBSD has counted both from the disk and from the slice, but "c" is always where the slice is.
  */
 bool
@@ -111,7 +139,7 @@ disklabel_read(struct device *image, const struct partition *slice, partition_li
 	struct label label;
 
 	if (!find_label(image, base, &label))
-		return true;
+		return other_label_read(image, slice, table, err);
 
 	bool is_relative =
 	    slice == NULL ? is_cut_from_disk(image, &label) : !slice->counts_from_disk;
@@ -119,21 +147,16 @@ disklabel_read(struct device *image, const struct partition *slice, partition_li
 
 	for (size_t i = 0; i < label.count; i++) {
 		struct entry entry = entry_of(&label, i);
-		struct partition part = {
-		    .scheme = "bsd",
-		    .number = slice == NULL ? 0 : slice->number,
-		    .letter = (char)('a' + i),
-		    .offset_bytes =
-			(is_relative ? base : 0) + (entry.start - origin) * label.sector_bytes,
-		    .size_bytes = entry.length * label.sector_bytes,
-		    .sector_bytes = label.sector_bytes,
-		    .is_container =
-			entry.type == BSD_UNUSED && (i == PART_RAW || i == PART_WHOLE_DISK),
-		};
+		struct partition part = letter_of(slice, "bsd", i, entry.type);
 
-		snprintf(part.name, sizeof(part.name), "%.10s%c", slice == NULL ? "" : slice->name,
-		    part.letter);
-		set_type(&part, entry.type);
+		part.offset_bytes =
+		    (is_relative ? base : 0) + (entry.start - origin) * label.sector_bytes;
+		part.size_bytes = entry.length * label.sector_bytes;
+		part.sector_bytes = label.sector_bytes;
+		part.is_container =
+		    entry.type == BSD_UNUSED && (i == PART_RAW || i == PART_WHOLE_DISK);
+		if (get16(label.raw + LABEL_OPENBSD_VERSION, label.order) == 1)
+			part.os = FSIMG_OS_OPENBSD;
 		if (entry.start >= origin && !table_add(table, &part, err))
 			return false;
 	}

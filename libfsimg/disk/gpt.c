@@ -1,30 +1,11 @@
 #include "disk/layout.h"
 #include "disk/table.h"
+#include "disk/types.h"
 
 #include <stdio.h>
 #include <zlib.h>
 
 #define MAX_ENTRIES_BYTES MIB
-#define GUID_FREEBSD(first) GUID(first, 0x6ecf, 0x11d6, 0x8ff8, 0x00022d09712b)
-
-static const struct {
-	uint8_t guid[GUID_BYTES];
-	const char *name;
-	bool expects_volume, counts_from_disk;
-} types[] = {
-    {GUID_NETBSD_FFS, "NetBSD FFS", true, false},
-    {GUID_NETBSD_LFS, "NetBSD LFS", true, false},
-    {GUID_NETBSD(0x49f48d32), "NetBSD swap", false, false},
-    {GUID_FREEBSD(0x516e7cb6), "FreeBSD UFS", true, false},
-    {GUID_FREEBSD(0x516e7cb5), "FreeBSD swap", false, false},
-    {GUID_FREEBSD(0x516e7cb4), "FreeBSD disklabel", true, false},
-    {GUID(0x83bd6b9d, 0x7f41, 0x11dc, 0xbe0b, 0x001560b84f0f), "FreeBSD boot", false, false},
-    {GUID(0x824cc7a0, 0x36a8, 0x11e3, 0x890a, 0x952519ad3f61), "OpenBSD disklabel", true, true},
-    {GUID(0x55465300, 0x0000, 0x11aa, 0xaa11, 0x00306543ecac), "Apple UFS", true, false},
-    {GUID(0xc12a7328, 0xf81f, 0x11d2, 0xba4b, 0x00a0c93ec93b), "EFI system", false, false},
-    {GUID(0x0fc63daf, 0x8483, 0x4772, 0x8e79, 0x3d69d8477de4), "Linux", false, false},
-    {GUID(0xebd0a0a2, 0xb9e5, 0x4433, 0x87c0, 0x68b6b72699c7), "basic data", false, false},
-};
 
 static void
 set_type(struct partition *slice, const uint8_t *guid)
@@ -32,25 +13,22 @@ set_type(struct partition *slice, const uint8_t *guid)
 	snprintf(slice->type, sizeof(slice->type), "%08" PRIx32 "-%04x-%04x-%04x-%04x%08" PRIx32,
 	    get32(guid, LITTLE), get16(guid + 4, LITTLE), get16(guid + 6, LITTLE),
 	    get16(guid + 8, BIG), get16(guid + 10, BIG), get32(guid + 12, BIG));
-	for (size_t i = 0; i < COUNT_OF(types); i++) {
-		if (memcmp(types[i].guid, guid, GUID_BYTES) != 0)
-			continue;
-		snprintf(slice->type, sizeof(slice->type), "%s", types[i].name);
-		slice->expects_volume = types[i].expects_volume;
-		slice->counts_from_disk = types[i].counts_from_disk;
-	}
+
+	const struct part_type *type = type_of_guid(guid);
+
+	if (type == NULL)
+		return;
+	snprintf(slice->type, sizeof(slice->type), "%s", type->title);
+	slice->expects_volume = type->use == USE_VOLUME || type->use == USE_LABEL;
+	slice->counts_from_disk = type->os == FSIMG_OS_OPENBSD;
+	slice->os = type->os == FSIMG_OS_NETBSD ? FSIMG_OS_ANY : type->os;
 }
 
 /* From UTF-16 to UTF-8. */
 static void
 set_label(char *label, const uint8_t *name)
 {
-	enum {
-		HIGH_SURROGATE = 0xd800,
-		LOW_SURROGATE = 0xdc00,
-		SURROGATE_MASK = 0xfc00,
-		FIRST_PAIRED = 0x10000
-	};
+
 	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
 
 	for (size_t i = 0; i < GPT_NAME_UNITS; i++) {

@@ -4,8 +4,12 @@
 
 #include "base/arith.h"
 #include "codec/endian.h"
+#include "codec/guid.h"
 
 #define LARGE_SECTOR_BYTES (4 * KIB)
+
+/* Every format leaves so much at its start to boot code and a disklabel. */
+#define BOOT_AREA_BYTES (8 * KIB)
 
 /* An MBR is little-endian, and so is a GPT. */
 enum {
@@ -24,8 +28,10 @@ enum {
 	SLOT_SECTORS = 12,
 	SLOT_BYTES = 16
 };
-enum { SLOT_ACTIVE = 0x80 };
+enum { SLOT_ACTIVE = 0x80, MAX_LOGICAL = 127 };
 enum {
+	MBR_EXTENDED = 0x05,
+	MBR_EXTENDED_LBA = 0x0f,
 	MBR_FREEBSD = 0xa5,
 	MBR_OPENBSD = 0xa6,
 	MBR_APPLE_UFS = 0xa8,
@@ -35,7 +41,6 @@ enum {
 
 #define GPT_MAGIC "EFI PART"
 #define GPT_REVISION 0x00010000
-#define GUID_BYTES 16
 enum {
 	GPT_REVISION_AT = 8,
 	GPT_HEADER_SIZE = 12,
@@ -56,22 +61,20 @@ enum {
 	ENTRY_GUID = 16,
 	ENTRY_FIRST = 32,
 	ENTRY_LAST = 40,
+	ENTRY_FLAGS = 48,
 	ENTRY_NAME = 56,
 	ENTRY_BYTES = 128
 };
 
-/* The bytes of a GUID, given as it is printed. */
-#define GUID(a, b, c, d, e)                                                             \
-	{                                                                               \
-		GUID_BYTE(a, 0), GUID_BYTE(a, 1), GUID_BYTE(a, 2), GUID_BYTE(a, 3),     \
-		    GUID_BYTE(b, 0), GUID_BYTE(b, 1), GUID_BYTE(c, 0), GUID_BYTE(c, 1), \
-		    GUID_BYTE(d, 1), GUID_BYTE(d, 0), GUID_BYTE(e, 5), GUID_BYTE(e, 4), \
-		    GUID_BYTE(e, 3), GUID_BYTE(e, 2), GUID_BYTE(e, 1), GUID_BYTE(e, 0)  \
-	}
-#define GUID_BYTE(number, index) ((uint8_t)((uint64_t)(number) >> 8 * (index)))
-#define GUID_NETBSD(first) GUID(first, 0xb10e, 0x11dc, 0xb99b, 0x0019d1879648)
-#define GUID_NETBSD_FFS GUID_NETBSD(0x49f48d5a)
-#define GUID_NETBSD_LFS GUID_NETBSD(0x49f48d82)
+enum { ENTRY_BIOS_BOOTABLE = 0x4 };
+
+/* An entry's name is UTF-16. */
+enum {
+	HIGH_SURROGATE = 0xd800,
+	LOW_SURROGATE = 0xdc00,
+	SURROGATE_MASK = 0xfc00,
+	FIRST_PAIRED = 0x10000
+};
 
 /* A disklabel is in the byte order of the machine that made it. */
 #define LABEL_MAGIC 0x82564557
@@ -84,8 +87,14 @@ enum {
 	LABEL_CYLINDERS = 52,
 	LABEL_CYLINDER_SECTORS = 56,
 	LABEL_SECTORS = 60,
+	LABEL_OPENBSD_ID = 64,
 	LABEL_RPM = 72,
 	LABEL_INTERLEAVE = 74,
+	LABEL_OPENBSD_START_HIGH = 76,
+	LABEL_OPENBSD_END_HIGH = 78,
+	LABEL_OPENBSD_START = 80,
+	LABEL_OPENBSD_END = 84,
+	LABEL_OPENBSD_SECTORS_HIGH = 112,
 	LABEL_OPENBSD_VERSION = 114,
 	LABEL_MAGIC2 = 132,
 	LABEL_CHECKSUM = 136,
@@ -102,9 +111,19 @@ enum {
 	PART_OPENBSD_SECTORS_HIGH = 10,
 	PART_TYPE = 12,
 	PART_FRAG = 13,
+	PART_CPG = 14,
 	PART_BYTES = 16
 };
-enum { BSD_UNUSED = 0, BSD_SWAP = 1, BSD_FFS = 7, BSD_MSDOS = 8, BSD_LFS = 9, BSD_APPLE_UFS = 22 };
+enum {
+	BSD_UNUSED = 0,
+	BSD_SWAP = 1,
+	BSD_FFS = 7,
+	BSD_MSDOS = 8,
+	BSD_LFS = 9,
+	BSD_EXT2 = 17,
+	BSD_APPLE_UFS = 22,
+	BSD_ZFS = 27
+};
 
 /* "c" is all that the label governs; on NetBSD/x86, "d" is the whole disk. */
 enum { PART_RAW = 2, PART_WHOLE_DISK = 3 };

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#define MAX_LOGICAL 128
-
 static const struct {
 	uint8_t type;
 	const char *name;
@@ -18,6 +16,7 @@ static const struct {
     {0x0c, "FAT"},
     {0x0e, "FAT"},
     {0x0f, "extended"},
+    {0x6c, "DragonFly"},
     {0x82, "Linux swap"},
     {0x83, "Linux"},
     {0x85, "extended"},
@@ -37,7 +36,8 @@ slot_of(const uint8_t *sector, unsigned index)
 static bool
 is_extended(const uint8_t *slot)
 {
-	return slot[SLOT_TYPE] == 0x05 || slot[SLOT_TYPE] == 0x0f || slot[SLOT_TYPE] == 0x85;
+	return slot[SLOT_TYPE] == MBR_EXTENDED || slot[SLOT_TYPE] == MBR_EXTENDED_LBA ||
+	    slot[SLOT_TYPE] == 0x85;
 }
 
 static bool
@@ -92,6 +92,9 @@ add_slot(const uint8_t *slot, unsigned number, uint64_t base, uint64_t sector_by
 	    .expects_volume = type == MBR_FREEBSD || type == MBR_OPENBSD || type == MBR_APPLE_UFS ||
 		type == MBR_NETBSD,
 	    .counts_from_disk = type == MBR_OPENBSD || type == MBR_NETBSD,
+	    .os = type == MBR_FREEBSD ? FSIMG_OS_FREEBSD
+		: type == MBR_OPENBSD ? FSIMG_OS_OPENBSD
+				      : FSIMG_OS_ANY,
 	};
 
 	snprintf(slice.name, sizeof(slice.name), "%u", number);
@@ -119,14 +122,14 @@ add_logical(struct device *image, uint64_t first, uint64_t sector_bytes, unsigne
     partition_list *table, struct fsimg_error *err)
 {
 	uint8_t sector[SECTOR_BYTES];
-	uint64_t seen[MAX_LOGICAL] = {0}, next = first;
+	uint64_t seen[MAX_LOGICAL + 1] = {0}, next = first;
 
 	for (size_t count = 1;
 	     !was_seen(seen, count, next) && read_sector(image, next * sector_bytes, sector);
 	     count++) {
-		if (count == MAX_LOGICAL)
+		if (count > MAX_LOGICAL)
 			return fail(err, FSIMG_LIMIT,
-			    "there are more than %d extended partition tables", MAX_LOGICAL - 1);
+			    "there are more than %d extended partition tables", MAX_LOGICAL);
 		seen[count] = next;
 		for (unsigned i = 0; i < MBR_SLOTS; i++) {
 			const uint8_t *slot = slot_of(sector, i);

@@ -42,37 +42,33 @@ add_slices(struct device *image, const partition_list *slices, partition_list *t
 
 /* Counts the places where the table leads to a disklabel or a volume. */
 static bool
-try_mbr(struct device *image, uint64_t sector_bytes, volume_test *has_volume, partition_list *table,
-    size_t *finds, struct fsimg_error *err)
+try_mbr(struct device *image, uint64_t sector_bytes, volume_test *has_volume, size_t *finds,
+    struct fsimg_error *err)
 {
-	partition_list slices = {0};
+	partition_list slices = {0}, table = {0};
 	bool ok =
-	    mbr_read(image, sector_bytes, &slices, err) && add_slices(image, &slices, table, err);
+	    mbr_read(image, sector_bytes, &slices, err) && add_slices(image, &slices, &table, err);
 
 	*finds = 0;
-	for (size_t i = 0; ok && i < table->count; i++)
+	for (size_t i = 0; ok && i < table.count; i++)
 		*finds +=
-		    table->items[i].letter != 0 || has_volume(image, table->items[i].offset_bytes);
+		    table.items[i].letter != 0 || has_volume(image, table.items[i].offset_bytes);
 	free(slices.items);
+	free(table.items);
 	return ok;
 }
 
 static bool
-read_mbr(
-    struct device *image, volume_test *has_volume, partition_list *table, struct fsimg_error *err)
+guess_sector(
+    struct device *image, volume_test *has_volume, uint64_t *sector_bytes, struct fsimg_error *err)
 {
-	partition_list large = {0};
 	size_t finds, large_finds;
-	bool ok = try_mbr(image, SECTOR_BYTES, has_volume, table, &finds, err) &&
-	    try_mbr(image, LARGE_SECTOR_BYTES, has_volume, &large, &large_finds, err);
 
-	if (ok && large_finds > finds) {
-		free(table->items);
-		*table = large;
-	} else {
-		free(large.items);
-	}
-	return ok;
+	if (!try_mbr(image, SECTOR_BYTES, has_volume, &finds, err) ||
+	    !try_mbr(image, LARGE_SECTOR_BYTES, has_volume, &large_finds, err))
+		return false;
+	*sector_bytes = large_finds > finds ? LARGE_SECTOR_BYTES : SECTOR_BYTES;
+	return true;
 }
 
 static bool
@@ -90,10 +86,21 @@ bool
 table_read(struct device *image, volume_test *has_volume, const struct fsimg_listener *listener,
     partition_list *table, struct fsimg_error *err)
 {
+	uint64_t sector_bytes = SECTOR_BYTES;
+
+	return (mbr_kind(image) != MBR_ORDINARY ||
+		   guess_sector(image, has_volume, &sector_bytes, err)) &&
+	    table_read_sized(image, sector_bytes, listener, table, err);
+}
+
+bool
+table_read_sized(struct device *image, uint64_t sector_bytes, const struct fsimg_listener *listener,
+    partition_list *table, struct fsimg_error *err)
+{
 	partition_list slices = {0};
-	bool ok = mbr_kind(image) == MBR_ORDINARY
-	    ? read_mbr(image, has_volume, table, err)
-	    : gpt_read(image, listener, &slices, err) && add_slices(image, &slices, table, err);
+	bool ok = (mbr_kind(image) == MBR_ORDINARY ? mbr_read(image, sector_bytes, &slices, err)
+						   : gpt_read(image, listener, &slices, err)) &&
+	    add_slices(image, &slices, table, err);
 
 	free(slices.items);
 	return ok && (has_letters(table) || disklabel_read(image, NULL, table, err));

@@ -5,12 +5,14 @@
 #include "base/memory.h"
 #include "io/device/device.h"
 
+#include <fsimg/volume.h>
+
 #define MAX_PARTITIONS 1024
 #define GPT_NAME_UNITS 36
 
 struct partition {
 	char name[16];      /* "2", "a", or "2a" for a letter inside a slice */
-	const char *scheme; /* "mbr", "gpt" or "bsd" */
+	const char *scheme; /* "mbr", "gpt", "bsd", "sun", "next" or "dragonfly" */
 	char type[40];
 	char label[3 * GPT_NAME_UNITS + 1];
 	unsigned number; /* of the slice; 0 in a bare disklabel */
@@ -21,6 +23,8 @@ struct partition {
 	bool is_container;     /* there to hold other partitions */
 	bool expects_volume;   /* its type is for LFS or FFS */
 	bool counts_from_disk; /* the starts in its disklabel do, whatever "c" says */
+	/* What its type or its label suggests. Never NetBSD, whose types are the default here. */
+	enum fsimg_os os;
 };
 
 /* All zeros is an empty one; free `items` when done. */
@@ -31,6 +35,10 @@ typedef bool volume_test(struct device *image, uint64_t offset_bytes);
 
 /* Each slice is followed by its letters. A table that is absent or unreadable is no failure. */
 bool table_read(struct device *image, volume_test *has_volume,
+    const struct fsimg_listener *listener, partition_list *table, struct fsimg_error *err);
+
+/* The same for a caller who knows the size of a sector. */
+bool table_read_sized(struct device *image, uint64_t sector_bytes,
     const struct fsimg_listener *listener, partition_list *table, struct fsimg_error *err);
 
 /* The rest is shared by the readers of each kind of table. */
@@ -53,5 +61,16 @@ bool gpt_read(struct device *image, const struct fsimg_listener *listener, parti
  */
 bool disklabel_read(struct device *image, const struct partition *slice, partition_list *table,
     struct fsimg_error *err);
+
+/* The same for the labels of Sun, NeXT and DragonFly. */
+bool other_label_read(struct device *image, const struct partition *slice, partition_list *table,
+    struct fsimg_error *err);
+
+/* Where a disklabel lies, counted from `base`. The length is 0 if there is none. */
+struct fsimg_range disklabel_place(struct device *image, uint64_t base);
+
+/* Letter `index` of a label, with all but its place. `type` is as a BSD disklabel has it. */
+struct partition letter_of(
+    const struct partition *slice, const char *scheme, size_t index, uint8_t type);
 
 #endif

@@ -111,7 +111,6 @@ const struct format ffs_format = {
     .name = "FFS",
     .writes_in_place = true,
     .label_type = BSD_FFS,
-    .gpt_type = GUID_NETBSD_FFS,
     .probe = ffs_probe,
     .primary = ffs_primary,
     .sight = ffs_sight,

@@ -105,7 +105,6 @@ const struct format lfs_format = {
     .name = "LFS",
     .has_data_checksums = true,
     .label_type = BSD_LFS,
-    .gpt_type = GUID_NETBSD_LFS,
     .probe = lfs_probe,
     .primary = lfs_primary,
     .sight = lfs_sight,

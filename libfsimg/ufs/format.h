@@ -59,7 +59,7 @@ struct format {
 	const char *name; /* "LFS" or "FFS" */
 	bool writes_in_place;
 	bool has_data_checksums;
-	uint8_t label_type, gpt_type[16]; /* of a partition that holds it */
+	uint8_t label_type; /* of a disklabel's partition that holds it */
 
 	/* Finding and opening. A volume is opened as it stands on the disk. */
 	bool (*probe)(struct device *dev);

@@ -33,7 +33,8 @@ wrapped(enum fsimg_wrapper wrapper, enum byte_order order)
 	    .frag_bytes = KIB};
 
 	place(disk, wrap_head_bytes(wrapper));
-	ok(wrap_volume(disk, DISK_BYTES, wrapper, &vol, 1, &error));
+	ok(wrap_volume(
+	    disk, DISK_BYTES, &(struct fsimg_build_options){.label = wrapper}, &vol, 1, &error));
 	return disk;
 }
 

@@ -64,6 +64,17 @@ struct fsimg_build_options {
 	enum fsimg_os os;
 	/* Of the disk that it is for. 0: the device's own, or else 512. */
 	uint64_t sector_bytes;
+
+	/* At most 8 KiB of boot code for the volume's boot area, where it goes around a disklabel.
+	 */
+	const void *bootstrap;
+	size_t bootstrap_bytes;
+
+	/*
+	 * The image is a disk that exists, and the volume goes into this partition of it, by name
+	 * or by GPT label. The disk is not touched before fsimg_build_finish.
+	 */
+	const char *partition;
 };
 
 /* The members of an entry that may be left out. */

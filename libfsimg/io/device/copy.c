@@ -48,6 +48,25 @@ write_sparsely(struct device *to, const uint8_t *data, uint64_t length, uint64_t
 	return true;
 }
 
+bool
+device_copy(struct device *from, struct device *to, const struct fsimg_listener *listener,
+    struct fsimg_error *err)
+{
+	uint8_t *buffer = allocate(1, BUFFER_BYTES, err);
+	bool ok = buffer != NULL;
+
+	for (uint64_t at = 0; ok && (at = device_next_data(from, at)) < from->size_bytes;
+	     at += BUFFER_BYTES) {
+		uint64_t length = min_u64(BUFFER_BYTES, from->size_bytes - at);
+
+		ok = progress_bytes(listener, "copying", at, from->size_bytes, err) &&
+		    device_read(from, buffer, length, at, err) &&
+		    write_sparsely(to, buffer, length, at, err);
+	}
+	free(buffer);
+	return ok;
+}
+
 static bool
 fill(struct copy *copy, struct device *to, struct fsimg_error *err)
 {
@@ -60,20 +79,7 @@ fill(struct copy *copy, struct device *to, struct fsimg_error *err)
 	if (ftruncate(copy->fd, (off_t)from->size_bytes) != 0)
 		return fail_errno(
 		    err, FSIMG_IO, "cannot make it %" PRIu64 " bytes long", from->size_bytes);
-
-	uint8_t *buffer = allocate(1, BUFFER_BYTES, err);
-	bool ok = buffer != NULL;
-
-	for (uint64_t at = 0; ok && (at = device_next_data(from, at)) < from->size_bytes;
-	     at += BUFFER_BYTES) {
-		uint64_t length = min_u64(BUFFER_BYTES, from->size_bytes - at);
-
-		ok = progress_bytes(&copy->listener, "copying", at, from->size_bytes, err) &&
-		    device_read(from, buffer, length, at, err) &&
-		    write_sparsely(to, buffer, length, at, err);
-	}
-	free(buffer);
-	return ok;
+	return device_copy(from, to, &copy->listener, err);
 }
 
 /* No more open to others than the original, and writable by its owner. */

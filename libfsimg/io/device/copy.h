@@ -14,4 +14,8 @@ struct device *copy_open(struct device *file, const char *path,
 /* Gives the copy its name. Closing it without this removes it. */
 bool copy_publish(struct device *dev, struct fsimg_error *err);
 
+/* Copies all of one device onto another that holds zeros, and leaves holes where it can. */
+bool device_copy(struct device *from, struct device *to, const struct fsimg_listener *listener,
+    struct fsimg_error *err);
+
 #endif
