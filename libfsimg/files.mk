@@ -196,6 +196,8 @@ library_sources = \
 	libfsimg/ffs/inodes.h \
 	libfsimg/ffs/layout.c \
 	libfsimg/ffs/layout.h \
+	libfsimg/ffs/mark.c \
+	libfsimg/ffs/mark.h \
 	libfsimg/ffs/open.c \
 	libfsimg/ffs/quota.c \
 	libfsimg/ffs/quota.h \

@@ -2,35 +2,38 @@
 
 #include "cli/image.h"
 #include "cli/xalloc.h"
+#include "output/escape.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#define PLAIN "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:@_"
+
 static bool
-needs_quotes(const char *text)
+needs_escapes(const char *text)
 {
-	for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
-		if (!isalnum(*at) && strchr("%+,-./:=@_", *at) == NULL)
-			return true;
-	}
-	return *text == '\0';
+	char *shown = escape(text, strlen(text));
+	bool differs = strcmp(shown, text) != 0;
+
+	free(shown);
+	return differs;
 }
 
+/* What escape() writes is just what a shell reads between $' and '. */
 char *
 shell_word(const char *text)
 {
-	/* Not with a backslash, which a message would double. */
-	static const char quoted_quote[] = "'\"'\"'";
+	const char *lead = *text == '-' ? "./" : "";
 
-	if (!needs_quotes(text))
-		return xstrdup(text);
+	if (*text != '\0' && text[strspn(text, PLAIN)] == '\0')
+		return xformat("%s%s", lead, text);
 
-	char *word = xcalloc(strlen(text) + 1, sizeof(quoted_quote)), *to = word;
+	const char *opening = needs_escapes(text) ? "$'" : "'";
+	char *word = xcalloc(strlen(text) + 1, sizeof("'\"'\"$'")),
+	     *to = stpcpy(stpcpy(word, opening), lead);
 
-	*to++ = '\'';
 	for (; *text != '\0'; text++) {
 		if (*text == '\'')
-			to = stpcpy(to, quoted_quote);
+			to = stpcpy(stpcpy(to, "'\"'\""), opening);
 		else
 			*to++ = *text;
 	}

@@ -1,10 +1,13 @@
-/* Command lines that are suggested to the user, and must work as they stand. */
+/*
+ * Command lines that are suggested to the user, and must work as they stand once they are shown:
+ * that is, after one pass through escape(), such as `say` makes.
+ */
 #ifndef CLI_ADVICE_H
 #define CLI_ADVICE_H
 
 #include "cli/command.h"
 
-/* The text as one word for a shell. The caller frees it. */
+/* A file name or a number as one word for a shell, and never as an option. The caller frees it. */
 char *shell_word(const char *text);
 
 /*

@@ -39,6 +39,7 @@ policy_of(const struct invocation *inv, enum journal_habit habit)
 enum status
 change_prepare(struct change *change, const struct invocation *inv, enum journal_habit habit)
 {
+	interrupts_before_change();
 	*change = (struct change){.wants_stats = given(inv, &stats_option)};
 	change->options = (struct fsimg_change_options){
 	    .size = sizeof(change->options),
@@ -120,13 +121,21 @@ say_how_to_undo(const struct change *change, const char *image_path)
 	free(journal);
 }
 
+static bool
+has_touched_image(const struct change *change)
+{
+	return !change->options.dry_run && change->options.copy_path == NULL &&
+	    fsimg_change_info(change->handle)->commits > 0;
+}
+
+/* Once the image has been touched, there is no use in stopping this close to the end. */
 enum status
 change_finish(struct change *change, const struct fsimg_report *report)
 {
 	const char *copy_path = change->options.copy_path;
 	struct fsimg_error err;
 
-	if (interrupted()) {
+	if (interrupted() && !has_touched_image(change)) {
 		say("%s: interrupted", change->image.path);
 		return STATUS_INTERRUPTED;
 	}
@@ -134,6 +143,7 @@ change_finish(struct change *change, const struct fsimg_report *report)
 		image_failure(&change->image, &err);
 		return err.code == FSIMG_INTERRUPTED ? STATUS_INTERRUPTED : STATUS_FAILED;
 	}
+	change->finished = true;
 	if (change->wants_stats)
 		show_stats(change, report);
 	if (copy_path != NULL)
@@ -141,10 +151,26 @@ change_finish(struct change *change, const struct fsimg_report *report)
 	return STATUS_OK;
 }
 
+/* After a failed write, the error has said what became of the image. */
+static void
+say_what_a_signal_left(const struct change *change, enum status status)
+{
+	if (change->finished)
+		say("%s: the signal came too late to stop it: %s", change->image.path,
+		    fsimg_change_info(change->handle)->commits > 0 ? "the change was made"
+								   : "there was nothing to change");
+	else if (status == STATUS_INTERRUPTED)
+		say("%s: %s", change->image.path,
+		    has_touched_image(change) ? "part of the change was made"
+					      : "nothing was changed");
+}
+
 /* Even a change that failed may have committed some of its work. */
 enum status
 change_close(struct change *change, enum status status)
 {
+	if (change->handle != NULL && interrupted())
+		say_what_a_signal_left(change, status);
 	if (change->handle != NULL && change->options.copy_path == NULL)
 		say_how_to_undo(change, change->image.path);
 	fsimg_change_close(change->handle);

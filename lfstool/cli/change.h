@@ -31,6 +31,7 @@ struct change {
 	struct fsimg_change_options options;
 	struct fsimg_change *handle;
 	bool wants_stats;
+	bool finished;
 };
 
 enum status change_prepare(

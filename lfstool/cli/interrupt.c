@@ -4,12 +4,16 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-static atomic_bool deferred, pending;
+static atomic_bool deferred, pending, would_change;
 static atomic_int code_for_signal, code_for_pipe;
 
 static void
 on_signal(int number)
 {
+	static const char words[] = "lfstool: interrupted; nothing was changed\n";
+
+	if (!deferred && would_change && number != SIGPIPE)
+		(void)!write(STDERR_FILENO, words, sizeof(words) - 1);
 	if (!deferred)
 		_exit(number == SIGPIPE ? code_for_pipe : code_for_signal);
 	if (number != SIGPIPE)
@@ -33,6 +37,12 @@ interrupts_set_up(int interrupted_code, int failed_code)
 
 	/* A file that outgrows its limit is then a failed write, like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
+}
+
+void
+interrupts_before_change(void)
+{
+	would_change = true;
 }
 
 void

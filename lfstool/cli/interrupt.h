@@ -10,6 +10,9 @@
 /* Takes the exit codes that stand for those two. */
 void interrupts_set_up(int interrupted_code, int failed_code);
 
+/* Until they are deferred, the program says as it ends that nothing was changed. */
+void interrupts_before_change(void);
+
 /* From now on a signal only sets a flag, and makes a blocked system call fail with EINTR. */
 void interrupts_defer(void);
 

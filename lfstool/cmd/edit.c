@@ -115,7 +115,7 @@ give_up(const struct change *change, const struct operation *stopped_at, bool so
 	if (some_stand && change->options.copy_path == NULL)
 		say("%s: the operations before line %" PRIu64 " stand", change->image.path,
 		    stopped_at->line);
-	else if (stopped_at->line != 0 && err->code != FSIMG_IO)
+	else if (stopped_at->line != 0 && err->code != FSIMG_IO && err->code != FSIMG_INTERRUPTED)
 		say("%s: no file was changed", change->image.path);
 	return status;
 }

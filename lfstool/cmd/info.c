@@ -1,11 +1,13 @@
 #include "cli/advice.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
+#include "output/escape.h"
 #include "output/message.h"
 #include "output/report.h"
 
 #include <fsimg/disk.h>
 #include <inttypes.h>
+#include <string.h>
 
 /* An LFS volume with fewer of its segments clean is worth cleaning, if it has the space to gain. */
 #define FEW_CLEAN_PERCENT 10
@@ -30,9 +32,15 @@ static void
 advise(struct survey *survey, const char *reason, const struct command *command, const char *before,
     const char *after)
 {
+	char *line = advice_line(survey->image.inv, command, before, after);
+	bool is_json = given(survey->image.inv, &json_option);
+
+	/* Text is escaped as it is shown. */
 	survey->advice[survey->advice_count].reason = reason;
 	survey->advice[survey->advice_count++].command =
-	    advice_line(survey->image.inv, command, before, after);
+	    is_json ? escape(line, strlen(line)) : line;
+	if (is_json)
+		free(line);
 }
 
 /* Text has no use for an empty table. */

@@ -33,7 +33,7 @@ static enum status
 failed(const char *path, const struct fsimg_error *err)
 {
 	if (interrupted()) {
-		say("interrupted");
+		say("interrupted; no image was made");
 		return STATUS_INTERRUPTED;
 	}
 	say("%s: %s", source_name(path), error_text(err).text);
@@ -226,6 +226,7 @@ run(const struct invocation *inv)
 	struct job job = {0};
 	enum status status = request_parse(&job.request, inv);
 
+	interrupts_before_change();
 	if (status == STATUS_OK)
 		status = look_at_sources(&job);
 	if (status == STATUS_OK)

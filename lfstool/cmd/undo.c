@@ -1,6 +1,7 @@
 #include "cli/change.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
+#include "output/message.h"
 #include "output/report.h"
 
 #include <fsimg/undo.h>
@@ -61,6 +62,9 @@ run(const struct invocation *inv)
 
 	if (result == NULL)
 		return image_failure(&image, &err);
+	if (interrupted())
+		say("%s: the signal came too late to stop it: the change was %s", image.path,
+		    options.finish ? "finished" : "undone");
 	show(inv, &options, result);
 	free(result);
 	return STATUS_OK;

@@ -113,9 +113,26 @@ spool_of(struct performance *p, const struct operation *operation, struct fsimg_
 struct unpacking {
 	struct fsimg_editor *editor;
 	const char *directory;
-	bool keeps_owners;
+	bool is_copy; /* as by cp -R, and not as by tar */
 	bool refused; /* by the volume, so the source is not to blame */
 };
+
+/* tar lets a directory and a file replace each other, and cp does not. */
+static bool
+may_copy(const struct unpacking *unpacking, const struct fsimg_build_entry *file,
+    struct fsimg_error *err)
+{
+	char *path = xformat("%s/%s", unpacking->directory, file->path);
+	enum fsimg_type old = fsimg_edit_find(unpacking->editor, path, false);
+	bool is_directory = file->type == FSIMG_DIRECTORY;
+	bool ok = old == FSIMG_UNKNOWN || (old == FSIMG_DIRECTORY) == is_directory ||
+	    fail(err, is_directory ? FSIMG_NOT_DIRECTORY : FSIMG_IS_DIRECTORY, "%s: %s", path,
+		is_directory ? "a directory cannot replace a file"
+			     : "a file cannot replace a directory");
+
+	free(path);
+	return ok;
+}
 
 static bool
 take_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
@@ -123,9 +140,10 @@ take_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_e
 	struct unpacking *unpacking = context;
 	struct fsimg_build_entry file = entry->file;
 
-	if (!unpacking->keeps_owners)
+	if (unpacking->is_copy)
 		file.given &= ~(uint32_t)(FSIMG_SET_UID | FSIMG_SET_GID);
-	unpacking->refused = !fsimg_edit_add(unpacking->editor, unpacking->directory, &file, err);
+	unpacking->refused = (unpacking->is_copy && !may_copy(unpacking, &file, err)) ||
+	    !fsimg_edit_add(unpacking->editor, unpacking->directory, &file, err);
 	return !unpacking->refused;
 }
 
@@ -145,7 +163,7 @@ unpack(struct performance *p, const struct operation *operation, const char *fro
 	struct fsimg_source_options options = {
 	    .big_endian = fsimg_info(fsimg_change_volume(p->change))->big_endian,
 	    .mtree_content = true};
-	struct unpacking unpacking = {p->editor, directory, operation->verb == VERB_UNTAR, false};
+	struct unpacking unpacking = {p->editor, directory, operation->verb == VERB_PUT, false};
 
 	if (!make_directories(p->editor, directory, err))
 		return false;
@@ -222,6 +240,8 @@ put_content(struct fsimg_editor *editor, int fd, const char *name, const char *p
 		if (!copy_range(editor, fd, name, at, end, err))
 			return false;
 	}
+	if (!host_file_is_unchanged(fd, &st, err))
+		return fail_within(err, "%s", name);
 	return pread(fd, &more, 1, st.st_size) == 0 ||
 	    fail(err, FSIMG_IO, "%s is longer than its size says; pipe it to 'put -'", name);
 }

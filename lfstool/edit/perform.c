@@ -100,7 +100,7 @@ has_target(struct fsimg_editor *editor, const struct operation *operation, const
 	const char *target = operation->args[0], *slash = strrchr(path, '/');
 	bool from_root = !operation->symbolic || *target == '/' || slash == NULL;
 	char *joined = xformat("%.*s%s", from_root ? 0 : (int)(slash + 1 - path), path, target);
-	bool found = fsimg_edit_find(editor, joined, operation->symbolic) != FSIMG_UNKNOWN;
+	bool found = fsimg_edit_find(editor, joined, true) != FSIMG_UNKNOWN;
 
 	free(joined);
 	return found;

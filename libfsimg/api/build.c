@@ -5,6 +5,7 @@
 #include "disk/wrap.h"
 #include "image/formats.h"
 #include "io/device/caller.h"
+#include "io/undo/files.h"
 #include "ufs/system.h"
 
 #include <time.h>
@@ -222,6 +223,16 @@ store_tree(struct fsimg_builder *builder, struct fsimg_error *err)
 	    builder->plan.seed, err);
 }
 
+/* The image is made, whatever becomes of this. */
+static void
+retire_journals(const char *path, const struct fsimg_listener *listener)
+{
+	struct fsimg_error why;
+
+	if (path != NULL && !undo_files_retire(path, listener, &why))
+		note(listener, "an earlier journal may be in the way: %s", why.message);
+}
+
 const struct fsimg_build_summary *
 fsimg_build_finish(struct fsimg_builder *builder, struct fsimg_error *err)
 {
@@ -238,6 +249,8 @@ fsimg_build_finish(struct fsimg_builder *builder, struct fsimg_error *err)
 	    !(image_output_resize(output, builder->summary.image_bytes, err) &&
 		image_output_commit(output, builder->plan.options.sync, err)))
 		return NULL;
+	builder->is_made = true;
+	retire_journals(output->path, &builder->plan.options.listener);
 	return &builder->summary;
 }
 
@@ -246,6 +259,10 @@ fsimg_build_close(struct fsimg_builder *builder)
 {
 	if (builder == NULL)
 		return;
+	if (builder->output.is_disk && builder->output.replace && builder->intake.target != NULL &&
+	    !builder->is_made)
+		note(&builder->plan.options.listener,
+		    "what the device held before is gone, and it holds no whole volume now");
 	intake_close(&builder->intake);
 	device_close(builder->plan.dev);
 	image_output_close(&builder->output);

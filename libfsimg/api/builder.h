@@ -19,6 +19,7 @@ struct fsimg_builder {
 	struct intake intake;
 	struct fsimg_build_summary summary;
 	bool is_over; /* finished, or failed */
+	bool is_made;
 
 	/* What may still be written of the entry just added. */
 	uint64_t next_offset, end_offset;

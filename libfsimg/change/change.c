@@ -175,16 +175,27 @@ write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_er
 	    fail_within(err, "this step was written, but not marked as done");
 }
 
+/* A log is safe by the order of its writes. What is overwritten must be marked meanwhile. */
+static bool
+plan_steps(
+    struct fsimg_change *change, struct mark *mark, step_list *steps, struct fsimg_error *err)
+{
+	struct volume *vol = change->handle.vol;
+	struct device *overlay = change->handle.dev;
+	struct fsimg_range last[MAX_COMMIT_RANGES];
+
+	if (vol->kind->make_mark != NULL)
+		return vol->kind->make_mark(vol, overlay->below, mark, err) &&
+		    transaction_plan_marked(overlay, mark, steps, err);
+	return transaction_plan(overlay, last, vol->kind->commit_order(vol, last), steps, err);
+}
+
 static bool
 write_overlay(struct fsimg_change *change, struct fsimg_error *err)
 {
-	struct volume *vol = change->handle.vol;
-	struct fsimg_range last[MAX_COMMIT_RANGES];
-	size_t last_count =
-	    vol->kind->commit_order == NULL ? 0 : vol->kind->commit_order(vol, last);
+	struct mark mark;
 	step_list steps = {0};
-	bool ok = transaction_plan(change->handle.dev, last, last_count, &steps, err) &&
-	    write_steps(change, &steps, err);
+	bool ok = plan_steps(change, &mark, &steps, err) && write_steps(change, &steps, err);
 
 	free(steps.items);
 	return ok;

@@ -41,3 +41,25 @@ host_write(int fd, const char *name, const void *data, size_t length, struct fsi
 	}
 	return true;
 }
+
+static bool
+is_same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* A writer can put mtime back, but not ctime. A name that comes or goes moves that too. */
+bool
+host_file_is_unchanged(int fd, const struct stat *before, struct fsimg_error *err)
+{
+	struct stat now;
+
+	if (fstat(fd, &now) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot read");
+	if (now.st_size != before->st_size)
+		return fail(err, FSIMG_IO, "its size changed while it was being read");
+	return (is_same_time(now.st_mtim, before->st_mtim) &&
+		   (is_same_time(now.st_ctim, before->st_ctim) ||
+		       now.st_nlink != before->st_nlink)) ||
+	    fail(err, FSIMG_IO, "it changed while it was being read");
+}

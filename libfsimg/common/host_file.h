@@ -12,4 +12,7 @@ off_t host_find_data(int fd, const struct stat *status, off_t *start);
 /* `name` is for the message. */
 bool host_write(int fd, const char *name, const void *data, size_t length, struct fsimg_error *err);
 
+/* Fails if the file has been written since `before` was taken. */
+bool host_file_is_unchanged(int fd, const struct stat *before, struct fsimg_error *err);
+
 #endif

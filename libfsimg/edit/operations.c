@@ -193,9 +193,22 @@ move(struct fsimg_editor *editor, struct slot *from, struct slot *to, struct fsi
 		    editor->names.vol, file, dotdot.offset, to->directory, FSIMG_DIRECTORY, err));
 }
 
+/* A symlink that replaces its own target leaves nothing of it. */
 static bool
-rename_to(struct fsimg_editor *editor, struct slot *from, bool is_directory, const char *path,
-    struct fsimg_error *err)
+spares_target(
+    struct fsimg_editor *editor, const char *from, const struct slot *to, struct fsimg_error *err)
+{
+	struct inode target;
+
+	if (!names_resolve(&editor->names, from, true, &target, err))
+		return err->code != FSIMG_NO_MEMORY && err->code != FSIMG_IO;
+	return target.inumber != to->ino ||
+	    fail(err, FSIMG_INVALID, "a symlink cannot replace its own target");
+}
+
+static bool
+rename_to(struct fsimg_editor *editor, const char *from_path, struct slot *from, bool is_directory,
+    const char *path, struct fsimg_error *err)
 {
 	struct slot to;
 
@@ -204,7 +217,9 @@ rename_to(struct fsimg_editor *editor, struct slot *from, bool is_directory, con
 	if (to.ino == from->ino)
 		return true;
 	return (!is_directory || require_outside(editor, to.directory, from->ino, err)) &&
-	    (to.ino == 0 || displace(editor, &to, is_directory, err)) &&
+	    (to.ino == 0 ||
+		(spares_target(editor, from_path, &to, err) &&
+		    displace(editor, &to, is_directory, err))) &&
 	    move(editor, from, &to, err);
 }
 
@@ -218,5 +233,5 @@ fsimg_edit_rename(
 	if (!step_begin(editor, err) || !find_taken(editor, from, &slot, &file, err))
 		return step_end(editor, false, from, err);
 	return step_end(
-	    editor, rename_to(editor, &slot, inode_is_directory(&file), to, err), to, err);
+	    editor, rename_to(editor, from, &slot, inode_is_directory(&file), to, err), to, err);
 }

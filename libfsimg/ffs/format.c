@@ -4,11 +4,22 @@
 #include "ffs/check/check.h"
 #include "ffs/clean/defrag.h"
 #include "ffs/dump/dump.h"
+#include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
 #include "ffs/wapbl/replay.h"
 #include "ffs/write/update.h"
 #include "io/device/overlay.h"
+
+static struct volume *
+open_volume(struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err)
+{
+	struct volume *vol = ffs_open(dev, options, err);
+
+	if (vol != NULL)
+		ffs_notice_mark(ffs_of(vol));
+	return vol;
+}
 
 /* WAPBL holds sectors, not files, so it is replayed on an overlay beneath the volume. */
 static bool
@@ -29,7 +40,7 @@ reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_op
 	quiet.listener.note = NULL;
 	volume_close(*vol);
 	*dev = overlay;
-	*vol = ffs_open(overlay, &quiet, err);
+	*vol = open_volume(overlay, &quiet, err);
 	if (*vol == NULL)
 		return false;
 	(*vol)->listener = options->listener;
@@ -114,11 +125,12 @@ const struct format ffs_format = {
     .probe = ffs_probe,
     .primary = ffs_primary,
     .sight = ffs_sight,
-    .open = ffs_open,
+    .open = open_volume,
     .reach_state = reach_state,
     .infer = infer,
     .salvage = salvage,
     .begin_change = begin_change,
+    .make_mark = ffs_make_mark,
     .roll_forward = roll_forward,
     .has_softdep_journal = has_softdep_journal,
     .can_clean = can_clean,

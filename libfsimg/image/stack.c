@@ -3,9 +3,25 @@
 #include "io/device/copy.h"
 #include "io/device/read_retry.h"
 #include "io/host/lock.h"
+#include "io/undo/apply.h"
 #include "io/undo/files.h"
 
 #define INTERRUPTED_FORMAT "a change to it was interrupted (journal %s)"
+
+static bool
+look_behind_change(struct image_stack *stack, const char *journal_path, struct fsimg_error *err)
+{
+	struct undo_journal *journal = undo_file_load(journal_path, false, err);
+
+	if (journal != NULL && (stack->before = undo_view(journal, stack->content, err)) == NULL)
+		error_prefix(err, "%s", journal_path);
+	undo_file_close(journal);
+	if (stack->before == NULL)
+		return undo_file_blame(err);
+	stack->content = stack->before;
+	stack->interrupted = true;
+	return true;
+}
 
 static bool
 notice_changes(
@@ -18,16 +34,14 @@ notice_changes(
 		    "another program is changing it, so what is read may not be consistent");
 		return true;
 	}
-	if (!undo_find_interrupted(stack->path, NULL, journal_path, err)) {
-		if (err->code == FSIMG_IO)
-			note(listener, "cannot tell whether a change to it was interrupted: %s",
-			    err->message);
-		return err->code != FSIMG_NO_MEMORY;
-	}
-	stack->interrupted = *journal_path != '\0';
-	if (stack->interrupted)
-		note_advising(listener, ADVICE(FSIMG_ADVISE_FINISH_OR_UNDO), INTERRUPTED_FORMAT,
-		    journal_path);
+	if (!undo_find_interrupted(stack->path, NULL, journal_path, err))
+		return false;
+	if (*journal_path == '\0')
+		return true;
+	if (!look_behind_change(stack, journal_path, err))
+		return false;
+	note_advising(listener, ADVICE(FSIMG_ADVISE_FINISH_OR_UNDO),
+	    INTERRUPTED_FORMAT ", so it is read as it was before", journal_path);
 	return true;
 }
 
@@ -41,9 +55,8 @@ open_path(struct image_stack *stack, const struct image_request *request, struct
 						  : file_device_open(request->path, false, err);
 	if (stack->file == NULL)
 		return false;
-	if (request->use == IMAGE_STILL && !lock_shared(stack->file))
-		return fail(err, FSIMG_BUSY, "the image is locked: another program is changing it");
-	return request->use != IMAGE_READ || notice_changes(stack, request->listener, err);
+	return request->use != IMAGE_STILL || lock_shared(stack->file) ||
+	    fail(err, FSIMG_BUSY, "the image is locked: another program is changing it");
 }
 
 static bool
@@ -63,6 +76,9 @@ image_stack_open(
 	if (!(request->given != NULL ? borrow : open_path)(stack, request, err))
 		return false;
 	stack->content = stack->file;
+	if (request->use == IMAGE_READ && !stack->is_lent &&
+	    !notice_changes(stack, request->listener, err))
+		return false;
 	if (request->use == IMAGE_PEEK || request->use == IMAGE_READ)
 		return (stack->reader = read_retry_open(stack->content, FSIMG_UNREADABLE, err)) !=
 		    NULL;
@@ -77,6 +93,7 @@ image_stack_close(struct image_stack *stack)
 {
 	device_close(stack->reader);
 	device_close(stack->copy);
+	device_close(stack->before);
 	if (!stack->is_lent)
 		device_close(stack->file);
 	*stack = (struct image_stack){0};

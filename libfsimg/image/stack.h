@@ -9,7 +9,7 @@
 
 enum image_use {
 	IMAGE_PEEK,  /* reading, with no lock */
-	IMAGE_READ,  /* reading; a change that is under way or was interrupted gets a note */
+	IMAGE_READ,  /* reading; an interrupted change is undone in memory, with a note */
 	IMAGE_STILL, /* reading, and refused while it is being changed */
 	IMAGE_WRITE, /* refused while it is mounted, or anyone else has it open */
 };
@@ -26,7 +26,8 @@ struct image_stack {
 	const char *path;       /* NULL for an image of the caller's; good only while opening */
 	struct device *file;    /* the bottom */
 	struct device *copy;    /* NULL without `copy_path` */
-	struct device *content; /* what a change works on: the copy, or else the file */
+	struct device *before;  /* the image without its interrupted change; else NULL */
+	struct device *content; /* what a change works on: the topmost of those */
 	struct device *reader;  /* for IMAGE_PEEK and IMAGE_READ: the content, with read_retry.h */
 	bool is_lent;
 	bool interrupted; /* IMAGE_READ has found that a change was */

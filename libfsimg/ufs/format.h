@@ -15,6 +15,8 @@
 
 #define MAX_COMMIT_RANGES 2
 
+struct mark;
+
 /* A search of a disk shows each format this much at every sector. */
 #define SIGHTING_BYTES (2 * KIB)
 
@@ -96,8 +98,11 @@ struct format {
 	bool (*may_change)(struct volume *vol, struct fsimg_error *err);
 	/* Sets `vol->write`. */
 	bool (*begin_change)(struct volume *vol, struct fsimg_error *err);
-	/* Optional: what a commit writes last, each range after a barrier. Gives their number. */
+	/* For a log: what a commit writes last, each range after a barrier. Gives their number. */
 	size_t (*commit_order)(struct volume *vol, struct fsimg_range last[MAX_COMMIT_RANGES]);
+	/* Else: the mark for a commit that turns `before` into the volume's device. */
+	bool (*make_mark)(
+	    struct volume *vol, struct device *before, struct mark *mark, struct fsimg_error *err);
 	bool (*roll_forward)(struct volume *vol, const struct fsimg_replay_options *options,
 	    struct replay_outcome *outcome, struct fsimg_error *err);
 	/* Optional: whether the root holds a journal that no edit may touch. */

@@ -57,3 +57,19 @@ advised() {
 	contains "$output" ".tar.gz"
 	[ ! -e saved.zip ]
 }
+
+@test "advice works whatever the image is called, in a message, a report and JSON" {
+	needs jq
+	for name in 'back\slash' -rf café $'tab\tit\'s\n' $'\xff' "\$(x) !y"; do
+		for LC_ALL in C C.UTF-8; do
+			export LC_ALL
+			fixture damaged/lfs-miscount "./$name"
+			run -4 --separate-stderr lfstool fsck -- "$name"
+			run -1 --separate-stderr eval "$(advised "to repair it")"
+			run -0 eval "$(advised "to take this back")"
+			fixture crash/ffs-dirty "./$name"
+			eval "$(lfstool info -- "$name" | grep -o 'lfstool fsck.*') -n" | grep -q repairable
+			eval "$(lfstool info --json -- "$name" | jq -r '.advice[0].run') -n" | grep -q repairable
+		done
+	done
+}

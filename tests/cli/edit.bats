@@ -142,3 +142,15 @@ load ../support/edit
 	[ "$(od -An --endian=little -td4 -j $((header + 8)) -N4 test.img)" -eq 2000000000 ]
 	[ "$(od -An -td8 -j $((header + 136)) -N8 test.img)" -eq 0 ]
 }
+
+@test "no file is destroyed where coreutils would refuse" {
+	blank
+	script "put hello /file" "ln -s file /link" "ln -s link /far" "mkdir -p /d/a/empty" "put hello /d/b" | lfstool edit test.img
+	edit_fails 8 "its own target" mv /link /file
+	edit_fails 8 "its own target" mv /far /file
+	edit_fails 8 "its own target" ln -f /link /file
+	mkdir -p one/d/b two/d/a
+	touch two/d/a/empty
+	edit_fails 8 "a directory cannot replace a file" put one/d /
+	edit_fails 8 "a file cannot replace a directory" put two/d /
+}

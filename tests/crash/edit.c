@@ -1,5 +1,6 @@
 /* A power cut at any write leaves the tree as it was before a transaction, or after it. */
 #include "change/change.h"
+#include "ffs/super.h"
 #include "io/device/overlay.h"
 #include "io/undo/apply.h"
 #include "lfs/lfs.h"
@@ -7,6 +8,7 @@
 #include "support/ffs_volume.h"
 #include "support/memory_device.h"
 #include "support/power_cut.h"
+#include "support/recovery.h"
 #include "support/suite.h"
 #include "support/tree.h"
 
@@ -74,29 +76,42 @@ static fsimg_edit_work *const all_operations[] = {populate, rearrange, clear_out
 
 struct run {
 	struct device *image, *journal; /* watched; LFS has no journal */
-	bool was_clean;
+	struct device *bare;            /* the image as the cut left it */
+	bool was_clean, has_hashes;
 	size_t count;                      /* of transactions */
 	char *trees[MAX_TRANSACTIONS + 1]; /* after so many */
 	size_t ended_at[MAX_TRANSACTIONS]; /* the events by the time that each had returned */
 	size_t seen[MAX_TRANSACTIONS + 1];
+	size_t torn;
+	size_t undone_from; /* the events after these are those of undoing it all */
 };
 
-/* Between the two superblock writes of LFS, the checkpoints differ and each is whole. */
+/*
+ * Between the two superblock writes of LFS, the checkpoints differ and each is whole. FreeBSD's
+ * superblock has its hash and a flag in another sector than the rest of the mark.
+ */
 static void
 refuse_problem(void *context, const struct fsimg_problem *problem)
 {
-	(void)context;
+	const bool *mark_may_be_torn = context;
+
+	if (*mark_may_be_torn &&
+	    (strcmp(problem->kind->id, "ffs-super-hash") == 0 ||
+		strcmp(problem->kind->id, "volume-unclean") == 0))
+		return;
 	if (problem->kind->severity != FSIMG_NOTE &&
 	    strcmp(problem->kind->id, "lfs-checkpoints-differ") != 0)
 		ck_abort_msg("%s: %s", problem->kind->id, problem->message);
 }
 
 static void
-assert_sound(struct device *image)
+assert_sound(struct device *image, bool mark_may_be_torn)
 {
 	struct fsimg_open_options opening = {.size = sizeof(opening), .state = FSIMG_CHECKPOINT};
-	struct fsimg_check_options checking = {
-	    .size = sizeof(checking), .found = refuse_problem, .read_data = true};
+	struct fsimg_check_options checking = {.size = sizeof(checking),
+	    .context = &mark_may_be_torn,
+	    .found = refuse_problem,
+	    .read_data = true};
 	struct fsimg_volume *volume = handle_open(image, &opening, &error);
 
 	ok(volume != NULL && fsimg_check(volume, &checking, &error));
@@ -112,7 +127,7 @@ assert_state(struct run *run, struct device *image, size_t least, size_t most)
 
 	assert_same_tree(run->trees[state], tree);
 	if (run->was_clean)
-		assert_sound(image);
+		assert_sound(image, run->has_hashes && image == run->bare);
 	run->seen[state]++;
 	free(tree);
 }
@@ -136,21 +151,44 @@ assert_recovers(
 	device_close(image);
 }
 
+/* A cut in the undoing may leave any of the states. */
+static void
+look_at_undoing(struct run *run, struct power_cut *cut)
+{
+	if (!owns_up(run->bare)) {
+		char *tree = tree_of_device(run->bare);
+		size_t state = 0;
+
+		while (state < run->count && strcmp(tree, run->trees[state]) != 0)
+			state++;
+		free(tree);
+		assert_state(run, run->bare, state, state);
+	}
+	assert_recovers(run, cut, BACKWARD, 0, 0);
+}
+
 static void
 look_at_survivor(void *context, struct power_cut *cut, size_t events)
 {
 	struct run *run = context;
 	size_t durable = 0;
 
+	run->bare = power_cut_survivor(cut, run->image);
+	if (events > run->undone_from) {
+		look_at_undoing(run, cut);
+		return;
+	}
 	while (durable < run->count && run->ended_at[durable] <= events)
 		durable++;
 
 	size_t begun = min_u64(durable + 1, run->count);
 
-	if (run->journal == NULL) {
-		assert_state(run, power_cut_survivor(cut, run->image), durable, begun);
+	if (run->journal != NULL && owns_up(run->bare))
+		run->torn++;
+	else
+		assert_state(run, run->bare, durable, begun);
+	if (run->journal == NULL)
 		return;
-	}
 	assert_recovers(run, cut, FORWARD, durable, begun);
 	assert_recovers(run, cut, BACKWARD, 0, 0);
 }
@@ -171,7 +209,25 @@ transact_all(struct run *run, struct power_cut *cut, fsimg_edit_work *const *wor
 	fsimg_edit_close(editor);
 	ok(fsimg_change_finish(change, &error));
 	fsimg_change_close(change);
-	assert_sound(run->image);
+	assert_sound(run->image, false);
+}
+
+static void
+undo_all(const struct run *run)
+{
+	struct undo_journal *journal = undo_load(run->journal, &error);
+
+	ok(journal != NULL && undo_apply(journal, run->image, BACKWARD, false, &error));
+	undo_close(journal);
+}
+
+static bool
+has_hashes(struct device *image)
+{
+	struct ffs_super_copy primary;
+
+	ffs_primary_read(image, &primary);
+	return ffs_has_hash(&primary.sb, CK_SUPERBLOCK);
 }
 
 /* Closes the image. */
@@ -183,10 +239,15 @@ cut_everywhere(struct device *image, bool is_lfs, bool is_clean, fsimg_edit_work
 	struct run run = {.image = power_cut_watch(cut, image),
 	    .journal = is_lfs ? NULL : power_cut_watch(cut, journal),
 	    .was_clean = is_clean,
+	    .has_hashes = !is_lfs && has_hashes(image),
 	    .trees = {tree_of_device(image)}};
 
 	transact_all(&run, cut, works);
+	run.undone_from = power_cut_events(cut);
+	if (run.has_hashes)
+		undo_all(&run);
 	power_cut_explore(cut, power_cut_events(cut), TORN_VARIANTS, look_at_survivor, &run);
+	ck_assert(is_lfs || run.torn > 0);
 	for (size_t state = 0; state <= run.count; state++) {
 		ck_assert_uint_gt(run.seen[state], 0);
 		free(run.trees[state]);

@@ -3,6 +3,7 @@
 #include "io/undo/apply.h"
 #include "support/memory_device.h"
 #include "support/power_cut.h"
+#include "support/recovery.h"
 #include "support/suite.h"
 #include "support/tree.h"
 #include "support/wreck.h"
@@ -20,7 +21,7 @@ struct trial {
 	bool is_lfs;
 	struct outcome old_problems;
 	char *new_tree;
-	size_t as_before, as_repaired;
+	size_t as_before, as_repaired, torn;
 };
 
 static bool
@@ -97,6 +98,9 @@ look(void *context, struct power_cut *cut, size_t events)
 	recover(trial, cut, FORWARD);
 	if (trial->is_lfs)
 		read_without_journal(trial, power_cut_survivor(cut, trial->image));
+	else
+		trial->torn += assert_marked_or_whole(
+		    power_cut_survivor(cut, trial->image), trial->before, trial->after);
 }
 
 START_TEST(a_cut_repair_can_be_undone_or_finished)
@@ -121,7 +125,7 @@ START_TEST(a_cut_repair_can_be_undone_or_finished)
 	ok(repair_device(rehearsal, NULL, FSIMG_DAMAGE, &outcome) &&
 	    overlay_ranges(rehearsal, &trial.written, &error));
 	ck_assert_uint_gt(power_cut_explore(cut, (uint64_t)_i, TORN_VARIANTS, look, &trial), 10);
-	ck_assert(!trial.is_lfs || (trial.as_before > 0 && trial.as_repaired > 0));
+	ck_assert(trial.is_lfs ? trial.as_before > 0 && trial.as_repaired > 0 : trial.torn > 0);
 	free(trial.new_tree);
 	free(trial.written.items);
 	device_close(rehearsal);

@@ -224,9 +224,11 @@ END_TEST
 START_TEST(neighbours_are_joined_and_the_superblocks_go_last)
 {
 	static const struct fsimg_range last[] = {{64 * KIB, 512}, {8 * KIB, 512}};
-	static const struct step expected[] = {{4 * KIB, 4 * KIB, false},
-	    {8 * KIB + 512, 3584, false}, {MIB, MIB, false}, {2 * MIB, 512, false},
-	    {64 * KIB, 512, true}, {8 * KIB, 512, true}};
+	static const struct {
+		uint64_t offset, length;
+		bool after_barrier;
+	} expected[] = {{4 * KIB, 4 * KIB, false}, {8 * KIB + 512, 3584, false}, {MIB, MIB, false},
+	    {2 * MIB, 512, false}, {64 * KIB, 512, true}, {8 * KIB, 512, true}};
 	struct device *overlay = overlay_open(memory_device(4 * MIB), &error);
 	step_list steps = {0};
 

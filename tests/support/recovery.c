@@ -1,5 +1,7 @@
 #include "support/recovery.h"
 
+#include "api/handles.h"
+#include "ffs/super.h"
 #include "io/undo/apply.h"
 #include "support/suite.h"
 
@@ -19,9 +21,21 @@ same_in(struct device *a, struct device *b, struct fsimg_range range)
 	return same;
 }
 
+static bool
+same_around(struct device *a, struct device *b, struct fsimg_range range, struct fsimg_range spared)
+{
+	uint64_t end = range.offset + range.length,
+		 resume = max_u64(range.offset, spared.offset + spared.length);
+	struct fsimg_range head = {
+	    range.offset, sub_capped(min_u64(end, spared.offset), range.offset)};
+
+	return (head.length == 0 || same_in(a, b, head)) &&
+	    (resume >= end || same_in(a, b, (struct fsimg_range){resume, end - resume}));
+}
+
 /* They can differ only where an overlay of one of them holds something. */
-bool
-same_bytes(struct device *a, struct device *b, struct device *base)
+static bool
+same_but_for(struct device *a, struct device *b, struct device *base, struct fsimg_range spared)
 {
 	struct device *sample = overlay_open(base, &error), *tops[] = {a, b};
 	range_list ranges = {0};
@@ -32,10 +46,55 @@ same_bytes(struct device *a, struct device *b, struct device *base)
 			ok(dev->ops != sample->ops || overlay_ranges(dev, &ranges, &error));
 	}
 	for (size_t i = 0; same && i < ranges.count; i++)
-		same = same_in(a, b, ranges.items[i]);
+		same = same_around(a, b, ranges.items[i], spared);
 	free(ranges.items);
 	device_close(sample);
 	return same;
+}
+
+bool
+same_bytes(struct device *a, struct device *b, struct device *base)
+{
+	return same_but_for(a, b, base, (struct fsimg_range){0});
+}
+
+bool
+owns_up(struct device *image)
+{
+	struct fsimg_volume *volume = handle_open(image, NULL, &error);
+	struct ffs_super_copy primary;
+
+	ok(volume != NULL);
+
+	bool marked = fsimg_info(volume)->outdated;
+
+	ffs_primary_read(image, &primary);
+	ck_assert(!marked || (!fsimg_info(volume)->clean && primary.sb.clean == 0));
+	ck_assert(fsimg_finish(volume, &error) != marked);
+	return marked;
+}
+
+static bool
+is_as(struct device *image, struct device *model, struct device *base)
+{
+	struct ffs_super_copy ours, theirs;
+
+	ffs_primary_read(image, &ours);
+	ffs_primary_read(model, &theirs);
+	return ours.sb.clean == theirs.sb.clean && ours.sb.flags == theirs.sb.flags &&
+	    memcmp(&ours.sb.cstotal, &theirs.sb.cstotal, sizeof(ours.sb.cstotal)) == 0 &&
+	    same_but_for(
+		image, model, base, (struct fsimg_range){ours.disk_offset, ours.sb.sbsize});
+}
+
+bool
+assert_marked_or_whole(struct device *image, struct device *before, struct device *after)
+{
+	if (is_as(image, before, before) || is_as(image, after, before))
+		return false;
+
+	ck_assert_msg(owns_up(image), "without its journal, a torn image passes for whole");
+	return true;
 }
 
 static void
@@ -58,6 +117,17 @@ assert_leads_to(struct device *image, struct device *journal_dev, enum direction
 	device_close(journal_copy);
 }
 
+static void
+assert_reads_as(struct device *image, struct device *journal_dev, struct device *before)
+{
+	struct undo_journal *journal = undo_load(journal_dev, &error);
+	struct device *view = undo_view(journal, image, &error);
+
+	ok(view != NULL && same_bytes(view, before, before));
+	device_close(view);
+	undo_close(journal);
+}
+
 bool
 assert_recoverable(
     struct device *image, struct device *journal_dev, struct device *before, struct device *after)
@@ -74,6 +144,7 @@ assert_recoverable(
 	}
 	ck_assert_msg(interrupted || after == NULL || same_bytes(image, after, before),
 	    "a half-written change would go unnoticed");
+	assert_reads_as(image, journal_dev, before);
 	assert_leads_to(image, journal_dev, BACKWARD, before, before);
 	if (after != NULL)
 		assert_leads_to(image, journal_dev, FORWARD, after, before);

@@ -16,4 +16,10 @@ bool same_bytes(struct device *a, struct device *b, struct device *base);
 bool assert_recoverable(
     struct device *image, struct device *journal, struct device *before, struct device *after);
 
+/* Whether an FFS image says that it is half written: to a kernel, and to each of our readers. */
+bool owns_up(struct device *image);
+
+/* An FFS image without its journal is `before`, or `after`, or else owns up: then this is true. */
+bool assert_marked_or_whole(struct device *image, struct device *before, struct device *after);
+
 #endif

@@ -79,8 +79,6 @@ bool
 emit_host_data(
     struct fsimg_source *source, int fd, const struct stat *status, struct fsimg_error *err)
 {
-	struct stat after;
-
 	for (off_t at = 0; at < status->st_size;) {
 		off_t end = host_find_data(fd, status, &at);
 
@@ -99,10 +97,7 @@ emit_host_data(
 				return false;
 		}
 	}
-	if (fstat(fd, &after) == 0 && after.st_size == status->st_size)
-		return true;
-	error_set(err, FSIMG_IO, "its size changed while it was being read");
-	return fail_within(err, "%s", source->tidy_path);
+	return host_file_is_unchanged(fd, status, err) || fail_within(err, "%s", source->tidy_path);
 }
 
 static struct fsimg_source_entry

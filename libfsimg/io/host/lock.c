@@ -17,16 +17,18 @@
 /* udev locks a disk for a moment when it looks at it, as does a mount that is just ending. */
 enum { LOCK_ATTEMPTS = 25, LOCK_PAUSE_NS = 20000000 };
 
+enum { SEARCHED_DESCRIPTORS = 1024 };
+
 static bool
-is_locked_out(struct device *file, int mode)
+is_locked_out(int fd, int mode)
 {
-	return flock(file_device_fd(file), mode | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+	return flock(fd, mode | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 bool
 lock_shared(struct device *file)
 {
-	return !is_locked_out(file, LOCK_SH);
+	return !is_locked_out(file_device_fd(file), LOCK_SH);
 }
 
 bool
@@ -38,15 +40,21 @@ file_is_regular(const struct device *file)
 }
 
 static bool
-lock_exclusively(struct device *file, struct fsimg_error *err)
+wait_for_lock(int fd, int mode, struct fsimg_error *err)
 {
 	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-		if (!is_locked_out(file, LOCK_EX))
+		if (!is_locked_out(fd, mode))
 			return true;
 		nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
 	}
 	return fail(err, FSIMG_BUSY,
 	    "the image is locked: another program is reading or changing it, or has it mounted");
+}
+
+static bool
+is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Whether the file that `listing` names is the image. */
@@ -65,7 +73,7 @@ names_image(const char *listing, const struct stat *image)
 	fclose(stream);
 	if (length > 0)
 		path[length - 1] = '\0';
-	return stat(path, &st) == 0 && st.st_dev == image->st_dev && st.st_ino == image->st_ino;
+	return stat(path, &st) == 0 && is_same_file(&st, image);
 }
 
 static bool
@@ -105,6 +113,53 @@ claim_disk(struct device *file, const char *path, struct fsimg_error *err)
 	return ok;
 }
 
+/* While we waited, a new image may have taken the name. */
+static bool
+guard(int fd, const char *path, int mode, struct fsimg_error *err)
+{
+	struct stat st, named;
+
+	if (fstat(fd, &st) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot open");
+	return refuse_loop_devices(&st, err) && wait_for_lock(fd, mode, err) &&
+	    ((stat(path, &named) == 0 && is_same_file(&st, &named)) ||
+		fail(err, FSIMG_BUSY, "another program has just replaced the image"));
+}
+
+bool
+lock_for_writing(int fd, const char *path, struct fsimg_error *err)
+{
+	return guard(fd, path, LOCK_EX, err);
+}
+
+/* Descriptors that the process has inherited do not count. */
+static bool
+is_open_here(const char *path)
+{
+	struct stat image, st;
+
+	if (stat(path, &image) != 0)
+		return false;
+	for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++) {
+		if (fcntl(fd, F_GETFD) == FD_CLOEXEC && fstat(fd, &st) == 0 &&
+		    is_same_file(&st, &image))
+			return true;
+	}
+	return false;
+}
+
+/* The caller may be reading the old image to make the new one, so the lock that stays is shared. */
+bool
+lock_for_replacing(const char *path, int *fd, struct fsimg_error *err)
+{
+	int mode = is_open_here(path) ? LOCK_SH : LOCK_EX;
+
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (*fd < 0)
+		return fail_errno(err, FSIMG_IO, "cannot tell whether it is in use");
+	return guard(*fd, path, mode, err) && wait_for_lock(*fd, LOCK_SH, err);
+}
+
 static bool
 keep_others_out(struct device *file, const char *path, struct fsimg_error *err)
 {
@@ -113,7 +168,7 @@ keep_others_out(struct device *file, const char *path, struct fsimg_error *err)
 	if (fstat(file_device_fd(file), &st) != 0)
 		return fail_errno(err, FSIMG_IO, "cannot open");
 	return (!S_ISBLK(st.st_mode) || claim_disk(file, path, err)) &&
-	    refuse_loop_devices(&st, err) && lock_exclusively(file, err);
+	    lock_for_writing(file_device_fd(file), path, err);
 }
 
 struct device *

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "io/device/caller.h"
 #include "io/device/preallocate.h"
+#include "io/host/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,6 +68,8 @@ open_disk(struct output *output, const char *path, struct fsimg_error *err)
 
 	if (end < 0)
 		return fail_errno(err, FSIMG_IO, "cannot open");
+	if (!lock_for_writing(output->fd, path, err))
+		return false;
 	output->sector_bytes = sector_bytes_of(output->fd);
 	output->dev = file_device_borrow(output->fd, (uint64_t)end, err);
 	return output->dev != NULL && (output->replace || check_blank(output->dev, err));
@@ -142,6 +145,15 @@ create_file(struct output *output, struct fsimg_error *err)
 	return output->dev != NULL;
 }
 
+static bool
+lock_old(struct output *output, const char *path, struct fsimg_error *err)
+{
+	bool ok = lock_for_replacing(path, &output->old_fd, err);
+
+	output->holds_old = output->old_fd >= 0;
+	return ok;
+}
+
 bool
 image_output_open(struct output *output, const char *path, bool replace, struct fsimg_error *err)
 {
@@ -162,6 +174,8 @@ image_output_open(struct output *output, const char *path, bool replace, struct 
 		    err, FSIMG_INVALID, "an image must be a regular file or a block device");
 	if (!replace && lstat(path, &old) == 0)
 		return fail_exists(err);
+	if (exists && !lock_old(output, path, err))
+		return false;
 	if (!set_paths(output, path, err) || !create_file(output, err))
 		return false;
 
@@ -277,6 +291,8 @@ image_output_close(struct output *output)
 	device_close_down_to(output->dev, output->lent);
 	if (output->fd >= 0)
 		close(output->fd);
+	if (output->holds_old)
+		close(output->old_fd);
 	if (output->temporary != NULL)
 		(void)unlink(output->temporary);
 	free(output->temporary);

@@ -11,6 +11,8 @@ struct output {
 	bool replace;
 	struct device *lent; /* the caller's own image, at the bottom of `dev`; else NULL */
 	int fd;
+	bool holds_old; /* the file that is to be replaced is open as `old_fd`, for its lock */
+	int old_fd;
 	char *path;
 	char *folder;
 	char *temporary; /* the file's name for the time being; NULL if it has none */

@@ -88,14 +88,14 @@ rehearse(struct device *dev, const struct undo_record *record, enum direction di
 	return restore(dev, record, direction, found, err);
 }
 
-/* A torn write leaves each byte as it was, or as it was to be. */
+/* A torn write leaves each byte as it was, or as it was to be. verify_marks sees to the marks. */
 static bool
 rehearse_in_doubt(struct device *dev, const struct undo_record *record, enum direction direction,
     const uint8_t *found, struct fsimg_error *err)
 {
 	const struct step *step = &record->step;
 
-	for (uint32_t i = 0; i < step->length; i++) {
+	for (uint32_t i = 0; !step->is_mark && i < step->length; i++) {
 		if (found[i] != record->old[i] && found[i] != record->new[i])
 			return has_changed(step->offset, step->offset + step->length - 1, err);
 	}
@@ -145,37 +145,71 @@ pass_transaction(struct undo_status *status, enum direction direction, uint64_t 
 }
 
 static bool
-rehearse_all(struct recovery *recovery, struct device *overlay, enum direction direction,
+rehearse_all(struct recovery *recovery, struct device *volume, enum direction direction,
     struct fsimg_error *err)
 {
 	struct undo_status status = recovery->journal->status;
 
-	overlay_clear(overlay);
 	for (uint64_t index; next_transaction(&status, direction, &index);
 	     pass_transaction(&status, direction, index)) {
-		if (!run_transaction(recovery, overlay, index, direction,
+		if (!run_transaction(recovery, volume, index, direction,
 			status.in_doubt ? rehearse_in_doubt : rehearse, err))
 			return false;
 	}
 	return true;
 }
 
-/* Goes to both ends in memory. Undone, the volume must be what the fingerprints saw. */
+/* Each byte under the marks of the transaction in doubt must be as one of them has it. */
 static bool
-verify(struct recovery *recovery, struct device *volume, struct fsimg_error *err)
+verify_marks(struct recovery *recovery, struct device *volume, struct fsimg_error *err)
 {
-	if (recovery->starts.count - 1 != recovery->journal->status.transactions)
+	const size_t *start = &recovery->starts.items[recovery->journal->status.applied];
+	bool explained[MAX_MARK_BYTES] = {0};
+	const uint8_t *found = recovery->found;
+	struct undo_record record;
+	struct step mark = {0};
+
+	for (size_t i = start[0]; i < start[1]; i++) {
+		if (!undo_read(recovery->journal, recovery->positions.items[i], &record, err))
+			return false;
+		if (!record.step.is_mark)
+			continue;
+		if (mark.is_mark &&
+		    (record.step.offset != mark.offset || record.step.length != mark.length))
+			return fail(
+			    err, FSIMG_INVALID, "the journal is damaged: its marks disagree");
+		mark = record.step;
+		if (!device_read(volume, recovery->found, mark.length, mark.offset, err))
+			return false;
+		for (uint32_t at = 0; at < mark.length; at++)
+			explained[at] |= found[at] == record.old[at] || found[at] == record.new[at];
+	}
+	return memchr(explained, false, mark.length) == NULL ||
+	    has_changed(mark.offset, mark.offset + mark.length - 1, err);
+}
+
+/*
+ * Goes to both ends on `overlay`, and leaves it undone. The volume must then be what the
+ * fingerprints saw.
+ */
+static bool
+verify(struct recovery *recovery, struct device *overlay, struct fsimg_error *err)
+{
+	struct undo_journal *journal = recovery->journal;
+
+	if (recovery->starts.count - 1 != journal->status.transactions)
 		return fail(err, FSIMG_INVALID,
 		    "the journal is damaged: its records and its status disagree");
 
-	struct device *overlay = overlay_open(volume, err);
+	struct window volume = window_onto(overlay, journal->volume.offset, journal->volume.length);
 	const struct fingerprint *changed;
-	bool ok = overlay != NULL && rehearse_all(recovery, overlay, FORWARD, err) &&
-	    rehearse_all(recovery, overlay, BACKWARD, err) &&
-	    fingerprints_compare(overlay, &recovery->journal->fingerprints, &changed, err);
 
-	device_close(overlay);
-	return ok &&
+	if ((journal->status.in_doubt && !verify_marks(recovery, &volume.dev, err)) ||
+	    !rehearse_all(recovery, &volume.dev, FORWARD, err))
+		return false;
+	overlay_clear(overlay);
+	return rehearse_all(recovery, &volume.dev, BACKWARD, err) &&
+	    fingerprints_compare(&volume.dev, &journal->fingerprints, &changed, err) &&
 	    (changed == NULL ||
 		has_changed(changed->offset, changed->offset + changed->length - 1, err));
 }
@@ -204,26 +238,50 @@ run_all(struct recovery *recovery, struct device *volume, enum direction directi
 	return store_durably(journal, err);
 }
 
+/* Gives an overlay on which the change is undone. Close `recovery` even if this fails. */
+static struct device *
+open_verified(struct recovery *recovery, struct undo_journal *journal, struct device *image,
+    struct fsimg_error *err)
+{
+	if (image->size_bytes != journal->image_bytes) {
+		error_set(err, FSIMG_INVALID,
+		    "the journal belongs to another image, of %" PRIu64
+		    " bytes where this has %" PRIu64,
+		    journal->image_bytes, image->size_bytes);
+		return NULL;
+	}
+
+	struct device *overlay = overlay_open(image, err);
+
+	if (overlay != NULL && recovery_open(recovery, journal, undo_first_record(journal), err) &&
+	    verify(recovery, overlay, err))
+		return overlay;
+	device_close(overlay);
+	return NULL;
+}
+
+struct device *
+undo_view(struct undo_journal *journal, struct device *image, struct fsimg_error *err)
+{
+	struct recovery recovery = {0};
+	struct device *before = open_verified(&recovery, journal, image, err);
+
+	recovery_close(&recovery);
+	return before;
+}
+
 bool
 undo_apply(struct undo_journal *journal, struct device *image, enum direction direction,
     bool dry_run, struct fsimg_error *err)
 {
-	if (image->size_bytes != journal->image_bytes)
-		return fail(err, FSIMG_INVALID,
-		    "the journal belongs to another image, of %" PRIu64
-		    " bytes where this has %" PRIu64,
-		    journal->image_bytes, image->size_bytes);
-
-	struct device *volume =
-	    window_open(image, journal->volume.offset, journal->volume.length, err);
+	struct window volume = window_onto(image, journal->volume.offset, journal->volume.length);
 	struct recovery recovery = {0};
-	bool ok = volume != NULL &&
-	    recovery_open(&recovery, journal, undo_first_record(journal), err) &&
-	    verify(&recovery, volume, err) &&
-	    (dry_run || run_all(&recovery, volume, direction, err));
+	struct device *rehearsal = open_verified(&recovery, journal, image, err);
+	bool ok = rehearsal != NULL;
 
+	device_close(rehearsal);
+	ok = ok && (dry_run || run_all(&recovery, &volume.dev, direction, err));
 	recovery_close(&recovery);
-	device_close(volume);
 	return ok;
 }
 

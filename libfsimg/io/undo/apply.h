@@ -14,6 +14,10 @@ enum direction { BACKWARD, FORWARD };
 bool undo_apply(struct undo_journal *journal, struct device *image, enum direction direction,
     bool dry_run, struct fsimg_error *err);
 
+/* After the same tests: an overlay that shows the image as it was before the change. */
+struct device *undo_view(
+    struct undo_journal *journal, struct device *image, struct fsimg_error *err);
+
 /* After a failed write to `volume`: takes back the transaction just appended, and forgets it. */
 bool undo_retract(struct undo_journal *journal, struct device *volume, struct fsimg_error *err);
 

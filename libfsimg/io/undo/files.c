@@ -73,6 +73,12 @@ undo_file_close(struct undo_journal *journal)
 }
 
 static bool
+is_empty_file(const struct stat *st)
+{
+	return S_ISREG(st->st_mode) && st->st_size == 0;
+}
+
+static bool
 may_read_file(const char *path)
 {
 	struct stat st;
@@ -94,6 +100,38 @@ keep_if_interrupted(char *path, struct fsimg_error *err)
 	return ok;
 }
 
+/* An empty file is from a change that had not begun. Anything else may be the only way back. */
+static bool
+keep_pending_if_interrupted(char *path, struct fsimg_error *err)
+{
+	struct stat st;
+
+	if (lstat(path, &st) != 0 || (stat(path, &st) == 0 && is_empty_file(&st))) {
+		*path = '\0';
+		return true;
+	}
+
+	struct undo_journal *journal = undo_file_load(path, false, err);
+
+	if (journal == NULL)
+		return undo_file_blame(err);
+	if (!undo_is_interrupted(journal))
+		*path = '\0';
+	undo_file_close(journal);
+	return true;
+}
+
+bool
+undo_file_blame(struct fsimg_error *err)
+{
+	if (err->code == FSIMG_NO_MEMORY)
+		return false;
+	err->code = FSIMG_IO;
+	error_prefix(err, "a change to it may be half written, and its journal cannot be used");
+	error_append(err, "; to take the image as it is, move the journal away");
+	return false;
+}
+
 bool
 undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err)
@@ -104,38 +142,65 @@ undo_find_interrupted(
 		keep_if_interrupted(path, err)))
 		return false;
 	if (*path == '\0' && image_path != NULL &&
-	    !(undo_pending_path(image_path, path, err) && keep_if_interrupted(path, err)))
+	    !(undo_pending_path(image_path, path, err) && keep_pending_if_interrupted(path, err)))
 		return false;
 	return *path != '\0' || named == NULL ||
 	    (host_path_format(path, err, "%s", named) && keep_if_interrupted(path, err));
 }
 
-/* An empty file, such as mktemp leaves, is not worth keeping. */
+/* Renames `path` to the next free STEM.N, which it puts in `earlier_path`. */
 static bool
-move_earlier_aside(struct undo_file *file, struct fsimg_error *err)
+move_aside(const char *path, const char *stem, char *earlier_path,
+    const struct fsimg_listener *listener, struct fsimg_error *err)
 {
 	char aside[PATH_MAX];
 	struct stat st;
 
-	if (lstat(file->path, &st) != 0 ||
-	    (S_ISREG(st.st_mode) && st.st_size == 0 && unlink(file->path) == 0))
+	/* An empty file, such as mktemp leaves, is not worth keeping. */
+	if (lstat(path, &st) != 0 || (is_empty_file(&st) && unlink(path) == 0))
 		return true;
-	if (!host_path_format(
-		aside, err, "%s.%" PRIu64, file->path, undo_last_number(file->path) + 1) ||
-	    !host_path_rename(file->path, aside, err))
+	if (!host_path_format(aside, err, "%s.%" PRIu64, stem, undo_last_number(stem) + 1) ||
+	    !host_path_rename(path, aside, err))
 		return false;
-	memcpy(file->earlier_path, aside, sizeof(aside));
-	note(&file->listener, "the earlier journal is kept as %s", aside);
+	memcpy(earlier_path, aside, sizeof(aside));
+	note(listener, "the earlier journal is kept as %s", aside);
 	return true;
 }
 
-/* Where links cannot be made, the journal is still found under its own name. */
+bool
+undo_files_retire(
+    const char *image_path, const struct fsimg_listener *listener, struct fsimg_error *err)
+{
+	char stem[PATH_MAX], path[PATH_MAX], aside[PATH_MAX];
+	struct stat st;
+
+	if (!host_path_format(stem, err, "%s" UNDO_SUFFIX, image_path) ||
+	    !undo_pending_path(image_path, path, err))
+		return false;
+	if (!(lstat(path, &st) == 0 && S_ISLNK(st.st_mode) && unlink(path) == 0) &&
+	    !move_aside(path, stem, aside, listener, err))
+		return false;
+	memcpy(path, stem, sizeof(path));
+	return lstat(path, &st) != 0 ||
+	    (keep_if_interrupted(path, err) &&
+		(*path == '\0' || move_aside(path, stem, aside, listener, err)));
+}
+
+/*
+ * Where links cannot be made, the journal is still found under its own name. One that lies beside
+ * the link may be moved along with it.
+ */
 static bool
 link_pending(const struct undo_file *file, struct fsimg_error *err)
 {
-	char real[PATH_MAX];
+	char real[PATH_MAX], folder[PATH_MAX], link_folder[PATH_MAX];
+	const char *name = host_path_split(file->path, folder);
 
-	return realpath(file->path, real) == NULL || symlink(real, file->pending_path) != 0 ||
+	host_path_split(file->pending_path, link_folder);
+
+	const char *target = strcmp(folder, link_folder) == 0 ? name : realpath(file->path, real);
+
+	return target == NULL || symlink(target, file->pending_path) != 0 ||
 	    host_path_sync(file->pending_path, err);
 }
 
@@ -145,7 +210,7 @@ create(struct undo_file *file, struct fsimg_error *err)
 	/* Whatever is left there is from a change that stopped between two transactions. */
 	if (*file->pending_path != '\0')
 		unlink(file->pending_path);
-	if (!move_earlier_aside(file, err))
+	if (!move_aside(file->path, file->path, file->earlier_path, &file->listener, err))
 		return false;
 	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (file->fd < 0) {

@@ -22,10 +22,17 @@ void undo_file_close(struct undo_journal *journal);
 
 /*
  * Puts the name of an interrupted change's journal in `path`, or else "". `named` is one more place
- * to look. Either may be NULL.
+ * to look. Either may be NULL. A pending journal that cannot be read is a failure.
  */
 bool undo_find_interrupted(
     const char *image_path, const char *named, char *path, struct fsimg_error *err);
+
+/* Rewords the error of a journal that is needed. Returns false. */
+bool undo_file_blame(struct fsimg_error *err);
+
+/* For a new image: renames the journals that would hold it up, which are its predecessor's. */
+bool undo_files_retire(
+    const char *image_path, const struct fsimg_listener *listener, struct fsimg_error *err);
 
 /*
  * A device whose first write creates the file, and renames one that is in the way. `pending_path`

@@ -40,7 +40,13 @@ enum {
 	RECORD_LENGTH = 24,
 	RECORD_HEAD_BYTES = 28
 };
-enum { STARTS_TRANSACTION = 0x1, AFTER_BARRIER = 0x2, OLD_IS_ZERO = 0x4, NEW_IS_ZERO = 0x8 };
+enum {
+	STARTS_TRANSACTION = 0x1,
+	AFTER_BARRIER = 0x2,
+	OLD_IS_ZERO = 0x4,
+	NEW_IS_ZERO = 0x8,
+	IS_MARK = 0x10
+};
 
 /* The buffer holds one record as it is stored, and then a step's worth of zeros. */
 #define ZEROS_AT (RECORD_HEAD_BYTES + 2 * MAX_STEP_BYTES)
@@ -171,14 +177,15 @@ undo_store_status(struct undo_journal *journal, struct fsimg_error *err)
 	    journal, raw, sizeof(raw), (1 + status->sequence % STATUS_SLOTS) * SECTOR_BYTES, err);
 }
 
-/* Adds a step's bytes, as `dev` has them, to the record in the buffer, unless they are zeros. */
+/* Adds a step's old or new bytes to the record in the buffer, unless they are zeros. */
 static bool
-add_bytes(struct undo_journal *journal, struct device *dev, const struct step *step,
+add_bytes(struct undo_journal *journal, struct device *overlay, const struct step *step,
     uint32_t zero_flag, size_t *used, struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
 
-	if (!device_read(dev, raw + *used, step->length, step->offset, err))
+	if (!(zero_flag == OLD_IS_ZERO ? step_read_old : step_read_new)(
+		overlay, step, raw + *used, err))
 		return fail_within(err, "cannot save what the change would overwrite");
 	if (all_zero(raw + *used, step->length))
 		put32(raw + RECORD_FLAGS, LITTLE, get32(raw + RECORD_FLAGS, LITTLE) | zero_flag);
@@ -196,11 +203,11 @@ write_record(struct undo_journal *journal, struct device *overlay, const struct 
 
 	put32(raw + RECORD_FLAGS, LITTLE,
 	    (*position == journal->status.end ? STARTS_TRANSACTION : 0) |
-		(step->after_barrier ? AFTER_BARRIER : 0));
+		(step->after_barrier ? AFTER_BARRIER : 0) | (step->is_mark ? IS_MARK : 0));
 	put64(raw + RECORD_POSITION, LITTLE, *position);
 	put64(raw + RECORD_OFFSET, LITTLE, step->offset);
 	put32(raw + RECORD_LENGTH, LITTLE, step->length);
-	if (!add_bytes(journal, overlay->below, step, OLD_IS_ZERO, &used, err) ||
+	if (!add_bytes(journal, overlay, step, OLD_IS_ZERO, &used, err) ||
 	    !add_bytes(journal, overlay, step, NEW_IS_ZERO, &used, err))
 		return false;
 	put32(raw + RECORD_CRC, LITTLE, checksum(raw + RECORD_FLAGS, used - RECORD_FLAGS));
@@ -258,12 +265,15 @@ undo_read(struct undo_journal *journal, uint64_t position, struct undo_record *r
 		return false;
 
 	uint32_t flags = get32(raw + RECORD_FLAGS, LITTLE);
-	struct step step = {get64(raw + RECORD_OFFSET, LITTLE), get32(raw + RECORD_LENGTH, LITTLE),
-	    (flags & AFTER_BARRIER) != 0};
+	struct step step = {.offset = get64(raw + RECORD_OFFSET, LITTLE),
+	    .length = get32(raw + RECORD_LENGTH, LITTLE),
+	    .after_barrier = (flags & AFTER_BARRIER) != 0,
+	    .is_mark = (flags & IS_MARK) != 0};
 	size_t old_bytes = flags & OLD_IS_ZERO ? 0 : step.length,
 	       new_bytes = flags & NEW_IS_ZERO ? 0 : step.length;
 
-	if (get64(raw + RECORD_POSITION, LITTLE) != position || step.length > MAX_STEP_BYTES ||
+	if (get64(raw + RECORD_POSITION, LITTLE) != position ||
+	    step.length > (step.is_mark ? MAX_MARK_BYTES : MAX_STEP_BYTES) ||
 	    !fits_within(step.offset, step.length, journal->volume.length))
 		return damaged("an impossible record", position, err);
 	*record = (struct undo_record){

@@ -1,5 +1,7 @@
 #include "io/undo/transaction.h"
 
+#include <string.h>
+
 /* Which of the `last` ranges holds `offset`, or else their count. Cuts `*end` where that changes.
  */
 static size_t
@@ -30,8 +32,9 @@ plan_stage(const range_list *ranges, const struct fsimg_range *last, size_t last
 			if (stage_at(last, last_count, at, &end) != stage)
 				continue;
 
-			struct step step = {
-			    at, (uint32_t)(end - at), first > 0 && steps->count == first};
+			struct step step = {.offset = at,
+			    .length = (uint32_t)(end - at),
+			    .after_barrier = first > 0 && steps->count == first};
 
 			if (!vector_push(steps, step, err))
 				return false;
@@ -54,6 +57,64 @@ transaction_plan(struct device *overlay, const struct fsimg_range *last, size_t 
 	return ok;
 }
 
+static bool
+plan_mark(const struct mark *mark, const uint8_t *old, const uint8_t *new, bool after_barrier,
+    step_list *steps, struct fsimg_error *err)
+{
+	struct step step = {
+	    mark->range.offset, (uint32_t)mark->range.length, after_barrier, true, old, new};
+
+	return vector_push(steps, step, err);
+}
+
+/* The record changes only while it is marked, so a write of it may be torn too. */
+bool
+transaction_plan_marked(
+    struct device *overlay, struct mark *mark, step_list *steps, struct fsimg_error *err)
+{
+	memcpy(mark->led, mark->old, mark->range.length);
+	memcpy(mark->led, mark->marked_old, SECTOR_BYTES);
+	if ((mark->leads && !plan_mark(mark, mark->old, mark->led, false, steps, err)) ||
+	    !plan_mark(mark, mark->leads ? mark->led : mark->old, mark->marked_old, mark->leads,
+		steps, err))
+		return false;
+
+	size_t marking = steps->count;
+	range_list ranges = {0};
+	bool ok = overlay_ranges(overlay, &ranges, err) &&
+	    plan_stage(&ranges, &mark->range, 1, 1, steps, err) &&
+	    plan_mark(
+		mark, mark->marked_old, mark->marked_new, steps->count == marking, steps, err) &&
+	    plan_mark(mark, mark->marked_new, mark->new, true, steps, err);
+
+	free(ranges.items);
+	return ok;
+}
+
+static bool
+step_read(struct device *dev, const struct step *step, const uint8_t *own, uint8_t *buffer,
+    struct fsimg_error *err)
+{
+	if (own == NULL)
+		return device_read(dev, buffer, step->length, step->offset, err);
+	memcpy(buffer, own, step->length);
+	return true;
+}
+
+bool
+step_read_old(
+    struct device *overlay, const struct step *step, uint8_t *buffer, struct fsimg_error *err)
+{
+	return step_read(overlay->below, step, step->old, buffer, err);
+}
+
+bool
+step_read_new(
+    struct device *overlay, const struct step *step, uint8_t *buffer, struct fsimg_error *err)
+{
+	return step_read(overlay, step, step->new, buffer, err);
+}
+
 bool
 transaction_write(struct device *overlay, const step_list *steps,
     const struct fsimg_listener *listener, struct fsimg_error *err)
@@ -73,7 +134,7 @@ transaction_write(struct device *overlay, const step_list *steps,
 		const struct step *step = &steps->items[i];
 
 		ok = (!step->after_barrier || device_barrier(overlay->below, err)) &&
-		    device_read(overlay, buffer, step->length, step->offset, err) &&
+		    step_read_new(overlay, step, buffer, err) &&
 		    device_write(overlay->below, buffer, step->length, step->offset, err);
 		done += step->length;
 		if (total > MAX_STEP_BYTES)
