@@ -32,6 +32,7 @@ test_scripts = \
 	tests/cli/mkimage-spec.bats \
 	tests/cli/mkimage.bats \
 	tests/cli/mount.bats \
+	tests/cli/other-labels.bats \
 	tests/cli/peers.bats \
 	tests/cli/plain-members.bats \
 	tests/cli/promises.bats \
@@ -227,6 +228,7 @@ test_data = \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \
+	tests/boot/grub \
 	tests/faults/sweep.py \
 	tests/fuzz/README.md \
 	tests/fuzz/cases/disk/gpt-entry-count \
