@@ -43,6 +43,8 @@ program_sources = \
 	lfstool/cli/complete.h \
 	lfstool/cli/epoch.c \
 	lfstool/cli/epoch.h \
+	lfstool/cli/former.c \
+	lfstool/cli/former.h \
 	lfstool/cli/help.c \
 	lfstool/cli/help.h \
 	lfstool/cli/image.c \

@@ -188,10 +188,14 @@ library_sources = \
 	libfsimg/ffs/dump/wapbl.c \
 	libfsimg/ffs/ffs.h \
 	libfsimg/ffs/format.c \
+	libfsimg/ffs/former.c \
+	libfsimg/ffs/former.h \
 	libfsimg/ffs/geometry.c \
 	libfsimg/ffs/group.c \
 	libfsimg/ffs/group.h \
 	libfsimg/ffs/hash.c \
+	libfsimg/ffs/identity.c \
+	libfsimg/ffs/identity.h \
 	libfsimg/ffs/inodes.c \
 	libfsimg/ffs/inodes.h \
 	libfsimg/ffs/layout.c \
@@ -222,8 +226,12 @@ library_sources = \
 	libfsimg/ffs/write/free_runs.h \
 	libfsimg/ffs/write/update.c \
 	libfsimg/ffs/write/update.h \
+	libfsimg/image/candidates.c \
+	libfsimg/image/candidates.h \
 	libfsimg/image/formats.c \
 	libfsimg/image/formats.h \
+	libfsimg/image/former.c \
+	libfsimg/image/former.h \
 	libfsimg/image/locate.c \
 	libfsimg/image/locate.h \
 	libfsimg/image/partition_target.c \
@@ -325,6 +333,8 @@ library_sources = \
 	libfsimg/lfs/history/past_names.c \
 	libfsimg/lfs/history/versions.c \
 	libfsimg/lfs/history/versions.h \
+	libfsimg/lfs/identity.c \
+	libfsimg/lfs/identity.h \
 	libfsimg/lfs/ifile.c \
 	libfsimg/lfs/ifile.h \
 	libfsimg/lfs/layout.c \
@@ -386,6 +396,7 @@ library_sources = \
 	libfsimg/ufs/directory.c \
 	libfsimg/ufs/directory.h \
 	libfsimg/ufs/format.h \
+	libfsimg/ufs/identity.h \
 	libfsimg/ufs/inode.c \
 	libfsimg/ufs/inode.h \
 	libfsimg/ufs/path.c \

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/advice.h"
+#include "cli/former.h"
 #include "common/values.h"
 #include "output/advice.h"
 #include "output/message.h"
@@ -109,6 +110,7 @@ image_prepare(struct image *image, const struct invocation *inv)
 	    .has_offset = given(inv, &offset_option),
 	    .offset_bytes = option_number(inv, &offset_option, 0),
 	    .superblock_sector = option_number(inv, &superblock_option, 0),
+	    .former = given(inv, &former_option),
 	    .os = given_os(inv),
 	};
 	if (image->options.has_offset && image->options.partition != NULL)

@@ -1,4 +1,5 @@
 #include "cli/advice.h"
+#include "cli/former.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "output/escape.h"
@@ -11,20 +12,21 @@
 
 /* An LFS volume with fewer of its segments clean is worth cleaning, if it has the space to gain. */
 #define FEW_CLEAN_PERCENT 10
-#define MAX_ADVICE 8
 
 static const struct option_spec scan_option = {
     .name = "scan", .help = "search the whole image for volumes, heeding no table"};
+
+struct step {
+	const char *reason;
+	char *command;
+};
 
 struct survey {
 	struct image image;
 	const struct fsimg_report *report;
 	size_t rows, volumes;
-	uint64_t first_found;
-	struct {
-		const char *reason;
-		char *command;
-	} advice[MAX_ADVICE];
+	size_t cut_short; /* partitions */
+	struct step *advice;
 	size_t advice_count;
 };
 
@@ -32,11 +34,14 @@ static void
 advise(struct survey *survey, const char *reason, const struct command *command, const char *before,
     const char *after)
 {
+
 	char *line = advice_line(survey->image.inv, command, before, after);
 	bool is_json = given(survey->image.inv, &json_option);
 
 	/* Text is escaped as it is shown. */
+	survey->advice = xgrow(survey->advice, survey->advice_count, sizeof(*survey->advice));
 	survey->advice[survey->advice_count].reason = reason;
+
 	survey->advice[survey->advice_count++].command =
 	    is_json ? escape(line, strlen(line)) : line;
 	if (is_json)
@@ -72,6 +77,7 @@ show_partition(void *context, const struct fsimg_partition *partition, struct fs
 	if (survey->rows++ == 0)
 		fsimg_report_begin(report, FSIMG_TABLE, "partitions");
 	survey->volumes += partition->has_volume;
+	survey->cut_short += partition->is_cut_short;
 	fsimg_report_begin(report, FSIMG_RECORD, "partition");
 	fsimg_report_text(report, "name", partition->name);
 	fsimg_report_text(report, "scheme", partition->scheme);
@@ -80,6 +86,9 @@ show_partition(void *context, const struct fsimg_partition *partition, struct fs
 	fsimg_report_text(report, "type", partition->type);
 	fsimg_report_text(report, "content", partition->content);
 	fsimg_report_text(report, "label", partition->label);
+	if (partition->is_cut_short)
+		say("%s: the image is cut short: partition %s runs past the end of it",
+		    survey->image.path, partition->name);
 	fsimg_report_end(report);
 	return true;
 }
@@ -202,6 +211,8 @@ show_volume(struct survey *survey)
 
 	const char *state = judge(survey, info, root == STATUS_OK, &damaged);
 
+	if (has_former(survey->image.path, &survey->image.options))
+		advise(survey, FORMER_REASON, &salvage_command, " --former", FORMER_OUTPUT);
 	fsimg_report_begin(survey->report, FSIMG_RECORD, "volume");
 	show_identity(survey->report, info);
 	fsimg_report_text(survey->report, "state", state);
@@ -240,7 +251,31 @@ show_disk(struct survey *survey)
 	else
 		advise(
 		    survey, "no partition has an LFS or FFS volume", &info_command, " --scan", "");
-	return STATUS_OK;
+	return survey->cut_short > 0 ? STATUS_DAMAGED : STATUS_OK;
+}
+
+static void
+advise_opening(struct survey *survey, const struct fsimg_sighting *sighting)
+{
+	struct fsimg_open_options options = survey->image.options;
+	char *offset = xformat(" --offset %" PRIu64, sighting->offset_bytes);
+	char *copy = xformat("%s --superblock %" PRIu64, offset, sighting->superblock_sector);
+	char *former = xformat("%s" FORMER_OUTPUT, sighting->is_covered ? copy : offset);
+
+	options.has_offset = true;
+	options.offset_bytes = sighting->offset_bytes;
+	options.listener.progress = NULL;
+	if (sighting->is_covered)
+		advise(survey, "to look at a volume under another", &info_command, "", copy);
+	else
+		advise(survey, "to open a volume", &info_command, "", offset);
+	if (sighting->is_covered)
+		advise(survey, "to recover it", &salvage_command, " --former", former);
+	else if (has_former(survey->image.path, &options))
+		advise(survey, FORMER_REASON, &salvage_command, " --former", former);
+	free(former);
+	free(copy);
+	free(offset);
 }
 
 static bool
@@ -250,8 +285,8 @@ show_sighting(void *context, const struct fsimg_sighting *sighting, struct fsimg
 	const struct fsimg_report *report = survey->report;
 
 	(void)err;
-	if (survey->volumes++ == 0)
-		survey->first_found = sighting->offset_bytes;
+	survey->volumes++;
+	advise_opening(survey, sighting);
 	fsimg_report_begin(report, FSIMG_RECORD, "volume");
 	fsimg_report_number(report, "offset", FSIMG_UNSIGNED, sighting->offset_bytes);
 	fsimg_report_number(report, "size", FSIMG_BYTES, sighting->size_bytes);
@@ -276,12 +311,7 @@ show_scan(struct survey *survey)
 	bool ok = fsimg_scan(image->path, &image->options, show_sighting, survey, &err);
 
 	fsimg_report_end(survey->report);
-	if (survey->volumes > 0) {
-		char *offset = xformat(" --offset %" PRIu64, survey->first_found);
 
-		advise(survey, "to open a volume, give its offset", &info_command, "", offset);
-		free(offset);
-	}
 	if (!ok)
 		return image_failure(image, &err);
 	if (survey->volumes > 0)
@@ -310,6 +340,7 @@ run(const struct invocation *inv)
 	survey.report = &output->report;
 	status = given(inv, &scan_option) ? show_scan(&survey) : show_disk(&survey);
 	show_advice(&survey, given(inv, &json_option));
+	free(survey.advice);
 	output_close(output);
 	return image_close(&survey.image, status);
 }

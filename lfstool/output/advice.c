@@ -1,8 +1,11 @@
 #include "output/advice.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/advice.h"
 #include "output/message.h"
 
 #define UNPACK(command)                 \
@@ -20,6 +23,8 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_BUILD] = "; 'lfstool mkimage' makes a volume",
     [FSIMG_ADVISE_CHOOSE_PARTITION] = "; choose one with --partition",
     [FSIMG_ADVISE_CHOOSE_START] = "; choose with --offset 0 or --partition",
+    [FSIMG_ADVISE_CHOOSE_VOLUME] =
+	"; look at each, and choose one with its --offset and --superblock",
     [FSIMG_ADVISE_NO_PARTITION] = "; leave out --partition",
     [FSIMG_ADVISE_SEARCH_PARTITION] = "; --partition looks for a backup in one, and 'lfstool info "
 				      "--scan' searches the whole disk",
@@ -126,8 +131,24 @@ with_advice(const char *message, struct fsimg_advice advice)
 	return out;
 }
 
+static void
+say_candidate(const char *name, const char *text, const char *sectors)
+{
+	char *rest, *word = shell_word(name);
+	uint64_t start = strtoull(sectors, &rest, 10);
+
+	say("%s: %s; to open it: lfstool info %s --offset %" PRIu64 " --superblock%s", name, text,
+	    word, start * 512, rest);
+	free(word);
+}
+
 void
 say_note(void *name, const char *text)
 {
-	say("%s: %s", (const char *)name, note_text(text).text);
+	struct fsimg_advice advice = fsimg_note_advice(text);
+
+	if (advice.code == FSIMG_ADVISE_OPEN_CANDIDATE)
+		say_candidate(name, text, advice.subject);
+	else
+		say("%s: %s", (const char *)name, note_text(text).text);
 }

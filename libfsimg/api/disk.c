@@ -1,3 +1,4 @@
+#include "image/former.h"
 #include "image/locate.h"
 #include "image/scan.h"
 #include "image/stack.h"
@@ -51,6 +52,8 @@ describe(struct device *image, const partition_list *table, const struct partiti
 	    .size_bytes = partition->size_bytes,
 	    .sector_bytes = partition->sector_bytes,
 	    .has_volume = stands && primary_at(image, partition->offset_bytes).has_magic,
+	    .is_cut_short = stands && !partition->is_container &&
+		!fits_within(partition->offset_bytes, partition->size_bytes, image->size_bytes),
 	};
 }
 
@@ -78,7 +81,25 @@ fsimg_scan(const char *path, const struct fsimg_open_options *options,
 {
 	struct disk disk;
 	bool ok = open_disk(&disk, path, options, err) &&
-	    scan_image(disk.image, &disk.options.listener, visit, context, err);
+	    scan_image(disk.image, WHOLE_IMAGE, &disk.options.listener, visit, context, err);
 
+	return close_disk(&disk, ok, err);
+}
+
+bool
+fsimg_find_former(const char *path, const struct fsimg_open_options *options, bool *is_found,
+    struct fsimg_error *err)
+{
+	struct disk disk;
+	struct device *dev = NULL;
+	uint64_t offset_bytes;
+	bool ok = open_disk(&disk, path, options, err);
+
+	*is_found = disk.options.former = false;
+	ok = ok &&
+	    (dev = locate_volume(disk.stack.reader, &disk.options, &offset_bytes, err)) != NULL &&
+	    former_shows_through(dev, &disk.options, is_found, err);
+
+	device_close_down_to(dev, disk.stack.reader);
 	return close_disk(&disk, ok, err);
 }

@@ -3,6 +3,9 @@
 #define APPLE_LABEL_AT (7 * KIB)
 #define OPENBSD_TIME_BITS 0x7ffff000 /* no system has flags here */
 #define MAX_METACKHASH 31
+#define SOLARIS_OKAY 0x7c269d38 /* the sum of its state and its time */
+
+enum { SPARC_STATE_AT = 1336, X86_STATE_AT = 132, SOLARIS_MASKS_AT = 1340 };
 
 /* From the weakest sign to the strongest. */
 enum {
@@ -11,7 +14,8 @@ enum {
 	OPENBSD_CHECK_TIME,
 	NETBSD_EXTENSIONS,
 	FREEBSD_OWN_PLACE,
-	APPLE_LABEL
+	APPLE_LABEL,
+	SOLARIS_LAYOUT
 };
 
 static unsigned
@@ -62,6 +66,24 @@ apple_signs(struct device *dev, const struct ffs_super_copy *copy, const struct 
 	return NO_SIGN;
 }
 
+/* BSD has the state at another byte, and the two wide masks four bytes earlier. */
+static unsigned
+solaris_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	enum byte_order order = copy->how.order;
+	uint32_t okay = SOLARIS_OKAY - (uint32_t)copy->sb.time;
+
+	(void)dev;
+	(void)shared;
+	if (copy->how.layout == FFS_OLD &&
+	    (get32(copy->raw + SPARC_STATE_AT, order) == okay ||
+		get32(copy->raw + X86_STATE_AT, order) == okay ||
+		(get64(copy->raw + SOLARIS_MASKS_AT, order) == copy->sb.bsize - 1 &&
+		    get64(copy->raw + SOLARIS_MASKS_AT + 8, order) == copy->sb.fsize - 1)))
+		return SOLARIS_LAYOUT;
+	return NO_SIGN;
+}
+
 const struct dialect ffs_dialects[DIALECT_COUNT] = {
     [DIALECT_NETBSD] = {.name = "netbsd",
 	.fields = &netbsd_super_record,
@@ -87,6 +109,12 @@ const struct dialect ffs_dialects[DIALECT_COUNT] = {
 	.dir_chunk_bytes = KIB,
 	.always_inlines_links = true,
 	.keeps_first_cluster_sum = true},
+    [DIALECT_SOLARIS] = {.name = "solaris",
+	.fields = &solaris_super_record,
+	.signs = solaris_signs,
+	.device_packing = DEVICES_NETBSD,
+	.dir_chunk_bytes = SECTOR_BYTES,
+	.is_read_only = true},
 };
 
 enum ffs_dialect

@@ -24,6 +24,7 @@ struct dialect {
 	bool keeps_first_cluster_sum; /* it is never used, so the rest let it overlap the map before
 				       */
 	bool has_wapbl, has_softdep_journal;
+	bool is_read_only; /* it has structures that a change would destroy */
 };
 
 extern const struct dialect ffs_dialects[DIALECT_COUNT];

@@ -8,8 +8,9 @@
 /* One copy of the superblock, as found on the disk. */
 struct ffs_super_copy {
 	uint64_t disk_offset;
-	const char *fault; /* NULL if its geometry is possible */
-	bool has_magic;    /* if not, only `raw` is filled in */
+	const char *fault;       /* NULL if its geometry is possible */
+	bool has_magic;          /* if not, only `raw` is filled in */
+	uint64_t dissent_offset; /* see struct evidence */
 	struct encoding how;
 	enum ffs_dialect dialect;
 	struct ffs_super sb;

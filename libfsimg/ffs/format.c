@@ -4,6 +4,7 @@
 #include "ffs/check/check.h"
 #include "ffs/clean/defrag.h"
 #include "ffs/dump/dump.h"
+#include "ffs/identity.h"
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
@@ -129,12 +130,16 @@ const struct format ffs_format = {
     .reach_state = reach_state,
     .infer = infer,
     .salvage = salvage,
+    .is_writable = ffs_is_writable,
+
     .begin_change = begin_change,
     .make_mark = ffs_make_mark,
+
     .roll_forward = roll_forward,
     .has_softdep_journal = has_softdep_journal,
     .can_clean = can_clean,
     .clean = clean,
+    .identity = &ffs_identity_ops,
     .check = &ffs_check_ops,
     .dump = &ffs_dump_ops,
     .build = &ffs_target_ops,

@@ -139,10 +139,14 @@ static const struct field openbsd_fields[] = {
 static const struct field apple_fields[] = {
 	FLAGS(flags,            plain_flags, U8(211),   U32(1312), U32(1312)),
 };
+static const struct field solaris_fields[] = {
+	FIELD(flags,            HEX,      U8(211),   U8(211),   U8(211)),
+};
 const struct record netbsd_super_record = SUPER_RECORD(netbsd_fields);
 const struct record freebsd_super_record = SUPER_RECORD(freebsd_fields);
 const struct record openbsd_super_record = SUPER_RECORD(openbsd_fields);
 const struct record apple_super_record = SUPER_RECORD(apple_fields);
+const struct record solaris_super_record = SUPER_RECORD(solaris_fields);
 #undef HOST
 
 #define HOST struct group_header

@@ -102,12 +102,19 @@ struct group_header {
 };
 
 /* Which system's meaning the shared bytes of the superblock have. NetBSD also stands for none. */
-enum ffs_dialect { DIALECT_NETBSD, DIALECT_FREEBSD, DIALECT_OPENBSD, DIALECT_APPLE, DIALECT_COUNT };
+enum ffs_dialect {
+	DIALECT_NETBSD,
+	DIALECT_FREEBSD,
+	DIALECT_OPENBSD,
+	DIALECT_APPLE,
+	DIALECT_SOLARIS,
+	DIALECT_COUNT
+};
 
 /* A superblock is the common record, and then its dialect's. */
 extern const struct record ffs_super_record;
 extern const struct record netbsd_super_record, freebsd_super_record, openbsd_super_record,
-    apple_super_record;
+    apple_super_record, solaris_super_record;
 
 extern const struct record group_header_record;
 extern const struct record ffs_counts_record; /* an entry of the summary area; layout 0 */

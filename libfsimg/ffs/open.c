@@ -76,6 +76,25 @@ find_superblock(struct device *dev, const struct fsimg_open_options *options,
 		super->fault);
 }
 
+/* A backup with a check hash proves its dialect, and those of its fields that never change. */
+static void
+inherit_dialect(struct ffs *fs, const struct ffs_super_copy *primary)
+{
+	const struct ffs_super *backup = &fs->origin.sb;
+	bool is_proven = ffs_has_hash(backup, CK_SUPERBLOCK) && ffs_super_hash_holds(&fs->origin);
+	struct ffs_super *sb = &fs->sb;
+
+	if (!is_proven && !ffs_dialects[fs->dialect].is_read_only)
+		fs->dialect = primary->dialect;
+	record_decode(ffs_dialects[fs->dialect].fields, fs->how, primary->raw, sb);
+	if (!is_proven)
+		return;
+	sb->providersize = backup->providersize;
+	sb->metaspace = backup->metaspace;
+	sb->sblockactualloc = backup->sblockactualloc;
+	sb->metackhash = backup->metackhash;
+}
+
 /*
  * A backup knows nothing of what has happened since the volume was made, such as a journal that
  * awaits replay. A primary that has lost no more than its geometry still does.
@@ -88,8 +107,9 @@ inherit_state(struct ffs *fs)
 
 	ffs_super_read(fs->vol.uncached, fs->primary_offset, &primary);
 	if (primary.fault == NULL && primary.how.layout == fs->how.layout &&
-	    ffs_super_disagreement(&primary, &fs->origin) == NULL) {
-		/* The backup was asked for, and there is nothing wrong with the primary. */
+	    ffs_super_disagreement(&primary, &fs->origin) == NULL &&
+	    ffs_super_hash_holds(&primary)) { /* The backup was asked for, and there is nothing
+						 wrong with the primary. */
 		fs->primary_fault = NULL;
 		fs->dialect = primary.dialect;
 		*sb = primary.sb;
@@ -98,12 +118,14 @@ inherit_state(struct ffs *fs)
 	}
 	if (primary.fault != NULL)
 		fs->primary_fault = primary.fault;
+	else if (ffs_super_disagreement(&primary, &fs->origin) == NULL &&
+	    !ffs_super_hash_holds(&primary))
+		fs->primary_fault = WRONG_HASH;
 	if (!primary.has_magic || primary.how.layout != fs->how.layout ||
 	    primary.how.order != fs->how.order || primary.sb.sblockloc != sb->sblockloc ||
 	    memcmp(primary.sb.id, sb->id, sizeof(sb->id)) != 0)
 		return;
-	fs->dialect = primary.dialect;
-	record_decode(ffs_dialects[fs->dialect].fields, fs->how, primary.raw, sb);
+	inherit_dialect(fs, &primary);
 	sb->time = primary.sb.time;
 	sb->clean = primary.sb.clean;
 	sb->cstotal = primary.sb.cstotal;

@@ -193,7 +193,7 @@ ffs_backup_read(
 	    (field = ffs_super_inconsistency(copy)) != NULL)
 		error_set(err, FSIMG_DAMAGED, "its field %s is wrong", field);
 	else if (!ffs_super_hash_holds(copy))
-		error_set(err, FSIMG_DAMAGED, "it does not match its check hash");
+		error_set(err, FSIMG_DAMAGED, WRONG_HASH);
 	else
 		return true;
 	return fail_within(

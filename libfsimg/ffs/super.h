@@ -5,6 +5,7 @@
 #include "ffs/ffs.h"
 
 #define OUTVOTED "its geometry is not that of the backups"
+#define WRONG_HASH "it does not match its check hash"
 
 /* Whether these FFS_SUPER_BYTES have a magic number, and if so how to decode them. */
 bool ffs_super_recognise(const uint8_t *raw, struct encoding *how);

@@ -1,10 +1,13 @@
 /* Choosing the superblock: the primary, or a backup that has to be searched for. */
+#include "ffs/identity.h"
 #include "ffs/super.h"
 
 #define SEARCH_LIMIT_BYTES (256 * MIB) /* of data, so that a wrong file is refused quickly */
 #define FIRST_BACKUP_BYTES (512 * KIB) /* the backup in group 0 is always within this */
 #define SCAN_BYTES (64 * KIB)
 #define RECOVERY_GROUPS 16 /* that are tried */
+#define CONFIRMED_POINTS 8 /* for a copy that another agrees with */
+#define CANDIDATES_MOST 256
 
 /* FreeBSD's recovery block: five words just below the UFS2 superblock. */
 enum {
@@ -64,7 +67,17 @@ is_backup_at(struct device *dev, uint64_t disk_offset, struct ffs_super_copy *co
 
 	uint64_t group = disk_offset / copy->sb.fsize / copy->sb.fpg;
 
-	return group < copy->sb.ncg && group_super_offset(&copy->sb, group) == disk_offset;
+	return group < copy->sb.ncg && group_super_offset(&copy->sb, group) == disk_offset &&
+	    !ffs_super_is_displaced(dev, copy);
+}
+
+static bool
+agrees_at(struct device *dev, uint64_t disk_offset, const struct ffs_super_copy *copy)
+{
+	struct ffs_super_copy other;
+
+	ffs_super_read(dev, disk_offset, &other);
+	return other.fault == NULL && ffs_super_disagreement(copy, &other) == NULL;
 }
 
 /* Whether another copy, where this one expects it, has the same geometry. */
@@ -72,57 +85,91 @@ static bool
 is_confirmed(struct device *dev, const struct ffs_super_copy *copy)
 {
 	const uint64_t groups[] = {0, 1, 2, copy->sb.ncg - 1};
-	struct ffs_super_copy other;
 
 	for (size_t i = 0; i < COUNT_OF(groups); i++) {
 		uint64_t at = group_super_offset(&copy->sb, groups[i]);
 
-		if (groups[i] < copy->sb.ncg && at != copy->disk_offset &&
-		    is_backup_at(dev, at, &other) && ffs_super_disagreement(copy, &other) == NULL)
+		if (groups[i] < copy->sb.ncg && at != copy->disk_offset && agrees_at(dev, at, copy))
 			return true;
 	}
 	return false;
 }
 
-static bool
-recover_backup(struct device *dev, struct ffs_super_copy *copy)
+static unsigned
+score_of(struct device *dev, const struct ffs_super_copy *copy)
+{
+	return ffs_super_score(dev, copy) + CONFIRMED_POINTS * is_confirmed(dev, copy);
+}
+
+/* The best backup so far. */
+struct search {
+	struct device *dev;
+	struct ffs_super_copy best;
+	unsigned score, tried;
+	bool is_over;
+};
+
+/* A backup that a group and another backup bear out is as good as any. */
+static void
+consider(struct search *search, uint64_t disk_offset)
+{
+	struct ffs_super_copy copy;
+
+	if (search->is_over || !is_backup_at(search->dev, disk_offset, &copy))
+		return;
+
+	unsigned score = score_of(search->dev, &copy);
+
+	if (search->tried++ == 0 || score > search->score) {
+		search->best = copy;
+		search->score = score;
+	}
+	search->is_over = search->tried == CANDIDATES_MOST ||
+	    (score >= GROUP_POINTS && ffs_super_hash_holds(&copy) &&
+		(copy.sb.ncg == 1 || is_confirmed(search->dev, &copy)));
+}
+
+/* Even a damaged copy may still know where the backups are. */
+static void
+follow(struct search *search, const struct ffs_super *sb)
+{
+	const uint64_t places[] = {
+	    group_super_offset(sb, 0), group_super_offset(sb, 1), group_super_offset(sb, 2)};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		consider(search, places[i]);
+}
+
+static void
+follow_recovery_block(struct search *search)
 {
 	uint8_t raw[4 * RECOVERY_WORDS];
 	uint64_t word[RECOVERY_WORDS];
 	struct fsimg_error ignored;
 
-	if (!device_read(dev, raw, sizeof(raw), UFS2_SUPER_AT - sizeof(raw), &ignored))
-		return false;
+	if (search->is_over ||
+	    !device_read(search->dev, raw, sizeof(raw), UFS2_SUPER_AT - sizeof(raw), &ignored))
+		return;
 	for (size_t i = 0; i < RECOVERY_WORDS; i++)
 		word[i] = get32(raw + 4 * i, get32(raw, BIG) == UFS2_MAGIC ? BIG : LITTLE);
 	if (word[RECOVERY_MAGIC] != UFS2_MAGIC ||
 	    word[RECOVERY_FSBTODB] > log2_u64(MAX_BLOCK_BYTES))
-		return false;
+		return;
 	for (uint64_t group = 0; group < min_u64(word[RECOVERY_NCG], RECOVERY_GROUPS); group++) {
 		uint64_t addr = group * word[RECOVERY_FPG] + word[RECOVERY_SBLKNO];
 
-		if (is_backup_at(
-			dev, mul_capped(addr << word[RECOVERY_FSBTODB], SECTOR_BYTES), copy))
-			return true;
+		consider(search, mul_capped(addr << word[RECOVERY_FSBTODB], SECTOR_BYTES));
 	}
-	return false;
 }
 
-/* Even a damaged primary may still know where the backups are. */
-static bool
-follow_primary(struct device *dev, const struct ffs_super *sb, struct ffs_super_copy *copy)
+static void
+scan_for_backup(struct search *search, uint64_t limit_bytes)
 {
-	return is_backup_at(dev, group_super_offset(sb, 0), copy) ||
-	    is_backup_at(dev, group_super_offset(sb, 1), copy);
-}
-
-static bool
-scan_for_backup(struct device *dev, uint64_t limit_bytes, struct ffs_super_copy *copy)
-{
+	struct device *dev = search->dev;
 	uint8_t buffer[SCAN_BYTES + FFS_SUPER_BYTES];
 	uint64_t at = 0;
 
-	for (uint64_t seen = 0; seen < limit_bytes && at < dev->size_bytes;
+	for (uint64_t seen = 0; !search->is_over && seen < limit_bytes && at < dev->size_bytes;
 	     seen += SCAN_BYTES, at += SCAN_BYTES) {
 		at = device_next_data(dev, at) / SECTOR_BYTES * SECTOR_BYTES;
 
@@ -133,76 +180,69 @@ scan_for_backup(struct device *dev, uint64_t limit_bytes, struct ffs_super_copy 
 		if (!device_read(dev, buffer, length, at, &ignored))
 			continue;
 		for (uint64_t i = 0; i + FFS_SUPER_BYTES <= length; i += SECTOR_BYTES) {
-			if (ffs_super_recognise(buffer + i, &how) &&
-			    is_backup_at(dev, at + i, copy))
-				return true;
+			if (ffs_super_recognise(buffer + i, &how))
+				consider(search, at + i);
 		}
 	}
-	return false;
+	if (search->tried > 0)
+		follow(search, &search->best.sb);
 }
 
-/* The groups show a resize that left the backups behind. */
 static bool
-last_group_agrees(struct device *dev, const struct ffs_super_copy *copy)
+puts_files_elsewhere(const struct ffs_super *a, const struct ffs_super *b)
 {
-	uint64_t last = copy->sb.ncg - 1;
-	uint8_t raw[SECTOR_BYTES];
-	struct group_header head;
-	struct fsimg_error ignored;
-
-	if (!device_read(dev, raw, sizeof(raw), group_header_offset(&copy->sb, last), &ignored))
-		return false;
-	record_decode(
-	    &group_header_record, (struct encoding){GROUP_DYNAMIC, copy->how.order}, raw, &head);
-	return head.magic == GROUP_MAGIC && head.cgx == last &&
-	    head.ndblk == group_frags(&copy->sb, last);
+	return a->bsize != b->bsize || a->fsize != b->fsize || a->size != b->size ||
+	    a->fpg != b->fpg || a->ipg != b->ipg || a->iblkno != b->iblkno ||
+	    a->dblkno != b->dblkno || a->csaddr != b->csaddr;
 }
 
-/* Damage can leave a geometry that is possible, and yet not the volume's. */
-static bool
-is_outvoted(struct device *dev, const struct ffs_super_copy *primary, struct ffs_super_copy *backup)
+/*
+ * Damage can leave a geometry that is possible, and yet not the volume's. But backups may also be
+ * left from before a resize, or from another volume, and then the groups side with the primary.
+ */
+static const char *
+why_outvoted(struct ffs_super_copy *primary, struct search *search)
 {
-	if (is_confirmed(dev, primary) || !scan_for_backup(dev, FIRST_BACKUP_BYTES, backup) ||
-	    memcmp(primary->sb.id, backup->sb.id, sizeof(primary->sb.id)) != 0 ||
-	    ffs_super_disagreement(primary, backup) == NULL)
-		return false;
-	if (primary->sb.size != backup->sb.size && last_group_agrees(dev, primary))
-		return false;
-	return is_confirmed(dev, backup) || ffs_super_inconsistency(primary) != NULL ||
-	    !ffs_super_hash_holds(primary);
-}
+	const struct ffs_super_copy *backup = &search->best;
+	bool hash_holds = ffs_super_hash_holds(primary);
 
-/* The first backup found may itself be damaged; the next one, if others agree with it, is not. */
-static void
-prefer_confirmed(struct device *dev, struct ffs_super_copy *backup)
-{
-	struct ffs_super_copy next;
+	if (hash_holds && is_confirmed(search->dev, primary))
+		return NULL;
+	follow(search, &primary->sb);
+	scan_for_backup(search, FIRST_BACKUP_BYTES);
+	if (search->tried == 0)
+		return NULL;
+	if (ffs_super_disagreement(primary, backup) == NULL)
+		return !hash_holds && ffs_super_hash_holds(backup) ? WRONG_HASH : NULL;
 
-	if (!is_confirmed(dev, backup) &&
-	    is_backup_at(dev, group_super_offset(&backup->sb, 1), &next) &&
-	    is_confirmed(dev, &next))
-		*backup = next;
+	unsigned score = score_of(search->dev, primary);
+	bool is_same_volume = memcmp(primary->sb.id, backup->sb.id, sizeof(primary->sb.id)) == 0;
+
+	if (search->score > score + (is_same_volume ? 0 : GROUP_POINTS))
+		return OUTVOTED;
+	if (search->score == score && puts_files_elsewhere(&primary->sb, &backup->sb))
+		primary->dissent_offset = backup->disk_offset;
+	return NULL;
 }
 
 bool
 ffs_super_find(struct device *dev, struct ffs_super_copy *copy, const char **primary_fault,
     struct fsimg_error *err)
 {
-	struct ffs_super_copy backup;
+	struct search search = {.dev = dev};
 
 	ffs_primary_read(dev, copy);
-	*primary_fault = copy->fault;
-	if (copy->fault == NULL) {
-		if (is_outvoted(dev, copy, &backup)) {
-			*primary_fault = OUTVOTED;
-			*copy = backup;
-		}
+	*primary_fault = copy->fault != NULL ? copy->fault : why_outvoted(copy, &search);
+	if (*primary_fault == NULL)
 		return true;
+	if (copy->fault != NULL) {
+		if (copy->has_magic)
+			follow(&search, &copy->sb);
+		follow_recovery_block(&search);
+		scan_for_backup(&search, SEARCH_LIMIT_BYTES);
 	}
-	if ((copy->has_magic && follow_primary(dev, &copy->sb, &backup)) ||
-	    recover_backup(dev, &backup) || scan_for_backup(dev, SEARCH_LIMIT_BYTES, &backup)) {
-		prefer_confirmed(dev, &backup);
-		*copy = backup;
+	if (search.tried > 0) {
+		*copy = search.best;
 		return true;
 	}
 	if (!copy->has_magic)

@@ -12,24 +12,49 @@ format_table(enum fsimg_format format)
 	return fsimg_is_lfs(format) ? &lfs_format : &ffs_format;
 }
 
-struct volume *
-volume_open(struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err)
+/* With no primary superblock, each format searches for its backups, or tries the chosen one. */
+static struct volume *
+open_any(struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err)
 {
-	for (const struct format *const *kind = formats; *kind != NULL; kind++) {
-		if ((*kind)->probe(dev))
-			return (*kind)->open(dev, options, err);
-	}
-
-	/* With no primary superblock, each format searches for its backups. */
 	for (const struct format *const *kind = formats; *kind != NULL; kind++) {
 		struct volume *vol = (*kind)->open(dev, options, err);
 
 		if (vol != NULL || err->code != FSIMG_NOT_A_VOLUME)
 			return vol;
 	}
-	if (options->superblock_sector == 0)
-		explain_no_volume(dev, err);
 	return NULL;
+}
+
+struct volume *
+volume_open(struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err)
+{
+	bool is_chosen = options->superblock_sector != 0;
+
+	for (const struct format *const *kind = formats; !is_chosen && *kind != NULL; kind++) {
+		if ((*kind)->probe(dev))
+			return (*kind)->open(dev, options, err);
+	}
+
+	struct volume *vol = open_any(dev, options, err);
+
+	if (vol != NULL)
+		vol->is_chosen = is_chosen;
+	else if (err->code == FSIMG_NOT_A_VOLUME && is_chosen)
+		error_set(err, FSIMG_NOT_A_VOLUME,
+		    "the superblock at sector %" PRIu64
+		    " is unusable: no LFS or FFS magic number can be read there",
+		    options->superblock_sector);
+	else if (err->code == FSIMG_NOT_A_VOLUME)
+		explain_no_volume(dev, &options->listener, err);
+	return vol;
+}
+
+struct volume *
+volume_peek(struct device *dev, uint64_t superblock_sector, struct fsimg_error *err)
+{
+	return volume_open(dev,
+	    &(struct fsimg_open_options){.superblock_sector = superblock_sector, .tolerant = true},
+	    err);
 }
 
 struct volume *

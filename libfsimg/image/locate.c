@@ -6,6 +6,9 @@
 
 #include "base/arith.h"
 #include "disk/foreign.h"
+#include "image/candidates.h"
+#include "image/former.h"
+#include "image/scan.h"
 #include "image/survey.h"
 #include "io/device/rescue_map.h"
 
@@ -15,7 +18,6 @@
 #include <strings.h>
 
 #define ZEROS_LIMIT_BYTES (64 * MIB)
-#define WHOLE_IMAGE ((struct fsimg_range){0, UINT64_MAX})
 
 /* Some of the partitions, and their names for a message. */
 struct choice {
@@ -210,20 +212,36 @@ locate_readable(
 	    : rescue_map_open(image, options->unread, options->unread_count, err);
 }
 
-struct device *
-locate_volume(struct device *image, const struct fsimg_open_options *options,
+static struct device *
+locate(struct device *image, const struct fsimg_open_options *options, bool with_overlay,
     uint64_t *offset_bytes, struct fsimg_error *err)
 {
-	struct device *readable = locate_readable(image, options, err), *window = NULL;
+	struct device *readable = locate_readable(image, options, err), *window = NULL, *top = NULL;
 	struct fsimg_range range;
 
 	if (readable != NULL && choose(readable, options, &range, err)) {
 		*offset_bytes = range.offset;
 		window = window_open(readable, range.offset, range.length, err);
 	}
-	if (window == NULL)
-		device_close_down_to(readable, image);
-	return window;
+	if (window != NULL)
+		top = with_overlay ? overlay_uncovering(window, options, err) : window;
+	if (top == NULL)
+		device_close_down_to(window != NULL ? window : readable, image);
+	return top;
+}
+
+struct device *
+locate_volume(struct device *image, const struct fsimg_open_options *options,
+    uint64_t *offset_bytes, struct fsimg_error *err)
+{
+	return locate(image, options, options->former, offset_bytes, err);
+}
+
+struct device *
+locate_for_change(struct device *image, const struct fsimg_open_options *options,
+    uint64_t *offset_bytes, struct fsimg_error *err)
+{
+	return locate(image, options, true, offset_bytes, err);
 }
 
 static bool
@@ -244,7 +262,8 @@ is_all_zeros(struct device *dev)
 }
 
 void
-explain_no_volume(struct device *dev, struct fsimg_error *err)
+explain_no_volume(
+    struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err)
 {
 	if (dev->size_bytes == 0)
 		error_set_advising(
@@ -252,7 +271,7 @@ explain_no_volume(struct device *dev, struct fsimg_error *err)
 	else if (is_all_zeros(dev))
 		error_set_advising(
 		    err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_BUILD, "it holds nothing but zeros");
-	else if (refuse_foreign(dev, err))
+	else if (refuse_foreign(dev, err) && name_volumes_within(dev, listener, err))
 		error_set_advising(err, FSIMG_NOT_A_VOLUME, FSIMG_ADVISE_SCAN_OR_SALVAGE,
 		    "no LFS or FFS superblock was found");
 }

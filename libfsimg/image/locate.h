@@ -14,7 +14,12 @@ struct device *locate_readable(
 struct device *locate_volume(struct device *image, const struct fsimg_open_options *options,
     uint64_t *offset_bytes, struct fsimg_error *err);
 
+/* The same with an overlay on top, which may hold writes already: see image/former.h. */
+struct device *locate_for_change(struct device *image, const struct fsimg_open_options *options,
+    uint64_t *offset_bytes, struct fsimg_error *err);
+
 /* The error for a device on which the search for a superblock found none. */
-void explain_no_volume(struct device *dev, struct fsimg_error *err);
+void explain_no_volume(
+    struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err);
 
 #endif

@@ -50,8 +50,10 @@ announce(struct scan *scan, struct fsimg_sighting *sighting, uint64_t id, struct
 
 		sighting->overlaps |= seen.range.offset < other.offset + other.length &&
 		    other.offset < seen.range.offset + seen.range.length;
+		sighting->is_covered |= other.offset == seen.range.offset;
 	}
-	sighting->has_primary = primary.is_sound && primary.format == sighting->format;
+	sighting->has_primary =
+	    primary.is_sound && primary.format == sighting->format && !sighting->is_covered;
 	return vector_push(&scan->seen, seen, err) && scan->visit(scan->context, sighting, err);
 }
 
@@ -68,6 +70,8 @@ scan_buffer(struct scan *scan, const uint8_t *buffer, uint64_t length, uint64_t 
 			    is_known(scan, offset + i, found.id))
 				continue;
 			found.seen.last_mount = found.last_mount;
+			found.seen.superblock_sector =
+			    (offset + i - found.seen.offset_bytes) / SECTOR_BYTES;
 			if (!announce(scan, &found.seen, found.id, err))
 				return false;
 		}
@@ -95,20 +99,20 @@ read_what_there_is(struct scan *scan, uint8_t *buffer, uint64_t offset)
 }
 
 bool
-scan_image(struct device *image, const struct fsimg_listener *listener,
+scan_image(struct device *image, struct fsimg_range range, const struct fsimg_listener *listener,
     fsimg_sighting_visitor *visit, void *context, struct fsimg_error *err)
 {
 	struct scan scan = {.image = image, .visit = visit, .context = context};
 	uint8_t *buffer = allocate(1, BUFFER_BYTES + SIGHTING_BYTES, err);
+	uint64_t end = min_u64(add_capped(range.offset, range.length), image->size_bytes);
 	bool ok = buffer != NULL;
 
-	for (uint64_t at = 0; ok && (at = device_next_data(image, at)) < image->size_bytes;
+	for (uint64_t at = range.offset; ok && at < end && (at = device_next_data(image, at)) < end;
 	     at += BUFFER_BYTES) {
 		at -= at % SECTOR_BYTES;
 		read_what_there_is(&scan, buffer, at);
-		ok = progress_bytes(listener, "scanning", at, image->size_bytes, err) &&
-		    scan_buffer(
-			&scan, buffer, min_u64(BUFFER_BYTES, image->size_bytes - at), at, err);
+		ok = progress_bytes(listener, "scanning", at, end, err) &&
+		    scan_buffer(&scan, buffer, min_u64(BUFFER_BYTES, end - at), at, err);
 	}
 	free(buffer);
 	free(scan.seen.items);

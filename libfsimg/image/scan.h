@@ -5,8 +5,11 @@
 
 #include <fsimg/disk.h>
 
-/* As fsimg_scan. */
-bool scan_image(struct device *image, const struct fsimg_listener *listener,
-    fsimg_sighting_visitor *visit, void *context, struct fsimg_error *err);
+#define WHOLE_IMAGE ((struct fsimg_range){0, UINT64_MAX})
+
+/* As fsimg_scan, for the superblocks in a stretch of the image. */
+bool scan_image(struct device *image, struct fsimg_range range,
+    const struct fsimg_listener *listener, fsimg_sighting_visitor *visit, void *context,
+    struct fsimg_error *err);
 
 #endif

@@ -7,6 +7,7 @@
 #include "lfs/dump/dump.h"
 #include "lfs/history/inode_history.h"
 #include "lfs/history/versions.h"
+#include "lfs/identity.h"
 #include "lfs/log/replay.h"
 #include "lfs/recover/infer.h"
 #include "lfs/recover/overwritten.h"
@@ -126,6 +127,7 @@ const struct format lfs_format = {
     .has_room = lfs_volume_has_room,
     .may_use_reserve = lfs_may_use_reserve,
     .segments_wanted = lfs_segments_wanted,
+    .identity = &lfs_identity_ops,
     .check = &lfs_check_ops,
     .dump = &lfs_dump_ops,
     .build = &lfs_target_ops,

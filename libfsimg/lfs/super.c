@@ -1,5 +1,8 @@
 #include "lfs/super.h"
 
+#include "lfs/identity.h"
+#include "lfs/recover/sighting.h"
+
 #define CHECKSUM_AT (LFS_SUPER_BYTES - 4)
 #define SEARCH_LIMIT_BYTES (256 * MIB) /* of data, so that a wrong file is refused quickly */
 
@@ -108,6 +111,22 @@ lfs_super_encode(const struct lfs_super *sb, struct encoding how, uint8_t raw[LF
 	put32(raw + CHECKSUM_AT, how.order, lfs_checksum(raw, CHECKSUM_AT, how.order));
 }
 
+/* Backups are evenly spaced, so a volume that starts further in may have some in place too. */
+static bool
+is_displaced(struct device *dev, const struct lfs_super_copy *copy)
+{
+	struct lfs fs = {.sb = copy->sb, .how = copy->how};
+	struct sighting found;
+
+	lfs_set_geometry(&fs);
+	if (lfs_log_is_in_place(dev, &fs) || !lfs_sight(dev, copy->raw, copy->disk_offset, &found))
+		return false;
+
+	struct window other = window_onto(dev, found.seen.offset_bytes, UINT64_MAX);
+
+	return lfs_log_is_in_place(&other.dev, &fs);
+}
+
 /* A backup lists its own place, which tells it from the superblock of an image stored as a file. */
 static bool
 is_backup_at(struct device *dev, uint64_t disk_offset, struct lfs_super_copy *copy)
@@ -117,7 +136,7 @@ is_backup_at(struct device *dev, uint64_t disk_offset, struct lfs_super_copy *co
 		uint64_t unit = copy->how.layout == LFS_V1 ? SECTOR_BYTES : copy->sb.fsize;
 
 		if (copy->sb.sboffs[i] != 0 && mul_capped(copy->sb.sboffs[i], unit) == disk_offset)
-			return true;
+			return !is_displaced(dev, copy);
 	}
 	return false;
 }

@@ -118,6 +118,7 @@ struct format {
 	bool (*may_use_reserve)(struct volume *vol);     /* for a change that also frees space */
 	uint64_t (*segments_wanted)(struct volume *vol); /* so that the next changes fit too */
 
+	const struct identity_ops *identity;
 	const struct check_ops *check;
 	const struct dump_ops *dump;
 	const struct target_ops *build;

@@ -113,6 +113,8 @@ struct volume {
 	bool from_backup;
 	bool outdated;
 
+	bool is_chosen; /* its superblock was asked for, so no other copy outvotes it */
+
 	/* Zeros that run on from a wiped superblock, up to here, are no file's content. */
 	uint64_t wiped_bytes;
 	/* Something else may have gone over the volume's start, as far as this. */

@@ -88,9 +88,12 @@ ffs_check_primary(struct check *check)
 	check_snapshot_list(check, fs);
 	ffs_super_read(fs->vol.uncached, fs->primary_offset, &primary);
 	if (fs->primary_fault != NULL || primary.fault != NULL) {
-		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_SUPER_PRIMARY)},
-		    "the primary superblock is unusable: %s",
-		    primary.fault != NULL ? primary.fault : fs->primary_fault);
+		const char *fault = primary.fault != NULL ? primary.fault : fs->primary_fault;
+		struct finding finding = {
+		    .problem = FFS_PROBLEM(
+			strcmp(fault, WRONG_HASH) == 0 ? FFS_SUPER_HASH : FFS_SUPER_PRIMARY)};
+
+		check_report(check, finding, "the primary superblock is unusable: %s", fault);
 		return;
 	}
 
@@ -110,7 +113,8 @@ ffs_fix_primary(struct check *check, struct finding *finding, struct fsimg_error
 {
 	struct ffs *fs = ffs_check_of(check)->on_disk;
 
-	(void)finding;
+	if (fs->primary_fault != NULL)
+		finding->action = "restore it from a backup";
 	correct_settings(fs, &fs->sb);
 	return ffs_primary_write(fs, err);
 }

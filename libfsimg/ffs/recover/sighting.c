@@ -1,5 +1,6 @@
 #include "ffs/recover/sighting.h"
 
+#include "base/hash.h"
 #include "disk/table.h"
 #include "ffs/super.h"
 
@@ -67,7 +68,8 @@ ffs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting
 	struct ffs fs = {.sb = copy.sb, .how = copy.how, .dialect = copy.dialect};
 
 	ffs_set_geometry(&fs);
-	*found = (struct sighting){.id = copy.sb.id[0] << 32 ^ copy.sb.id[1] ^ copy.sb.size};
+	*found = (struct sighting){.id = split_mix(copy.sb.id[0] << 32 ^ copy.sb.id[1]) ^
+		split_mix(copy.sb.size) ^ split_mix(copy.sb.fpg << 32 ^ copy.sb.ipg)};
 	found->seen = (struct fsimg_sighting){.size_bytes = fs.vol.size_bytes,
 	    .format = fs.vol.format,
 	    .big_endian = copy.how.order == BIG,

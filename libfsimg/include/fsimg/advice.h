@@ -45,6 +45,9 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_EXPORT_OUTDATED, /* take the state that can be reached */
 	FSIMG_ADVISE_EXPORT,          /* an archive keeps what the host cannot */
 	FSIMG_ADVISE_EXTRACT,         /* a directory of the host keeps holes */
+	FSIMG_ADVISE_CHOOSE_VOLUME,   /* by its superblock; notes have named the candidates */
+	FSIMG_ADVISE_OPEN_CANDIDATE,  /* the subject has its start and its superblock, in sectors:
+					 "2048 128" */
 };
 
 struct fsimg_advice {

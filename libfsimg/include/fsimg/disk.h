@@ -1,5 +1,5 @@
 /*
- * Whole disks. Of the open options, these use the listener and the unread ranges. What a visitor is
+ * Whole disks. Of the open options, all use the listener and the unread ranges. What a visitor is
  * given is valid until it returns; later releases append members.
  */
 #ifndef FSIMG_DISK_H
@@ -17,7 +17,9 @@ struct fsimg_partition {
 	uint64_t offset_bytes;
 	uint64_t size_bytes;
 	uint64_t sector_bytes;
-	bool has_volume; /* true for just one of the partitions that begin at a volume */
+	bool has_volume;   /* true for just one of the partitions that begin at a volume */
+	bool is_cut_short; /* the image ends before it does; true for just one of those that begin
+			      together */
 };
 
 typedef bool fsimg_partition_visitor(
@@ -37,6 +39,8 @@ struct fsimg_sighting {
 	    overlaps; /* an earlier one: it may be an image in a file, or one of them is outdated */
 	int64_t time;
 	const char *last_mount;
+	uint64_t superblock_sector; /* of the copy that was seen, for the open options */
+	bool is_covered; /* an earlier one starts at the same byte, so it opens only by that copy */
 };
 
 typedef bool fsimg_sighting_visitor(
@@ -45,5 +49,12 @@ typedef bool fsimg_sighting_visitor(
 /* Reads the whole image in search of superblocks, heeding no table, and visits each volume once. */
 FSIMG_API bool fsimg_scan(const char *path, const struct fsimg_open_options *options,
     fsimg_sighting_visitor *visit, void *context, struct fsimg_error *err);
+
+/*
+ * Whether an earlier volume shows through the one that the options choose: see `former` in those.
+ * This is a quick look, so opening the former volume may succeed where it finds nothing.
+ */
+FSIMG_API bool fsimg_find_former(const char *path, const struct fsimg_open_options *options,
+    bool *is_found, struct fsimg_error *err);
 
 #endif

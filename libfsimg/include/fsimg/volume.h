@@ -60,6 +60,9 @@ struct fsimg_open_options {
 	struct fsimg_image *image; /* in place of the path */
 
 	enum fsimg_os os; /* FFS: overrules the guess */
+
+	/* The volume that was there before this one was made. It needs salvage, or a repair. */
+	bool former;
 };
 
 /* The library owns this; later releases append members. */

@@ -96,6 +96,9 @@ struct window {
 
 struct window window_onto(struct device *below, uint64_t offset, uint64_t size_bytes);
 
+/* Where the topmost window of a stack starts; 0 if there is none. */
+uint64_t window_origin(const struct device *top);
+
 /* Keeps what was read, for the small and repeated reads of metadata. Writes go through. */
 struct device *cache_open(struct device *below, struct fsimg_error *err);
 

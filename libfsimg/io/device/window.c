@@ -57,3 +57,11 @@ window_open(struct device *below, uint64_t offset, uint64_t size_bytes, struct f
 	*window = window_onto(below, offset, size_bytes);
 	return &window->dev;
 }
+
+uint64_t
+window_origin(const struct device *top)
+{
+	while (top != NULL && top->ops->read != window_read)
+		top = top->below;
+	return top == NULL ? 0 : start_of(top);
+}

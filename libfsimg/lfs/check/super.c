@@ -1,7 +1,7 @@
-/* The superblocks, and the head of the log that they record. */
+/* The superblocks. */
 #include "lfs/super.h"
 #include "lfs/check/check.h"
-#include "lfs/log/replay.h"
+#include "lfs/identity.h"
 #include "ufs/blockmap.h"
 
 #define MAX_MINFREE 99
@@ -87,6 +87,13 @@ same_geometry(const struct lfs_super *a, const struct lfs_super *b)
 	    a->segtabsz == b->segtabsz && memcmp(a->sboffs, b->sboffs, sizeof(a->sboffs)) == 0;
 }
 
+/* The log shows whether it is only the ident in use that is wrong. */
+static bool
+is_of_another_volume(const struct lfs *fs, const struct lfs_super_copy *copy)
+{
+	return copy->sb.ident != fs->sb.ident && lfs_log_bears_ident(fs->vol.uncached, fs);
+}
+
 /* The checksum is weak, so a sound-looking copy can be wrong. It takes two others to show that. */
 static bool
 is_outvoted(struct check *check)
@@ -96,7 +103,8 @@ is_outvoted(struct check *check)
 
 	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++) {
 		lfs_super_read(fs->vol.uncached, addr_offset(&fs->vol, fs->sb.sboffs[i]), &first);
-		if (first.fault != NULL || first.disk_offset == fs->origin.disk_offset)
+		if (first.fault != NULL || first.disk_offset == fs->origin.disk_offset ||
+		    is_of_another_volume(fs, &first))
 			continue;
 		if (same_geometry(&first.sb, &fs->sb))
 			return false;
@@ -153,7 +161,7 @@ lfs_check_superblocks(struct check *check)
 	bool is_checkpoint = fs->origin.fault == NULL &&
 	    (origin == LFS_PAD_BYTES || origin == addr_offset(&fs->vol, fs->sb.sboffs[1]));
 
-	check->stopped = is_outvoted(check);
+	check->stopped = !fs->vol.is_chosen && is_outvoted(check);
 	if (check->stopped)
 		return;
 	if (!is_checkpoint)
@@ -165,48 +173,4 @@ lfs_check_superblocks(struct check *check)
 			check_copy(check, i);
 	}
 	check_fields(check);
-}
-
-static bool
-check_next_segment(struct check *check, struct fsimg_error *err)
-{
-	struct lfs *fs = lfs_of(check->vol);
-	struct finding finding = {.problem = LFS_PROBLEM(LFS_NEXT_SEGMENT)};
-	uint64_t next = segment_of(fs, fs->sb.nextseg);
-	struct seguse use;
-
-	if (next >= fs->segment_count || fs->sb.nextseg != segment_start(fs, next)) {
-		check_report(check, finding, "nextseg is %" PRId64 ", where no segment starts",
-		    (int64_t)fs->sb.nextseg);
-		return true;
-	}
-	if (!seguse_get(fs, next, &use, err))
-		return false;
-	if ((use.flags & SEGUSE_DIRTY) != 0 || next == segment_of(fs, fs->sb.offset))
-		check_report(
-		    check, finding, "nextseg names segment %" PRIu64 ", which is in use", next);
-	return true;
-}
-
-bool
-lfs_check_head(struct check *check, struct fsimg_error *err)
-{
-	struct lfs *fs = lfs_of(check->vol);
-	const struct lfs_super *sb = &fs->sb;
-	uint64_t segment = segment_of(fs, sb->offset);
-	struct log_tail tail;
-
-	if (segment >= fs->segment_count || sb->offset < segment_log_start(fs, segment) ||
-	    sb->curseg != segment_start(fs, segment))
-		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_LOG_HEAD)},
-		    "offset %" PRId64 " is not in the log of the segment at curseg, %" PRId64,
-		    (int64_t)sb->offset, (int64_t)sb->curseg);
-	if (!check_next_segment(check, err) || !lfs_find_tail(fs, WHOLE_LOG, &tail, err))
-		return false;
-	if (tail.committed > 0)
-		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_LOG_UNREPLAYED)},
-		    "the log goes on for %" PRIu64
-		    " committed partial segment%s past serial %" PRIu64,
-		    tail.committed, tail.committed == 1 ? "" : "s", sb->serial);
-	return true;
 }

@@ -1,6 +1,7 @@
 #include "lfs/recover/sighting.h"
 
-#include "disk/table.h"
+#include "base/hash.h"
+#include "lfs/identity.h"
 #include "lfs/super.h"
 
 #include <stdio.h>
@@ -36,21 +37,14 @@ count_lfs_copies(struct device *image, const struct lfs *fs, uint64_t start)
 	return count;
 }
 
-/*
- * Backups are evenly spaced, so shifting by one may explain as many. Then the start that has a
- * summary of this volume at the head of the log is the true one.
- */
+/* Backups are evenly spaced, so shifting by one may explain as many. Then the log decides. */
 static unsigned
 judge_lfs_start(struct device *image, const struct lfs *fs, uint64_t start)
 {
-	uint8_t raw[SECTOR_BYTES];
-	struct summary summary = {0};
+	struct window volume = window_onto(image, start, UINT64_MAX);
 
-	if (table_peek(image, raw, sizeof(raw),
-		add_capped(start, addr_offset(&fs->vol, segment_log_start(fs, 0)))))
-		record_decode(&summary_record, fs->how, raw, &summary);
-	return 2 * count_lfs_copies(image, fs, start) +
-	    (summary.magic == SUMMARY_MAGIC && segment_of(fs, summary.next) < fs->segment_count);
+	return count_lfs_copies(image, fs, start) +
+	    (lfs_log_is_in_place(&volume.dev, fs) ? LFS_SUPERBLOCKS : 0);
 }
 
 bool
@@ -68,7 +62,8 @@ lfs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting
 	unsigned best = 0;
 
 	lfs_set_geometry(&fs);
-	*found = (struct sighting){.id = copy.sb.ident};
+	*found = (struct sighting){.id = split_mix(copy.sb.ident) ^
+		split_mix(copy.sb.ssize << 32 ^ copy.sb.bsize ^ copy.sb.fsize << 8)};
 	found->seen = (struct fsimg_sighting){.size_bytes = fs.vol.size_bytes,
 	    .format = fs.vol.format,
 	    .big_endian = copy.how.order == BIG,
@@ -83,5 +78,5 @@ lfs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting
 			found->seen.offset_bytes = at - copy_offset(&fs, i);
 		}
 	}
-	return best > 2;
+	return best > 1;
 }
