@@ -1,5 +1,6 @@
 #include "cli/advice.h"
 
+#include "cli/former.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "output/escape.h"
@@ -74,7 +75,9 @@ advice_line(const struct invocation *inv, const struct command *command, const c
 			words = add_option(words, specs[i]->name, option_text(inv, specs[i]));
 	}
 
-	char *line = xformat("lfstool %s%s %s%s", command->name, before, words, after);
+	const char *former =
+	    given(inv, &former_option) && has_option(command, &former_option) ? " --former" : "";
+	char *line = xformat("lfstool %s%s%s %s%s", command->name, former, before, words, after);
 
 	free(words);
 	return line;

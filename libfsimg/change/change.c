@@ -2,6 +2,7 @@
 #include "change/change.h"
 
 #include "change/files.h"
+#include "image/candidates.h"
 #include "image/locate.h"
 #include "io/device/read_retry.h"
 #include "io/device/write_counter.h"
@@ -59,12 +60,13 @@ open_volume(struct fsimg_change *change, struct fsimg_error *err)
 	if (!stack(handle, handle->retry = read_retry_open(change->image, FSIMG_IO, err)) ||
 	    !stack(handle, write_counter_open(handle->dev, &change->stats, err)) ||
 	    !stack(handle,
-		locate_volume(handle->dev, &handle->options, &handle->info.offset_bytes, err)) ||
-	    !stack(handle, overlay_open(handle->dev, err)) ||
+		locate_for_change(
+		    handle->dev, &handle->options, &handle->info.offset_bytes, err)) ||
 	    (handle->vol = volume_open(handle->dev, &handle->options, err)) == NULL)
 		return false;
 	describe(handle);
-	return change->info.dry_run || volume_can_change(change, err);
+	return change->info.dry_run ||
+	    (volume_is_certain(handle->vol, err) && volume_can_change(change, err));
 }
 
 bool
