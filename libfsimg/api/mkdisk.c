@@ -6,6 +6,7 @@
 #include "image/survey.h"
 #include "io/device/caller.h"
 #include "io/device/copy.h"
+#include "io/device/read_retry.h"
 #include "io/host/new_image.h"
 
 #include <time.h>
@@ -25,12 +26,19 @@ open_part(struct wanted_part *part, const struct fsimg_disk_part *given, struct 
 {
 	if (!copy_options(&part->given, sizeof(part->given), given, err))
 		return false;
-	if (part->given.image != NULL)
-		part->content = part->given.image->dev;
-	else if (part->given.path != NULL &&
-	    (part->content = file_device_open(part->given.path, false, err)) == NULL)
+	part->content_name = "";
+	if (part->given.image == NULL && part->given.path == NULL)
+		return true;
+
+	struct device *lent = part->given.image != NULL ? part->given.image->dev : NULL;
+	struct device *file = lent != NULL ? lent : file_device_open(part->given.path, false, err);
+
+	if (file == NULL)
 		return fail_within(err, "%s", part->given.path);
-	return true;
+	part->content = read_retry_open(file, FSIMG_IO, err);
+	if (part->content == NULL)
+		device_close_down_to(file, lent);
+	return part->content != NULL;
 }
 
 static bool
@@ -89,12 +97,13 @@ look_at_volume(const struct wanted_part *part, struct fsimg_error *err)
 }
 
 static bool
-look_at_content(
-    const struct disk_plan *plan, const struct wanted_part *part, struct fsimg_error *err)
+look_at_content(const struct disk_plan *plan, struct wanted_part *part, struct fsimg_error *err)
 {
 	uint8_t area[BOOT_AREA_BYTES];
 	size_t length = min_u64(sizeof(area), part->content->size_bytes);
 
+	part->content_name = content_at(part->content, 0);
+	part->has_volume = primary_at(part->content, 0).has_magic;
 	if (part->letter == 0)
 		return true;
 	if (part->planned->start == plan->label_start &&
@@ -133,8 +142,11 @@ make_plan(struct job *job, struct fsimg_error *err)
 	if (!place_parts(&job->options, job->parts, &job->plan, err))
 		return false;
 	for (size_t i = 0; i < job->options.part_count; i++) {
-		if (job->parts[i].content != NULL &&
-		    !look_at_content(&job->plan, &job->parts[i], err))
+		struct wanted_part *part = &job->parts[i];
+
+		if (part->content != NULL &&
+		    !(look_at_content(&job->plan, part, err) &&
+			read_retry_all_read(part->content, err)))
 			return fail_within(err, "partition %zu", i + 1);
 	}
 	job->plan.seed = seed_of(job);
@@ -201,11 +213,11 @@ show_parts(const struct job *job, struct fsimg_error *err)
 		    .scheme = placed.scheme,
 		    .type = placed.type,
 		    .label = placed.label,
-		    .content = part->content == NULL ? "" : content_at(part->content, 0),
+		    .content = part->content_name,
 		    .offset_bytes = placed.offset_bytes,
 		    .size_bytes = placed.size_bytes,
 		    .sector_bytes = placed.sector_bytes,
-		    .has_volume = part->content != NULL && primary_at(part->content, 0).has_magic};
+		    .has_volume = part->has_volume};
 
 		if (!job->options.visit(job->options.context, &shown, err))
 			return false;
@@ -222,8 +234,10 @@ fsimg_make_disk(const char *path, const struct fsimg_disk_options *options, stru
 	    (job.options.dry_run || write_disk(&job, err)) && show_parts(&job, err);
 
 	for (size_t i = 0; job.parts != NULL && i < job.options.part_count; i++) {
-		if (job.parts[i].given.image == NULL)
-			device_close(job.parts[i].content);
+		const struct fsimg_image *lent = job.parts[i].given.image;
+
+		if (job.parts[i].content != NULL)
+			device_close_down_to(job.parts[i].content, lent != NULL ? lent->dev : NULL);
 	}
 	image_output_close(&job.output);
 	free(job.plan.slices);

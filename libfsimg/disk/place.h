@@ -9,7 +9,9 @@
 
 struct wanted_part {
 	struct fsimg_disk_part given;
-	struct device *content; /* or NULL */
+	struct device *content;   /* or NULL */
+	const char *content_name; /* "ufs2" and so on */
+	bool has_volume;
 
 	/* These are set by place_parts. */
 	struct planned_part *planned;

@@ -3,6 +3,7 @@
 #include "disk/boot_area.h"
 #include "image/survey.h"
 #include "io/device/copy.h"
+#include "io/device/read_retry.h"
 
 #include <strings.h>
 
@@ -108,11 +109,16 @@ suit_options(
 	return true;
 }
 
+/* A table or a label that could not be read must not pass for none. */
 static bool
 choose(
     struct partition_target *target, struct fsimg_build_options *options, struct fsimg_error *err)
 {
-	struct device *disk = target->stack.content;
+	struct device *disk = read_retry_open(target->stack.content, FSIMG_IO, err);
+
+	if (disk == NULL)
+		return false;
+
 	partition_list table = {0};
 	const struct partition *part = NULL;
 	bool ok = (options->sector_bytes == 0 ? survey_table(disk, &options->listener, &table, err)
@@ -125,8 +131,11 @@ choose(
 	    boot_area_merge(disk, part->offset_bytes, options->bootstrap, options->bootstrap_bytes,
 		target->boot_area, err);
 
+	ok = read_retry_all_read(disk, err) && ok;
 	if (ok)
-		target->room = window_onto(disk, part->offset_bytes, part->size_bytes);
+		target->room =
+		    window_onto(target->stack.content, part->offset_bytes, part->size_bytes);
+	device_close(disk);
 	free(table.items);
 	return ok;
 }

@@ -140,6 +140,11 @@ without_superblocks() {
 		"mkimage -T 1700000000 -t ufs1 --label gpt --sync new.img from test.img"
 }
 
+@test "making a disk" {
+	sweep_on ufs2 "mkdisk -T 1 new.img -p efi::8k -p ufs/root:=test.img" \
+		"mkdisk -T 1 --force --sync --scheme mbr+bsd test.img -p ufs:=test.img"
+}
+
 # with_bad_sector N ARGUMENT...: the sector at which the Nth read starts cannot be read.
 with_bad_sector() {
 	FAULT="read $1 lasting" faulty-lfstool "${@:2}"

@@ -2,10 +2,14 @@
 #include "api/handles.h"
 #include "disk/layout.h"
 #include "disk/wrap.h"
+#include "disk/write.h"
 #include "image/survey.h"
 #include "io/device/rescue_map.h"
 #include "support/memory_device.h"
 #include "support/suite.h"
+
+#include <fsimg/image.h>
+#include <fsimg/mkdisk.h>
 
 #define VOLUME "ffs/ufs1-olddir.img"
 #define VOLUME_BYTES (16 * MIB)
@@ -203,8 +207,60 @@ START_TEST(unread_ranges_agree_with_an_array)
 }
 END_TEST
 
+/* Memory has a fixed size, so it counts as a device. */
+START_TEST(a_device_that_was_full_is_filled_and_keeps_nothing_misleading)
+{
+	struct device *disk = memory_device(DISK_BYTES), *volume = fixture_device(VOLUME);
+	uint8_t *bytes = memory_device_bytes(disk);
+	struct fsimg_disk_part first = {sizeof(first), "ufs", .path = fixture_path(VOLUME)};
+	struct fsimg_disk_part rest = {sizeof(rest), .type = "lfs"};
+	struct fsimg_disk_options options = {.size = sizeof(options),
+	    .scheme = _i,
+	    .parts = (const struct fsimg_disk_part *[]){&first, &rest},
+	    .part_count = 2,
+	    .image = fsimg_image_from_memory(bytes, DISK_BYTES, true, &error)};
+
+	memset(bytes, 0xff, DISK_BYTES);
+	fails_with(FSIMG_EXISTS, fsimg_make_disk(NULL, &options, &error));
+	options.replace = true;
+	ck_assert_uint_eq(fsimg_make_disk(NULL, &options, &error), DISK_BYTES);
+	ck_assert_uint_eq(opens_at(disk, NULL), MIB);
+	ck_assert(
+	    memcmp(bytes + MIB + BOOT_AREA_BYTES, memory_device_bytes(volume) + BOOT_AREA_BYTES,
+		VOLUME_BYTES - BOOT_AREA_BYTES) == 0);
+	ck_assert(all_zero(bytes + MIB + VOLUME_BYTES, MIB));
+	fsimg_image_close(options.image);
+	device_close(volume);
+	device_close(disk);
+}
+END_TEST
+
+START_TEST(a_gpt_can_be_stored_again_for_a_larger_disk)
+{
+	struct device *small = wrapped(FSIMG_WRAP_GPT, LITTLE),
+		      *disk = memory_device(2 * DISK_BYTES);
+	uint8_t *header = memory_device_bytes(small) + SECTOR_BYTES,
+		*entries = header + SECTOR_BYTES;
+	partition_list table = {0};
+
+	put64(entries + ENTRY_LAST, LITTLE, (MIB + DISK_BYTES) / SECTOR_BYTES - 1);
+	ok(gpt_store(disk, SECTOR_BYTES, disk->size_bytes / SECTOR_BYTES, header, entries, &error));
+	memset(memory_device_bytes(disk), 0, _i * MIB);
+	ok(survey_table(disk, &(struct fsimg_listener){0}, &table, &error));
+	ck_assert_uint_eq(table.count, 1);
+	ck_assert_uint_eq(table.items[0].size_bytes, DISK_BYTES);
+	free(table.items);
+	device_close(small);
+	device_close(disk);
+}
+END_TEST
+
 SUITE(cases)
 {
+
+	tcase_add_loop_test(
+	    cases, a_device_that_was_full_is_filled_and_keeps_nothing_misleading, 0, 4);
+	tcase_add_loop_test(cases, a_gpt_can_be_stored_again_for_a_larger_disk, 0, 2);
 	tcase_add_loop_test(cases, what_is_wrapped_opens_in_either_byte_order, 0, 6);
 	tcase_add_loop_test(cases, a_label_may_lie_inside_the_volume_that_starts_at_sector_0, 0, 2);
 	tcase_add_loop_test(cases, freebsd_counts_from_the_disk_or_from_the_slice, 0, 2);
