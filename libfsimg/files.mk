@@ -166,6 +166,8 @@ library_sources = \
 	libfsimg/ffs/build/geometry.c \
 	libfsimg/ffs/build/geometry.h \
 	libfsimg/ffs/build/groups.c \
+	libfsimg/ffs/build/habits.c \
+	libfsimg/ffs/build/habits.h \
 	libfsimg/ffs/build/inodes.c \
 	libfsimg/ffs/build/placer.c \
 	libfsimg/ffs/build/placer.h \
@@ -211,6 +213,8 @@ library_sources = \
 	libfsimg/ffs/recover/salvage.h \
 	libfsimg/ffs/recover/sighting.c \
 	libfsimg/ffs/recover/sighting.h \
+	libfsimg/ffs/recovery_block.c \
+	libfsimg/ffs/recovery_block.h \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
 	libfsimg/ffs/super_search.c \
@@ -242,6 +246,8 @@ library_sources = \
 	libfsimg/image/stack.h \
 	libfsimg/image/survey.c \
 	libfsimg/image/survey.h \
+	libfsimg/image/system.c \
+	libfsimg/image/system.h \
 	libfsimg/io/device/cache.c \
 	libfsimg/io/device/caller.c \
 	libfsimg/io/device/caller.h \
@@ -258,6 +264,8 @@ library_sources = \
 	libfsimg/io/device/read_retry.h \
 	libfsimg/io/device/rescue_map.c \
 	libfsimg/io/device/rescue_map.h \
+	libfsimg/io/device/system_hint.c \
+	libfsimg/io/device/system_hint.h \
 	libfsimg/io/device/window.c \
 	libfsimg/io/device/write_counter.c \
 	libfsimg/io/device/write_counter.h \

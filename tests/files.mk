@@ -41,6 +41,7 @@ test_scripts = \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \
 	tests/cli/streams.bats \
+	tests/cli/systems.bats \
 	tests/cli/trace.bats \
 	tests/cli/typed-text.bats \
 	tests/cli/undo.bats \
@@ -260,6 +261,7 @@ test_data = \
 	tests/support/make-hostile \
 	tests/support/make-tar \
 	tests/support/manual.bash \
+	tests/support/match-listing \
 	tests/support/mkimage.bash \
 	tests/support/mtree-values.awk \
 	tests/support/run-bats \

@@ -98,6 +98,7 @@ show_identity(const struct fsimg_report *report, const struct fsimg_info *info)
 {
 	fsimg_report_text(report, "format", fsimg_format_name(info->format));
 	fsimg_report_text(report, "byte_order", info->big_endian ? "big" : "little");
+	fsimg_report_text(report, "os", info->dialect);
 	if (!fsimg_is_lfs(info->format))
 		fsimg_report_text(report, "name", info->name);
 	fsimg_report_text(report, "last_mount", info->last_mount);

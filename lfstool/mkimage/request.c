@@ -187,6 +187,8 @@ parse_texts(struct request *request, const struct invocation *inv)
 		return usage_error(inv->command,
 		    "--free takes a percentage below 100 or a size, such as 20%% or 64m, not '%s'",
 		    room);
+	request->build.tight =
+	    room != NULL && request->build.free_bytes == 0 && request->build.free_percent == 0;
 	if (minfree != NULL && !parse_percent(minfree, &request->build.minfree_percent))
 		return usage_error(
 		    inv->command, "--minfree takes a percentage below 100, not '%s'", minfree);

@@ -91,6 +91,12 @@ take_image(struct fsimg_builder *builder, struct device *image, struct fsimg_err
 	const struct fsimg_build_options *options = &plan->options;
 
 	builder->image = image;
+	if ((options->fragment_bytes != 0 && options->fragment_bytes < options->sector_bytes) ||
+	    (options->block_bytes != 0 && options->block_bytes < options->sector_bytes))
+		return fail(err, FSIMG_INVALID,
+		    "no block or fragment can be smaller than a sector, which has %" PRIu64
+		    " bytes",
+		    options->sector_bytes);
 	if (options->size_bytes != 0)
 		plan->size_bytes =
 		    max_u64(1, sub_capped(options->size_bytes, label_bytes(options)));

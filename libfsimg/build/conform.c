@@ -1,6 +1,8 @@
 #include "build/conform.h"
 
 #include "ufs/attributes.h"
+#include "ufs/stat.h"
+#include "ufs/system.h"
 
 /* These would have a kernel treat an ordinary file as a snapshot or a journal. */
 #define KERNEL_FLAGS ((uint32_t)(FSIMG_SF_SNAPSHOT | FSIMG_SF_LOG | FSIMG_SF_SNAPINVAL))
@@ -143,6 +145,23 @@ note_attributes_on_ufs2(const struct build_plan *plan)
 	}
 }
 
+/* A device with another number would be another device. */
+static bool
+check_device(
+    const struct build_plan *plan, const struct volume *vol, uint32_t id, struct fsimg_error *err)
+{
+	const struct node *node = tree_node(plan->tree, id);
+	struct shown_path shown;
+
+	if ((node->type != FSIMG_CHAR_DEVICE && node->type != FSIMG_BLOCK_DEVICE) ||
+	    inode_set_device(vol, &(struct inode){0}, node->major, node->minor))
+		return true;
+	return fail(err, FSIMG_LIMIT,
+	    "%s: %s cannot hold the device number %" PRIu32 ",%" PRIu32 " on %s",
+	    show_node(plan->tree, id, &shown), system_of(vol->os)->title, node->major, node->minor,
+	    fsimg_format_name(vol->format));
+}
+
 bool
 tree_conform(const struct build_plan *plan, const struct volume *vol, uint64_t *warnings,
     struct fsimg_error *err)
@@ -153,6 +172,8 @@ tree_conform(const struct build_plan *plan, const struct volume *vol, uint64_t *
 	for (uint32_t id = 0; id < plan->tree->nodes.count; id++) {
 		if (tree_node(plan->tree, id)->nlink == 0)
 			continue;
+		if (!check_device(plan, vol, id, err))
+			return false;
 		for (size_t i = 0; i < COUNT_OF(rules); i++) {
 			if (rules[i].apply(&conformer, id) && tallies[i].count++ == 0)
 				tallies[i].first = id;

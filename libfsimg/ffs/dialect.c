@@ -1,4 +1,5 @@
 #include "ffs/ffs.h"
+#include "io/device/system_hint.h"
 
 #define APPLE_LABEL_AT (7 * KIB)
 #define OPENBSD_TIME_BITS 0x7ffff000 /* no system has flags here */
@@ -10,6 +11,8 @@ enum { SPARC_STATE_AT = 1336, X86_STATE_AT = 132, SOLARIS_MASKS_AT = 1340 };
 /* From the weakest sign to the strongest. */
 enum {
 	NO_SIGN,
+	PARTITION_TYPE,
+	OPENBSD_GEOMETRY,
 	FREEBSD_LEFTOVERS,
 	OPENBSD_CHECK_TIME,
 	NETBSD_EXTENSIONS,
@@ -22,8 +25,7 @@ static unsigned
 netbsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
 {
 	(void)dev;
-	(void)copy;
-	if (shared->quota_magic == QUOTA_MAGIC ||
+	if (copy->sb.magic == UFS2EA_MAGIC || shared->quota_magic == QUOTA_MAGIC ||
 	    (shared->journal_version == JOURNAL_VERSION &&
 		(shared->journal_location == JOURNAL_AFTER ||
 		    shared->journal_location == JOURNAL_INSIDE)))
@@ -38,18 +40,41 @@ freebsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struc
 	if (shared->sblockactualloc == copy->disk_offset && shared->sblockactualloc != 0)
 		return FREEBSD_OWN_PLACE;
 	if (shared->mtime != 0 ||
-	    (shared->metackhash != 0 && shared->metackhash <= MAX_METACKHASH) ||
+	    ((shared->flags & FS_METACKHASH) != 0 && shared->metackhash != 0 &&
+		shared->metackhash <= MAX_METACKHASH) ||
 	    (shared->providersize != 0 && shared->providersize == copy->sb.size))
 		return FREEBSD_LEFTOVERS;
 	return NO_SIGN;
 }
 
+/* A volume that is only made to suit it has a `cpg` of 1 too, so that alone is no sign. */
+static bool
+has_openbsd_geometry(struct device *dev, const struct ffs_super_copy *copy)
+{
+	const struct ffs_super *sb = &copy->sb;
+	bool has_no_clusters = sb->maxcontig == 1 && sb->bsize < MAX_BLOCK_BYTES;
+	uint8_t raw[SECTOR_BYTES];
+	struct group_header last;
+	struct fsimg_error ignored;
+
+	if (copy->how.layout == FFS_OLD || sb->cpg != 1 || sb->postblformat != FS_DYNAMICPOSTBLFMT)
+		return false;
+	if (copy->how.layout == FFS_UFS2)
+		return has_no_clusters || (sb->old_flags & FS_FLAGS_UPDATED) == 0;
+	if (sb->maxcontig != 1 ||
+	    !device_read(dev, raw, sizeof(raw), group_header_offset(sb, sb->ncg - 1), &ignored))
+		return has_no_clusters;
+	record_decode(
+	    &group_header_record, (struct encoding){GROUP_DYNAMIC, copy->how.order}, raw, &last);
+	return last.magic == GROUP_MAGIC ? last.old_ncyl == 0 : has_no_clusters;
+}
+
 static unsigned
 openbsd_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
 {
-	(void)dev;
-	(void)copy;
-	return (shared->fscktime & OPENBSD_TIME_BITS) != 0 ? OPENBSD_CHECK_TIME : NO_SIGN;
+	if ((shared->fscktime & OPENBSD_TIME_BITS) != 0)
+		return OPENBSD_CHECK_TIME;
+	return has_openbsd_geometry(dev, copy) ? OPENBSD_GEOMETRY : NO_SIGN;
 }
 
 static unsigned
@@ -86,21 +111,27 @@ solaris_signs(struct device *dev, const struct ffs_super_copy *copy, const struc
 
 const struct dialect ffs_dialects[DIALECT_COUNT] = {
     [DIALECT_NETBSD] = {.name = "netbsd",
+	.os = FSIMG_OS_NETBSD,
 	.fields = &netbsd_super_record,
 	.signs = netbsd_signs,
 	.device_packing = DEVICES_NETBSD,
 	.dir_chunk_bytes = SECTOR_BYTES,
-	.has_wapbl = true},
+	.has_wapbl = true,
+	.nfs4_acl_flag = FS_NETBSD_NFS4ACLS},
     [DIALECT_FREEBSD] = {.name = "freebsd",
+	.os = FSIMG_OS_FREEBSD,
 	.fields = &freebsd_super_record,
 	.signs = freebsd_signs,
 	.device_packing = DEVICES_FREEBSD,
 	.dir_chunk_bytes = SECTOR_BYTES,
-	.has_softdep_journal = true},
+	.has_softdep_journal = true,
+	.nfs4_acl_flag = FS_FREEBSD_NFS4ACLS},
     [DIALECT_OPENBSD] = {.name = "openbsd",
+	.os = FSIMG_OS_OPENBSD,
 	.fields = &openbsd_super_record,
 	.signs = openbsd_signs,
 	.device_packing = DEVICES_OPENBSD,
+	.counts_last_cylinders = true,
 	.dir_chunk_bytes = SECTOR_BYTES},
     [DIALECT_APPLE] = {.name = "apple",
 	.fields = &apple_super_record,
@@ -118,11 +149,26 @@ const struct dialect ffs_dialects[DIALECT_COUNT] = {
 };
 
 enum ffs_dialect
+ffs_dialect_of(enum fsimg_os os)
+{
+	for (enum ffs_dialect dialect = 0; os != FSIMG_OS_ANY && dialect < DIALECT_COUNT;
+	     dialect++) {
+		if (ffs_dialects[dialect].os == os)
+			return dialect;
+	}
+	return DIALECT_NETBSD;
+}
+
+enum ffs_dialect
 ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy)
 {
-	enum ffs_dialect best = DIALECT_NETBSD;
-	unsigned strongest = NO_SIGN;
+	struct system_hint hint = system_hint_of(dev);
+	enum ffs_dialect best = ffs_dialect_of(hint.os);
+	unsigned strongest = hint.os == FSIMG_OS_ANY ? NO_SIGN : PARTITION_TYPE;
 	struct ffs_super shared;
+
+	if (hint.is_certain)
+		return best;
 
 	for (enum ffs_dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
 		record_decode(ffs_dialects[dialect].fields, copy->how, copy->raw, &shared);

@@ -9,6 +9,7 @@ struct ffs_super_copy;
 
 struct dialect {
 	const char *name;
+	enum fsimg_os os;            /* FSIMG_OS_ANY if a volume cannot be made for it */
 	const struct record *fields; /* its meaning of the shared bytes of the superblock */
 
 	/*
@@ -24,12 +25,18 @@ struct dialect {
 	bool keeps_first_cluster_sum; /* it is never used, so the rest let it overlap the map before
 				       */
 	bool has_wapbl, has_softdep_journal;
-	bool is_read_only; /* it has structures that a change would destroy */
+	bool is_read_only;          /* it has structures that a change would destroy */
+	bool counts_last_cylinders; /* as the remainder of `ncyl`, which is 0 for a whole group */
+	uint64_t nfs4_acl_flag;     /* 0 if it has no ACLs of either kind */
 };
 
 extern const struct dialect ffs_dialects[DIALECT_COUNT];
 
-/* For a copy whose common fields are decoded. No field names the maker, so this is a guess. */
+/* NetBSD's stands for FSIMG_OS_ANY. */
+enum ffs_dialect ffs_dialect_of(enum fsimg_os os);
+
+/* For a copy whose common fields are decoded. No field names the maker, so this is a guess,
+ * unless the device is certain. */
 enum ffs_dialect ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy);
 
 #endif

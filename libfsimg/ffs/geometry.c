@@ -80,6 +80,8 @@ ffs_set_geometry(struct ffs *fs)
 		vol->inline_link_limit = pointer_area_bytes(vol);
 	vol->dir_chunk_bytes = dialect->dir_chunk_bytes;
 	vol->device_packing = dialect->device_packing;
+	vol->dialect = dialect->name;
+	vol->os = dialect->os;
 	vol->size_bytes = sb->size * sb->fsize;
 	vol->inode_limit = sb->ncg * sb->ipg;
 	vol->first_addr = sb->dblkno;

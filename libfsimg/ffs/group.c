@@ -28,7 +28,7 @@ cylinders_in(const struct ffs *fs, uint64_t index)
 
 	if (index < sb->ncg - 1 || sb->cpg == 0)
 		return sb->cpg;
-	if (fs->how.layout == FFS_OLD)
+	if (fs->how.layout == FFS_OLD || ffs_dialects[fs->dialect].counts_last_cylinders)
 		return sb->ncyl % sb->cpg;
 	return div_up(group_frags(sb, index), max_u64(1, sb->fpg / sb->cpg));
 }

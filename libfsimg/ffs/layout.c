@@ -9,14 +9,15 @@ static const struct flag_name plain_flags[] = {
 	{FS_UNCLEAN, "unclean"}, {FS_DOSOFTDEP, "soft-updates"}, {0, NULL},
 };
 static const struct flag_name netbsd_flags[] = {
-	{FS_UNCLEAN, "unclean"}, {FS_DOSOFTDEP, "soft-updates"}, {0x10, "posix1e-acls"},
-	{FS_DOWAPBL, "wapbl"}, {FS_DOQUOTA2, "quota2"}, {0x400, "trim"}, {0x800, "nfs4-acls"},
+	{FS_UNCLEAN, "unclean"}, {FS_DOSOFTDEP, "soft-updates"}, {FS_POSIX_ACLS, "posix1e-acls"},
+	{FS_DOWAPBL, "wapbl"}, {FS_DOQUOTA2, "quota2"}, {0x400, "trim"}, {FS_NETBSD_NFS4ACLS, "nfs4-acls"},
 	{0, NULL},
 };
 static const struct flag_name freebsd_flags[] = {
 	{FS_UNCLEAN, "unclean"}, {FS_DOSOFTDEP, "soft-updates"}, {FS_NEEDSFSCK, "needs-fsck"},
-	{FS_SUJ, "su-journal"}, {0x10, "posix1e-acls"}, {0x20, "multilabel"}, {0x40, "gjournal"},
-	{0x100, "nfs4-acls"}, {FS_METACKHASH, "check-hashes"}, {0x400, "trim"}, {0, NULL},
+	{FS_SUJ, "su-journal"}, {FS_POSIX_ACLS, "posix1e-acls"}, {0x20, "multilabel"},
+	{FS_GJOURNAL, "gjournal"}, {FS_FREEBSD_NFS4ACLS, "nfs4-acls"},
+	{FS_METACKHASH, "check-hashes"}, {0x400, "trim"}, {0, NULL},
 };
 static const struct flag_name quota_flags[] = {{0x1, "user"}, {0x2, "group"}, {0, NULL}};
 static const struct flag_name hash_flags[] = {
@@ -79,14 +80,14 @@ static const struct field super_fields[] = {
 	FIELD(nsect,            UNSIGNED, U32(168),  U32(168),  NONE),
 	FIELD(spc,              UNSIGNED, U32(172),  U32(172),  NONE),
 	FIELD(ncyl,             UNSIGNED, U32(176),  U32(176),  NONE),
-	FIELD(cpg,              UNSIGNED, U32(180),  U32(180),  NONE),
+	FIELD(cpg,              UNSIGNED, U32(180),  U32(180),  U32(180)),
 	FIELD(cpc,              UNSIGNED, U32(856),  U32(856),  NONE),
-	FIELD(nrpos,            UNSIGNED, U32(1360), U32(1360), NONE),
+	FIELD(nrpos,            UNSIGNED, U32(1360), U32(1360), U32(1360)),
 	FIELD(postbloff,        UNSIGNED, U32(1364), U32(1364), NONE),
 	FIELD(rotbloff,         UNSIGNED, U32(1368), U32(1368), NONE),
 	FIELD(csmask,           HEX,      U32(108),  U32(108),  NONE),
 	FIELD(csshift,          UNSIGNED, U32(112),  U32(112),  NONE),
-	FIELD(postblformat,     SIGNED,   I32(1356), I32(1356), NONE),
+	FIELD(postblformat,     SIGNED,   I32(1356), I32(1356), I32(1356)),
 	FIELD(clean,            UNSIGNED, U8(209),   U8(209),   U8(209)),
 	FIELD(fmod,             UNSIGNED, U8(208),   U8(208),   U8(208)),
 	FIELD(ronly,            UNSIGNED, U8(210),   U8(210),   U8(210)),

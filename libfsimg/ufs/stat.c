@@ -28,18 +28,30 @@ unpack_device(const struct volume *vol, uint64_t pointer, struct fsimg_stat *sta
 	}
 }
 
+static uint64_t
+pack_device(enum device_packing packing, uint64_t major, uint64_t minor)
+{
+	switch (packing) {
+	case DEVICES_FREEBSD:
+		return (major & 0xffffff00) << 32 | (major & 0xff) << 8 | (minor & 0xff00) << 24 |
+		    (minor & 0xffff00ff);
+	case DEVICES_OPENBSD:
+		return (major & 0xff) << 8 | (minor & 0xffff00) << 8 | (minor & 0xff);
+	case DEVICES_DARWIN:
+		return (major & 0xff) << 24 | (minor & 0xffffff);
+	default:
+		return (major & 0xfff) << 8 | (minor & 0xfff00) << 12 | (minor & 0xff);
+	}
+}
+
 bool
 inode_set_device(const struct volume *vol, struct inode *inode, uint64_t major, uint64_t minor)
 {
-	uint64_t packed = major << 8 | (minor & 0xfff00) << 12 | (minor & 0xff);
+	struct fsimg_stat kept = {0};
 
-	/* The other systems agree with NetBSD on small numbers, except for Darwin. */
-	if (vol->device_packing == DEVICES_DARWIN)
-		packed = major << 24 | minor;
-	inode->db[0] = packed;
-	if (vol->device_packing == DEVICES_NETBSD)
-		return major <= 0xfff && minor <= 0xfffff;
-	return major <= 0xff && minor <= 0xff;
+	inode->db[0] = pack_device(vol->device_packing, major, minor);
+	unpack_device(vol, inode->db[0], &kept);
+	return kept.major == major && kept.minor == minor;
 }
 
 /* Old systems left the nanoseconds unset. */

@@ -66,6 +66,8 @@ volume_set_format(struct volume *vol, const struct format *kind, enum fsimg_form
 
 	vol->kind = kind;
 	vol->format = format;
+	vol->dialect = "netbsd";
+	vol->os = FSIMG_OS_NETBSD;
 	vol->order = order;
 	if (lfs)
 		vol->inode_layout = wide ? INODE_LFS64 : INODE_LFS32;
@@ -98,8 +100,8 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .inode_limit = vol->inode_limit,
 	    .name = "",
 	    .last_mount = "",
-	    .dialect = "netbsd",
-	    .os = FSIMG_OS_NETBSD,
+	    .dialect = vol->dialect,
+	    .os = vol->os,
 	    .replayed = vol->replayed,
 	    .truncated = vol->dev->size_bytes < vol->size_bytes,
 	    .from_backup = vol->from_backup,

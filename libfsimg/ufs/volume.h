@@ -92,6 +92,8 @@ struct volume {
 	enum inode_layout inode_layout;
 	enum dir_layout dir_layout;
 	enum device_packing device_packing;
+	const char *dialect; /* these two as in struct fsimg_info */
+	enum fsimg_os os;
 
 	uint64_t size_bytes; /* as the superblock has it; the device may be shorter */
 	uint64_t block_bytes;

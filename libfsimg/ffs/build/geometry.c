@@ -1,12 +1,15 @@
 #include "ffs/build/geometry.h"
 
+#include "ffs/build/habits.h"
 #include "ufs/blockmap.h"
 
 #define LEAST_BLOCK_BYTES (4 * KIB)
 #define LEAST_BYTES_PER_INODE (2 * (uint64_t)MAX_INODE_BYTES)
 #define FRAGMENTS_PER_INODE 4
+#define TIGHT_FRAGMENTS_PER_INODE 16
 #define LEAST_SPARE_INODES 128
-#define DEFAULT_MINFREE 5
+#define SPARE_BYTES (3 * MIB)
+#define LEAST_FAST_MINFREE 5 /* with less kept free, a kernel should save space, not time */
 #define AVERAGE_FILE_BYTES 16384
 #define AVERAGE_FILES_PER_DIRECTORY 64
 #define REVOLUTIONS_PER_SECOND 60
@@ -17,8 +20,12 @@
 
 #define GROWING_GROUPS 16384
 
-/* The BSDs reckon a header a few bytes longer than it is, each by a different amount. */
-#define HEADER_SLACK_BYTES 16
+/* Even a short last group has a whole inode table, so small groups waste least. */
+#define TIGHT_GROUP_BLOCKS 1536
+
+/* What the BSDs reckon a header to be without its maps, by system and word size. */
+#define LEAST_HEADER_BYTES 172
+#define MOST_HEADER_BYTES 188
 
 enum { OPTIMISE_TIME, OPTIMISE_SPACE };
 
@@ -29,10 +36,17 @@ static const struct {
     {20 * MIB, 512}, {1000 * MIB, KIB}, {128 * GIB, 2 * KIB}, {UINT64_MAX, 4 * KIB}};
 
 uint64_t
+ffs_spare_bytes(const struct build_plan *plan)
+{
+	return plan_is_tight(plan) ? 0 : SPARE_BYTES;
+}
+
+uint64_t
 ffs_spare_inodes(const struct build_plan *plan, uint64_t used)
 {
 	return max_u64(plan->options.free_inodes,
-	    plan->size_bytes == 0 ? max_u64(LEAST_SPARE_INODES, used / 50) : 0);
+	    plan->size_bytes == 0 && !plan_is_tight(plan) ? max_u64(LEAST_SPARE_INODES, used / 50)
+							  : 0);
 }
 
 /* Generous, so that a tree seen whole fits one group. Being wrong costs only another group. */
@@ -40,8 +54,8 @@ static uint64_t
 expected_bytes(const struct build_plan *plan)
 {
 	const struct fsimg_build_options *options = &plan->options;
-	uint64_t bytes =
-	    plan->sample_bytes + plan->sample_nodes * KIB + options->free_bytes + FFS_SPARE_BYTES;
+	uint64_t bytes = plan->sample_bytes + plan->sample_nodes * KIB + options->free_bytes +
+	    ffs_spare_bytes(plan);
 
 	if (plan->size_bytes != 0)
 		return plan->size_bytes;
@@ -61,10 +75,23 @@ choose_sizes(struct ffs_super *sb, const struct build_plan *plan)
 		row++;
 	sb->fsize = options->block_bytes != 0 ? options->block_bytes / FFS_MAX_FRAG
 					      : fragment_sizes[row].fragment_bytes;
+	sb->fsize = max_u64(sb->fsize, options->sector_bytes);
 	if (options->fragment_bytes != 0)
 		sb->fsize = options->fragment_bytes;
 	sb->bsize = options->block_bytes != 0 ? options->block_bytes
 					      : min_u64(FFS_MAX_FRAG * sb->fsize, MAX_BLOCK_BYTES);
+}
+
+/* What the average file takes, with its inode. Too few inodes would cost whole groups. */
+static uint64_t
+tight_bytes_per_inode(const struct ffs_super *sb, const struct build_plan *plan)
+{
+	uint64_t bytes = plan->sample_bytes / (plan->sample_nodes + FSIMG_ROOT_INO) +
+	    sb->bsize / sb->inopb + (plan->sample_is_all ? 0 : sb->fsize / 2);
+
+	return min_u64(
+	    max_u64(plan->sample_is_all ? bytes : bytes - bytes / 8, LEAST_BYTES_PER_INODE),
+	    TIGHT_FRAGMENTS_PER_INODE * sb->fsize);
 }
 
 /* As dense as the input seems to need, but never sparser than newfs makes them. */
@@ -77,6 +104,8 @@ bytes_per_inode(const struct ffs_super *sb, const struct build_plan *plan)
 
 	if (plan->options.bytes_per_inode != 0)
 		return plan->options.bytes_per_inode;
+	if (plan_is_tight(plan) && plan->options.free_inodes == 0)
+		return tight_bytes_per_inode(sb, plan);
 	if (!plan->sample_is_all) {
 		uint64_t average =
 		    plan->sample_bytes / max_u64(1, plan->sample_nodes) + sb->fsize / 2;
@@ -89,6 +118,16 @@ bytes_per_inode(const struct ffs_super *sb, const struct build_plan *plan)
 	    bytes, max_u64(LEAST_BYTES_PER_INODE, expected_bytes(plan) / (INT32_MAX / 2)));
 }
 
+static uint64_t
+header_bytes(const struct ffs_super *sb, uint64_t fixed_bytes)
+{
+	uint64_t clusters = sizeof(uint32_t) * sb->contigsumsize + div_up(sb->fpg / sb->frag, 8);
+
+	return round_up(fixed_bytes + div_up(sb->ipg, 8) + div_up(sb->fpg, 8) +
+		(sb->contigsumsize == 0 ? 0 : clusters),
+	    sb->fsize);
+}
+
 /* Whether such a group's maps fit in one block. */
 static bool
 set_group_size(struct ffs *fs, uint64_t frags, uint64_t density)
@@ -98,8 +137,7 @@ set_group_size(struct ffs *fs, uint64_t frags, uint64_t density)
 	sb->fpg = round_up(frags, FFS_MAX_FRAG);
 	sb->ipg = round_up(div_up(sb->fpg * sb->fsize, density), sb->inopb);
 	sb->dblkno = sb->iblkno + sb->ipg / sb->inopb * sb->frag;
-	sb->cgsize = round_up(
-	    ffs_group_places(sb, fs->how.layout, fs->dialect).end + HEADER_SLACK_BYTES, sb->fsize);
+	sb->cgsize = header_bytes(sb, MOST_HEADER_BYTES);
 	return sb->cgsize <= sb->bsize && (fs->how.layout == FFS_UFS2 || sb->ipg <= INT16_MAX);
 }
 
@@ -113,6 +151,21 @@ largest_group_frags(struct ffs *fs, uint64_t density)
 	return max_u64(frags, FFS_MAX_FRAG);
 }
 
+/* OpenBSD demands its own size of header, so a group is moved to where all reckon the same. */
+static void
+settle_group_size(struct ffs *fs, uint64_t frags, uint64_t density)
+{
+	const struct ffs_super *sb = &fs->sb;
+	bool fits;
+
+	while ((fits = set_group_size(fs, frags, density)) &&
+	    header_bytes(sb, LEAST_HEADER_BYTES) != sb->cgsize)
+		frags += FFS_MAX_FRAG;
+	while (
+	    frags > FFS_MAX_FRAG && (!fits || header_bytes(sb, LEAST_HEADER_BYTES) != sb->cgsize))
+		fits = set_group_size(fs, frags -= FFS_MAX_FRAG, density);
+}
+
 static void
 choose_groups(struct ffs *fs, const struct build_plan *plan)
 {
@@ -121,12 +174,14 @@ choose_groups(struct ffs *fs, const struct build_plan *plan)
 	uint64_t frags = max_u64(1, expected_bytes(plan) / sb->fsize),
 		 least = WANTED_GROUP_BLOCKS * sb->frag;
 
-	if (plan->size_bytes == 0)
+	if (plan_is_tight(plan) && !plan->sample_is_all)
+		frags = min_u64(TIGHT_GROUP_BLOCKS * sb->frag, largest);
+	else if (plan->size_bytes == 0)
 		frags = min_u64(max_u64(frags, least), largest);
 	else
 		frags = div_up(
 		    frags, max_u64(div_up(frags, largest), min_u64(WANTED_GROUPS, frags / least)));
-	set_group_size(fs, frags, density);
+	settle_group_size(fs, frags, density);
 }
 
 static void
@@ -148,8 +203,7 @@ set_constants(struct ffs *fs, const struct build_plan *plan)
 	sb->sbsize = min_u64(round_up(FFS_SUPER_BYTES, sb->fsize), FFS_SUPER_ROOM);
 	sb->fsbtodb = log2_u64(sb->fsize / SECTOR_BYTES);
 	sb->maxsymlinklen = wide ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 2;
-	sb->minfree = options->has_minfree ? options->minfree_percent : DEFAULT_MINFREE;
-	sb->optim = sb->minfree < DEFAULT_MINFREE ? OPTIMISE_SPACE : OPTIMISE_TIME;
+
 	sb->maxcontig = MAX_BLOCK_BYTES / sb->bsize;
 	sb->contigsumsize = sb->maxcontig == 1 ? 0 : min_u64(sb->maxcontig, FFS_MAX_CLUSTER);
 	sb->maxbpg = sb->nindir;
@@ -166,7 +220,7 @@ set_constants(struct ffs *fs, const struct build_plan *plan)
 		memcpy(sb->volname, options->name, strlen(options->name));
 }
 
-/* UFS1 must describe a disk: each group is one cylinder of one track. UFS2 stores none of this. */
+/* UFS1 must describe a disk: each group is one cylinder of one track. UFS2 stores little of it. */
 static void
 set_old_disk(struct ffs_super *sb)
 {
@@ -182,7 +236,7 @@ ffs_resize(struct ffs *fs, uint64_t size)
 {
 	struct ffs_super *sb = &fs->sb;
 
-	sb->size = size;
+	sb->size = sb->providersize = size;
 	sb->ncyl = sb->ncg = div_up(size, sb->fpg);
 	sb->spc = sb->nsect = sb->npsect = sb->fpg * sb->nspf;
 	sb->csaddr = sb->dblkno;
@@ -231,17 +285,20 @@ ffs_plan_geometry(struct ffs *fs, const struct build_plan *plan)
 
 	*fs = (struct ffs){.how = {plan->options.format == FSIMG_UFS1 ? FFS_UFS1 : FFS_UFS2,
 			       plan->options.big_endian ? BIG : LITTLE},
-	    .dialect = DIALECT_NETBSD,
+	    .dialect = ffs_dialect_of(plan->options.os),
 	    .vol.dev = plan->dev};
 	choose_sizes(&fs->sb, plan);
 	set_constants(fs, plan);
 	set_old_disk(&fs->sb);
+	ffs_follow_system(fs, &plan->options);
+	fs->sb.optim = sb->minfree < LEAST_FAST_MINFREE ? OPTIMISE_SPACE : OPTIMISE_TIME;
 	choose_groups(fs, plan);
 
 	uint64_t size = plan->size_bytes == 0 ? sb->fpg : plan->size_bytes / sb->fsize;
 
 	ffs_resize(fs, size % sb->fpg < ffs_least_group_frags(sb) ? size - size % sb->fpg : size);
-	return sb->size != 0 && ffs_summary_end(fs, plan) + sb->frag <= group_frags(sb, 0);
+	return sb->size != 0 && sb->size >= ffs_least_blocks(&plan->options) * sb->frag &&
+	    ffs_summary_end(fs, plan) + sb->frag <= group_frags(sb, 0);
 }
 
 static bool
@@ -259,7 +316,8 @@ check_options(const struct fsimg_build_options *options, struct fsimg_error *err
 		return fail(err, FSIMG_INVALID,
 		    "there must be at least %" PRIu64 " bytes for each inode",
 		    LEAST_BYTES_PER_INODE);
-	return check_block_size("block", block, LEAST_BLOCK_BYTES, MAX_BLOCK_BYTES, err) &&
+	return ffs_check_system(options, err) &&
+	    check_block_size("block", block, LEAST_BLOCK_BYTES, MAX_BLOCK_BYTES, err) &&
 	    check_block_size("fragment", options->fragment_bytes,
 		max_u64(SECTOR_BYTES, block / FFS_MAX_FRAG), block == 0 ? MAX_BLOCK_BYTES : block,
 		err);

@@ -5,8 +5,14 @@
 #include "build/target.h"
 #include "ffs/ffs.h"
 
-/* A volume with no size keeps this much for its first writes. */
-#define FFS_SPARE_BYTES (3 * MIB)
+/* What a volume with no size keeps for its first writes. */
+uint64_t ffs_spare_bytes(const struct build_plan *plan);
+
+static inline bool
+plan_is_tight(const struct build_plan *plan)
+{
+	return plan->size_bytes == 0 && plan->options.tight;
+}
 
 bool ffs_check_plan(const struct build_plan *plan, struct fsimg_error *err);
 

@@ -2,6 +2,7 @@
 #include "ffs/build/geometry.h"
 #include "ffs/build/target.h"
 #include "ffs/group.h"
+#include "ffs/recovery_block.h"
 #include "ffs/super.h"
 
 #define READY_INODE_BLOCKS 2 /* the least that a UFS2 group starts with */
@@ -94,7 +95,7 @@ put_superblocks(const struct ffs_target *ffs, struct fsimg_error *err)
 		if (!ffs_super_write(fs, group_super_offset(&fs->sb, i), err))
 			return false;
 	}
-	return ffs_super_write(fs, fs->sb.sblockloc, err);
+	return ffs_recovery_block_write(fs, err) && ffs_super_write(fs, fs->sb.sblockloc, err);
 }
 
 bool

@@ -1,4 +1,5 @@
 /* The inode tables of a new volume. Inodes that are free stay zeros, and so holes in a file. */
+#include "ffs/inodes.h"
 #include "build/store.h"
 #include "ffs/build/target.h"
 
@@ -70,7 +71,7 @@ add_inode(
 		return false;
 	if (chunk->count == 0)
 		chunk->first_ino = inode->inumber;
-	inode_encode(&fs->vol, inode, memset(chunk->bytes + chunk->count++ * bytes, 0, bytes));
+	ffs_inode_encode(fs, inode, memset(chunk->bytes + chunk->count++ * bytes, 0, bytes));
 	return true;
 }
 

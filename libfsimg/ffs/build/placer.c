@@ -130,7 +130,7 @@ group_for_inode(struct placer *placer, const struct node *node)
 		bool spreads = node->parent == ROOT_NODE && !is_fitted(placer);
 		uint64_t group = search(placer, spreads ? ++placer->top_rotor : parent, need);
 
-		if (group != NO_GROUP || is_fitted(placer))
+		if (group != NO_GROUP || (is_fitted(placer) && !plan_is_tight(placer->plan)))
 			return group;
 	}
 	return search_near(placer, parent, &placer->inode_spill, (struct need){.inodes = 1});
@@ -210,7 +210,9 @@ take_gap(struct placer *placer, uint64_t group, uint64_t frags, struct frag_run 
 static uint64_t
 kept_back(const struct placer *placer)
 {
-	return placer->is_metadata ? 0 : placer->fs->sb.fpg / METADATA_SHARE;
+	return placer->is_metadata || plan_is_tight(placer->plan)
+	    ? 0
+	    : placer->fs->sb.fpg / METADATA_SHARE;
 }
 
 /* For a run of this many fragments: all of it in one group if that wastes little, else a part. */
@@ -224,8 +226,10 @@ group_for_run(struct placer *placer, uint64_t home, uint64_t frags)
 	    kept + min_u64(frags, part), kept + sb->frag, sb->frag};
 	uint64_t group = NO_GROUP;
 
-	/* A volume that can grow does not scrape. */
-	for (size_t i = 0; group == NO_GROUP && i < (is_fitted(placer) ? 2 : COUNT_OF(tries)); i++)
+	/* A volume that can grow does not scrape, unless it is to be as small as it can. */
+	size_t count = is_fitted(placer) && !plan_is_tight(placer->plan) ? 2 : COUNT_OF(tries);
+
+	for (size_t i = 0; group == NO_GROUP && i < count; i++)
 		group = search_near(
 		    placer, home, &placer->data_spill, (struct need){.frags = tries[i]});
 	return group;
@@ -238,7 +242,8 @@ find_gap(struct placer *placer, uint64_t group, uint64_t frags, struct frag_run 
 	uint64_t addr = group == NO_GROUP ? 0 : take_gap(placer, group, frags, open);
 
 	if (addr == 0 && group != NO_GROUP &&
-	    placer->gap_frags > placer->taken_frags / GAP_TOLERANCE)
+	    (plan_is_tight(placer->plan) ||
+		placer->gap_frags > placer->taken_frags / GAP_TOLERANCE))
 		return take_gap(placer, group, frags, everywhere);
 	for (uint64_t i = 0;
 	     addr == 0 && group == NO_GROUP && !is_fitted(placer) && i < placer->groups.count; i++)

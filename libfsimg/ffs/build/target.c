@@ -1,6 +1,7 @@
 #include "ffs/build/target.h"
 
 #include "ffs/build/geometry.h"
+#include "ffs/build/habits.h"
 
 #define WRITE_BYTES MIB
 
@@ -134,10 +135,11 @@ fit_size(struct ffs_target *ffs, uint64_t used_inodes, struct fsimg_error *err)
 		uint64_t size = max_u64(ffs->placer.groups.items[last].frontier,
 		    group_base(sb, last) + ffs_least_group_frags(sb));
 
+		size = max_u64(size, ffs_least_blocks(&ffs->target.plan->options) * sb->frag);
 		while (size <= end && has_spare_inodes(ffs, used_inodes)) {
 			ffs_resize(fs, size);
 
-			uint64_t missing = shortfall(ffs, FFS_SPARE_BYTES);
+			uint64_t missing = shortfall(ffs, ffs_spare_bytes(ffs->target.plan));
 
 			if (missing == 0)
 				return true;

@@ -1,6 +1,7 @@
 #include "ffs/write/update.h"
 
 #include "ffs/inodes.h"
+#include "ffs/recovery_block.h"
 #include "ffs/super.h"
 #include "ffs/wapbl/wapbl.h"
 #include "ffs/write/accounts.h"
@@ -152,7 +153,8 @@ ffs_primary_write(struct ffs *fs, struct fsimg_error *err)
 	sb->time = fs->vol.now;
 	sb->fmod = 0;
 	sb->sblockloc = fs->primary_offset;
-	return ffs_super_write(fs, fs->primary_offset, err);
+	return (fs->primary_fault == NULL || ffs_recovery_block_write(fs, err)) &&
+	    ffs_super_write(fs, fs->primary_offset, err);
 }
 
 static bool

@@ -75,6 +75,9 @@ struct fsimg_build_options {
 	 * or by GPT label. The disk is not touched before fsimg_build_finish.
 	 */
 	const char *partition;
+
+	/* FFS, fitted: keep no room for first writes beyond what is asked for above. */
+	bool tight;
 };
 
 /* The members of an entry that may be left out. */

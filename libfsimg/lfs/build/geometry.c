@@ -3,6 +3,7 @@
 #include "build/demand.h"
 #include "lfs/write/writer.h"
 #include "ufs/blockmap.h"
+#include "ufs/system.h"
 
 #include <stdio.h>
 
@@ -52,7 +53,7 @@ choose_sizes(struct lfs_super *sb, const struct build_plan *plan)
 	    plan->sample_bytes + plan->options.free_bytes + plan->sample_nodes * MAX_INODE_BYTES;
 
 	sb->bsize = is_small ? KIB : 8 * KIB;
-	sb->fsize = is_small ? SECTOR_BYTES : KIB;
+	sb->fsize = max_u64(is_small ? SECTOR_BYTES : KIB, plan->options.sector_bytes);
 	if (plan->options.fragment_bytes != 0)
 		sb->fsize = plan->options.fragment_bytes;
 	sb->bsize = plan->options.block_bytes != 0 ? plan->options.block_bytes
@@ -170,6 +171,9 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 	const struct fsimg_build_options *options = &plan->options;
 	struct lfs fs = {0};
 
+	if (options->os != FSIMG_OS_ANY && options->os != FSIMG_OS_NETBSD)
+		return fail(
+		    err, FSIMG_INVALID, "%s has no LFS; use ufs2", system_of(options->os)->title);
 	if (options->bytes_per_inode != 0 || options->name != NULL || options->soft_updates)
 		return fail(
 		    err, FSIMG_INVALID, "LFS has no inode density, volume name or soft updates");
