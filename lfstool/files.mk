@@ -51,6 +51,10 @@ program_sources = \
 	lfstool/cli/image.h \
 	lfstool/cli/interrupt.c \
 	lfstool/cli/interrupt.h \
+	lfstool/cli/loss_report.c \
+	lfstool/cli/loss_report.h \
+	lfstool/cli/losses.c \
+	lfstool/cli/losses.h \
 	lfstool/cli/outfile.c \
 	lfstool/cli/outfile.h \
 	lfstool/cli/selection.c \
@@ -102,6 +106,8 @@ program_sources = \
 	lfstool/edit/perform.h \
 	lfstool/edit/script.c \
 	lfstool/edit/script.h \
+	lfstool/map/bad_areas.c \
+	lfstool/map/bad_areas.h \
 	lfstool/map/chart.c \
 	lfstool/map/chart.h \
 	lfstool/map/grid.c \

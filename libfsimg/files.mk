@@ -61,6 +61,7 @@ library_sources = \
 	libfsimg/api/builder.h \
 	libfsimg/api/check.c \
 	libfsimg/api/check.h \
+	libfsimg/api/claims.c \
 	libfsimg/api/diff.c \
 	libfsimg/api/disk.c \
 	libfsimg/api/dump.c \
@@ -218,6 +219,8 @@ library_sources = \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
 	libfsimg/ffs/super_search.c \
+	libfsimg/ffs/verdict.c \
+	libfsimg/ffs/verdict.h \
 	libfsimg/ffs/wapbl/replay.c \
 	libfsimg/ffs/wapbl/replay.h \
 	libfsimg/ffs/wapbl/wapbl.c \
@@ -377,6 +380,8 @@ library_sources = \
 	libfsimg/lfs/recover/sighting.h \
 	libfsimg/lfs/super.c \
 	libfsimg/lfs/super.h \
+	libfsimg/lfs/verdict.c \
+	libfsimg/lfs/verdict.h \
 	libfsimg/lfs/write/checkpoint.c \
 	libfsimg/lfs/write/ifile.c \
 	libfsimg/lfs/write/ifile.h \
@@ -419,12 +424,16 @@ library_sources = \
 	libfsimg/ufs/stat.h \
 	libfsimg/ufs/system.c \
 	libfsimg/ufs/system.h \
+	libfsimg/ufs/verdict.c \
+	libfsimg/ufs/verdict.h \
 	libfsimg/ufs/volume.c \
 	libfsimg/ufs/volume.h \
 	libfsimg/ufs/walk.c \
 	libfsimg/ufs/walk.h
 
 archive_sources = \
+	libfsimg/archive/export/attribute_names.c \
+	libfsimg/archive/export/attribute_names.h \
 	libfsimg/archive/export/exporter.c \
 	libfsimg/archive/export/exporter.h \
 	libfsimg/archive/export/hard_links.c \
@@ -433,8 +442,6 @@ archive_sources = \
 	libfsimg/archive/export/members.c \
 	libfsimg/archive/export/reading.c \
 	libfsimg/archive/export/reading.h \
-	libfsimg/archive/export/shared_blocks.c \
-	libfsimg/archive/export/shared_blocks.h \
 	libfsimg/archive/extract/cursor.c \
 	libfsimg/archive/extract/extract.c \
 	libfsimg/archive/extract/job.c \

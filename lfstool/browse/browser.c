@@ -229,6 +229,7 @@ open_and_run(void)
 	on_disk.tolerant = true;
 	if (!state_open(&browser.disk, &on_disk)) {
 		browser.status = STATUS_FAILED;
+		keep_message();
 		return;
 	}
 	state_open(&browser.latest, &browser.image->options);

@@ -61,6 +61,7 @@ shown_state(void)
 /* How one view leads to another. A caller that changes the state shown calls files_reset first. */
 void files_reset(void);
 void files_show(const char *path);
+void files_mark_damaged(const char *path);           /* in the latest state */
 struct fsimg_file *files_open_selected(char **path); /* or NULL; the caller frees both */
 void map_show(uint64_t region);
 void map_show_file(void);

@@ -2,6 +2,7 @@
 
 #include "browse/browser.h"
 #include "browse/terminal.h"
+#include "cli/losses.h"
 #include "cli/xalloc.h"
 #include "output/advice.h"
 #include "output/format.h"
@@ -87,13 +88,18 @@ hear_note(void *unused, const char *text)
 void
 hear_loss(void *unused, const struct fsimg_loss *loss)
 {
-	char *text = loss->path != NULL
-	    ? xformat("%s: lost: %s", loss->path, loss_text(loss).text)
-	    : xformat("inode %" PRIu64 ": lost: %s", loss->ino, loss_text(loss).text);
+	struct fsimg_loss named = *loss;
+	char *path =
+	    loss->path != NULL ? xstrdup(loss->path) : xformat("inode %" PRIu64, loss->ino);
+	char *text =
+	    xformat("%s: %s: %s", path, loss->suspect ? "suspect" : "lost", loss_text(loss).text);
 
 	(void)unused;
+	named.path = path;
+	losses_record(browser.image->path, &named);
 	keep_loss(text);
 	free(text);
+	free(path);
 }
 
 bool
@@ -135,6 +141,15 @@ const char *
 kept_note(size_t index)
 {
 	return index < notes.kept_count ? notes.kept[index] : NULL;
+}
+
+void
+keep_message(void)
+{
+	char *text = xstrdup(notes.message);
+
+	keep(notes.ink, text);
+	free(text);
 }
 
 void

@@ -14,7 +14,7 @@ void tell_failure(const struct fsimg_error *err);
 
 /* For the library to call. Notes and losses are kept. */
 void hear_note(void *unused, const char *text);
-void hear_loss(void *unused, const struct fsimg_loss *loss);
+void hear_loss(void *unused, const struct fsimg_loss *loss); /* enters it for --report too */
 bool hear_progress(void *unused, const struct fsimg_progress *progress);
 
 /* Draws the message, if there is one. */
@@ -23,6 +23,9 @@ void clear_message(void);
 
 /* What was kept, oldest first, then NULL. */
 const char *kept_note(size_t index);
+
+/* Keeps what was told last, for when there will be no screen to show it on. */
+void keep_message(void);
 
 /* Once the terminal is given back: prints what was kept, and forgets it. */
 void print_notes(void);

@@ -1,8 +1,10 @@
 #include "browse/tree.h"
 
 #include "base/error.h"
+#include "browse/browser.h"
 #include "browse/notes.h"
 #include "cli/xalloc.h"
+#include "map/bad_areas.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,7 +12,7 @@
 void
 tree_open(struct tree *tree, struct fsimg_volume *volume)
 {
-	*tree = (struct tree){.volume = volume, .summing = &tree->root};
+	*tree = (struct tree){.volume = volume, .summing = &tree->root, .judging = &tree->root};
 	tree->root = (struct node){.ino = FSIMG_ROOT_INO, .type = FSIMG_DIRECTORY};
 }
 
@@ -53,11 +55,13 @@ static void
 lose(void *context, const struct fsimg_loss *loss)
 {
 	struct node *node = context;
+	struct fsimg_loss named = *loss;
 	char *path = node_path(node);
 
 	node->damaged = true;
-	hear_loss(
-	    NULL, &(struct fsimg_loss){.ino = node->ino, .path = path, .reason = loss->reason});
+	named.ino = node->ino;
+	named.path = path;
+	hear_loss(NULL, &named);
 	free(path);
 }
 
@@ -143,6 +147,51 @@ next_sibling(const struct node *node)
 	size_t next = parent == NULL ? 0 : (size_t)(node - parent->children) + 1;
 
 	return parent != NULL && next < parent->child_count ? &parent->children[next] : NULL;
+}
+
+/* Finds all that can be known without reading the file's data. */
+static void
+judge(const struct tree *tree, struct node *node)
+{
+	struct fsimg_error err;
+	struct fsimg_file *file = fsimg_file_open_inode(tree->volume, node->ino, &err);
+	struct fsimg_span span;
+
+	if (file == NULL)
+		return;
+	if (!fsimg_judge(file, &(struct fsimg_losses){node, lose}, &err))
+		lose_by(node, &err);
+	for (uint64_t at = 0;
+	     node->type != FSIMG_DIRECTORY && fsimg_span_why(file, at, &span, &err);
+	     at += span.length) {
+		if (span.kind == FSIMG_SPAN_LOST)
+			lose(node,
+			    &(struct fsimg_loss){
+				.offset = at, .length = span.length, .reason = err.message});
+		else if (span.disk_offset != 0 &&
+		    missing_bytes(browser.image, tree->volume,
+			(struct fsimg_range){span.disk_offset, span.length}) > 0)
+			lose(node,
+			    &(struct fsimg_loss){.offset = at,
+				.length = span.length,
+				.reason = "some of this was never rescued"});
+	}
+	fsimg_file_close(file);
+}
+
+bool
+tree_judge(struct tree *tree)
+{
+	struct node *node = tree->judging;
+
+	if (node == NULL)
+		return false;
+	judge(tree, node);
+	for (struct node *above = node->parent; node->damaged && above != NULL && !above->damaged;
+	     above = above->parent)
+		above->damaged = true;
+	tree->judging = node_next(node);
+	return true;
 }
 
 /* A directory is met on the way down, and again when the last of its children is summed. */

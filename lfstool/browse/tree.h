@@ -17,7 +17,7 @@ struct node {
 	uint64_t size_bytes; /* of a directory, once summed: of all the files beneath it */
 	enum fsimg_type type;
 	bool is_loaded, is_summed;
-	bool damaged; /* once summed: it, or anything beneath it */
+	bool damaged; /* once judged: it, or anything beneath it */
 	bool marked;
 };
 
@@ -26,6 +26,7 @@ struct tree {
 	struct node root;
 	struct map entered;
 	struct node *summing; /* the next to be summed; NULL when all are */
+	struct node *judging; /* likewise */
 };
 
 /* The tree must not move afterwards. */
@@ -37,6 +38,9 @@ void tree_load(struct tree *tree, struct node *node);
 
 /* Takes one step towards the sizes of the directories. False once there are none left. */
 bool tree_sum(struct tree *tree);
+
+/* Once all is summed: gets the verdict on one more file. False once there are none left. */
+bool tree_judge(struct tree *tree);
 
 /* The node after this one, parents first, among those that are loaded; NULL after the last. */
 struct node *node_next(const struct node *node);

@@ -106,6 +106,19 @@ files_show(const char *path)
 		tell(INK_WARNING, "%s is not in this state of the volume", path);
 }
 
+void
+files_mark_damaged(const char *path)
+{
+	bool exact;
+
+	enter();
+	if (files.directory == NULL || shown_state() != &browser.latest)
+		return;
+	for (struct node *node = tree_locate(&files.tree, path, &exact); exact && node != NULL;
+	     node = node->parent)
+		node->damaged = true;
+}
+
 struct fsimg_file *
 files_open_selected(char **path)
 {
@@ -296,7 +309,7 @@ work(void)
 	const struct node *node = files.tree.summing;
 
 	if (!tree_sum(&files.tree))
-		return false;
+		return tree_judge(&files.tree);
 	if (node->parent == files.directory && node->size_bytes > files.largest)
 		files.largest = node->size_bytes;
 	if (node == files.directory && node->is_summed && files.by_size)

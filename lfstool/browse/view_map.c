@@ -30,6 +30,7 @@ load(enum shading shading)
 		hear_loss(NULL,
 		    &(struct fsimg_loss){
 			.path = "map", .reason = "the use of some regions cannot be read"});
+	chart_find_bad_areas(&map.chart, browser.image, browser.disk.volume);
 	free(map.marked_path);
 
 	struct fsimg_file *file = files_open_selected(&map.marked_path);
@@ -77,6 +78,8 @@ put_cell_facts(size_t first, size_t count)
 	else
 		put_format(INK_PLAIN, "%s in use (%u%%)", format_size(cell.used_bytes).text,
 		    cell_percent(&cell));
+	if (cell.missing_bytes > 0)
+		put_format(INK_BAD, ", %s missing", format_size(cell.missing_bytes).text);
 	if (map.chart.shading == BY_FRAGMENTATION)
 		put_format(INK_PLAIN, ", %" PRIu32 " of %" PRIu32 " blocks out of order",
 		    cell.breaks, cell.following_blocks);

@@ -14,6 +14,8 @@
 #define SHORT_HEX_LINE_BYTES 8
 #define HEX_LINE_COLUMNS 76
 
+enum { ROW_SUSPECT = 1, ROW_LOST = 2 };
+
 static struct {
 	struct fsimg_file *file;
 	char *path;
@@ -24,6 +26,7 @@ static struct {
 	size_t text_bytes;
 	size_t *starts; /* of the rows of text, when wrapped at `columns` */
 	size_t row_count, columns;
+	unsigned marks; /* of the rows on the screen */
 } preview;
 
 /* Returns how many bytes there were. What is lost reads as zeros, and is told of. */
@@ -160,6 +163,29 @@ wrap_text(size_t columns)
 }
 
 static void
+hear_in_row(void *marks, const struct fsimg_loss *loss)
+{
+	*(unsigned *)marks |= loss->suspect ? ROW_SUSPECT : ROW_LOST;
+}
+
+/* Lost bytes must not pass for zeros, nor suspect ones for sound. A row is read again to tell. */
+static void
+mark_row(uint64_t offset, size_t length)
+{
+	char *bytes = xcalloc(length + 1, 1);
+	struct fsimg_error ignored;
+	unsigned marks = 0;
+
+	fsimg_read(preview.file, bytes, length, offset, &(struct fsimg_losses){&marks, hear_in_row},
+	    &ignored);
+	free(bytes);
+	preview.marks |= marks;
+	if (marks != 0)
+		put((marks & ROW_LOST) != 0 ? INK_BAD : INK_WARNING,
+		    (marks & ROW_LOST) != 0 ? " !" : " ?");
+}
+
+static void
 draw_row(size_t index)
 {
 	uint8_t bytes[HEX_LINE_BYTES];
@@ -169,6 +195,7 @@ draw_row(size_t index)
 		size_t count = read_some(preview.file, bytes, sizeof(bytes), offset);
 
 		put_hex_line(&(struct hex_line){offset, bytes, count, HEX_LINE_BYTES, 0, 0});
+		mark_row(offset, count);
 		return;
 	}
 
@@ -176,6 +203,7 @@ draw_row(size_t index)
 
 	put_text_row(
 	    preview.text + preview.starts[index], end - preview.starts[index], preview.columns);
+	mark_row(preview.starts[index], end - preview.starts[index]);
 }
 
 static void
@@ -190,10 +218,15 @@ draw(struct area area)
 		wrap_text(area.columns);
 	list->count = preview.in_hex ? (size_t)(size / HEX_LINE_BYTES + (size % HEX_LINE_BYTES > 0))
 				     : preview.row_count;
+	preview.marks = 0;
 	list_draw_plain(list, area, draw_row);
 	start_line(status, 0);
 	put_format(INK_FAINT, " %s; row %zu of %zu", format_size(size).text,
 	    list->top + (list->count > 0), list->count);
+	if ((preview.marks & ROW_LOST) != 0)
+		put(INK_BAD, "; ! has lost bytes");
+	if ((preview.marks & ROW_SUSPECT) != 0)
+		put(INK_WARNING, "; ? is suspect");
 	if (!preview.in_hex && preview.text_bytes < size)
 		put_format(INK_WARNING, "; text stops at %s, hex shows all",
 		    format_size(preview.text_bytes).text);

@@ -1,6 +1,7 @@
 /* Problems: what a check of the volume finds, each leading to its object. */
 #include "browse/browser.h"
 #include "browse/notes.h"
+#include "cli/losses.h"
 #include "cli/xalloc.h"
 
 #include <fsimg/check.h>
@@ -42,6 +43,9 @@ add_finding(void *context, const struct fsimg_problem *problem)
 {
 	(void)context;
 	problems.counts[problem->kind->severity]++;
+	losses_record_problem(browser.image->path, problem);
+	if (problem->lost && problem->path != NULL)
+		files_mark_damaged(problem->path);
 	if (problems.list.count == MAX_LISTED)
 		return;
 	problems.findings =
@@ -79,7 +83,8 @@ enter(void)
 static bool
 work(void)
 {
-	const struct fsimg_check_options options = {.size = sizeof(options), .found = add_finding};
+	const struct fsimg_check_options options = {
+	    .size = sizeof(options), .found = add_finding, .read_data = true};
 
 	if (!problems.is_wanted)
 		return false;

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/help.h"
+#include "cli/loss_report.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
 #include "output/message.h"
@@ -167,7 +168,7 @@ parse_and_run(struct invocation *inv, int argc, char **argv)
 	if (inv->arg_count > command->max_args)
 		return usage_error(
 		    command, "unexpected argument '%s'", inv->args[command->max_args]);
-	return command->run(inv);
+	return run_and_report(inv);
 }
 
 enum status

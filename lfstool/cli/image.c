@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/advice.h"
 #include "cli/former.h"
+#include "cli/losses.h"
 #include "common/values.h"
 #include "output/advice.h"
 #include "output/message.h"
@@ -47,14 +48,12 @@ static void
 on_loss(void *context, const struct fsimg_loss *loss)
 {
 	struct image *image = context;
-	const char *path = loss->path != NULL ? loss->path : image->reading;
+	struct fsimg_loss named = *loss;
 
+	if (named.path == NULL)
+		named.path = image->reading;
 	image->loss_count++;
-	if (loss->length == 0)
-		say("%s: %s: lost: %s", image->path, path, loss_text(loss).text);
-	else
-		say("%s: %s: lost bytes %" PRIu64 "-%" PRIu64 ": %s", image->path, path,
-		    loss->offset, loss->offset + loss->length - 1, loss_text(loss).text);
+	losses_name(image->path, &named);
 }
 
 bool
@@ -213,6 +212,7 @@ image_close(struct image *image, enum status status)
 		say("%s: %s", image->path, error_text(&err).text);
 		lossy = true;
 	}
+	losses_sum_up(image);
 	fsimg_close(image->volume);
 	image->volume = NULL;
 	free(image->unread);

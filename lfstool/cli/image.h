@@ -2,7 +2,7 @@
 #ifndef CLI_IMAGE_H
 #define CLI_IMAGE_H
 
-#include "cli/command.h"
+#include "cli/loss_report.h"
 
 #include <fsimg/file.h>
 
@@ -10,8 +10,9 @@ extern const struct option_spec partition_option, offset_option, superblock_opti
     rescue_map_option, at_option, os_option, sector_option;
 
 /* Which volume of the image; and for commands that read its files, which state too. */
-#define VOLUME_OPTIONS \
-	&partition_option, &offset_option, &superblock_option, &rescue_map_option, &os_option
+#define VOLUME_OPTIONS                                                                             \
+	&partition_option, &offset_option, &superblock_option, &rescue_map_option, &report_option, \
+	    &os_option
 #define READING_OPTIONS VOLUME_OPTIONS, &at_option
 
 /* A command sets `options` between image_prepare and image_open if it needs to. */

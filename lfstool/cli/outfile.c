@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
+#include "common/host_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -119,4 +120,18 @@ outfile_discard(struct outfile *out)
 {
 	close(out->fd);
 	release(out, false);
+}
+
+bool
+outfile_write_whole(const char *path, const char *image_path, const char *text, size_t length,
+    struct fsimg_error *err)
+{
+	struct outfile out;
+
+	if (!outfile_open(&out, path, image_path, err))
+		return false;
+	if (host_write(out.fd, out.name, text, length, err))
+		return outfile_commit(&out, err);
+	outfile_discard(&out);
+	return false;
 }

@@ -22,4 +22,8 @@ bool outfile_open(
 bool outfile_commit(struct outfile *out, struct fsimg_error *err);
 void outfile_discard(struct outfile *out);
 
+/* All of that, for a result that is in memory. */
+bool outfile_write_whole(const char *path, const char *image_path, const char *text, size_t length,
+    struct fsimg_error *err);
+
 #endif

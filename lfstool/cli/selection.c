@@ -1,11 +1,12 @@
 #include "cli/selection.h"
 
+#include "cli/losses.h"
 #include "cli/xalloc.h"
 
 #include <fsimg/extract.h>
 #include <string.h>
 
-static char *
+char *
 tidy_path(const char *path)
 {
 	char *tidy = xcalloc(strlen(path) + 2, 1);
@@ -79,6 +80,26 @@ drop_covered(struct selection *selection)
 	selection->count = kept;
 }
 
+enum status
+path_failure(struct image *image, const char *path, const struct fsimg_error *err)
+{
+	size_t length = strlen(path);
+
+	if (!fsimg_is_loss(err))
+		return image_failure(image, err);
+
+	bool is_prefixed = strncmp(err->message, path, length) == 0 &&
+	    strncmp(err->message + length, ": ", 2) == 0;
+	char *tidy = tidy_path(path);
+
+	image->losses.lost(image->losses.context,
+	    &(struct fsimg_loss){.path = tidy,
+		.reason = err->message + (is_prefixed ? length + 2 : 0),
+		.advice = fsimg_error_advice(err)});
+	free(tidy);
+	return STATUS_DAMAGED;
+}
+
 static enum status
 select_one(struct selection *selection, struct image *image, const char *path)
 {
@@ -86,7 +107,7 @@ select_one(struct selection *selection, struct image *image, const char *path)
 	struct fsimg_file *file = fsimg_file_open(image->volume, path, false, &err);
 
 	if (file == NULL)
-		return image_failure(image, &err);
+		return path_failure(image, path, &err);
 	selection->items[selection->count++] = (struct selected){tidy_path(path), file};
 	return STATUS_OK;
 }
@@ -130,6 +151,7 @@ selection_extract(
 
 	bool ok = fsimg_extract(image->volume, trees, selection->count, directory, &options, &err);
 
+	losses_flush();
 	free(trees);
 	return ok ? STATUS_OK : status_of(&err);
 }

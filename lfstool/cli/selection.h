@@ -15,6 +15,12 @@ struct selection {
 	size_t count;
 };
 
+/* As the `path` above. The caller frees it. */
+char *tidy_path(const char *path);
+
+/* As image_failure, for a path that cannot be opened. If damage is the cause, the path is lost. */
+enum status path_failure(struct image *image, const char *path, const struct fsimg_error *err);
+
 /* No paths at all select the root. Names each path that cannot be opened, and keeps the others. */
 enum status selection_open(
     struct selection *selection, struct image *image, char *const *paths, size_t count);

@@ -1,4 +1,4 @@
-#include "cli/image.h"
+#include "cli/selection.h"
 #include "cli/xalloc.h"
 #include "common/holes.h"
 #include "output/message.h"
@@ -29,6 +29,11 @@ copy_out(struct image *image, const struct fsimg_file *file, uint64_t size)
 static enum status
 copy_within_limit(struct image *image, const struct fsimg_file *file)
 {
+	struct fsimg_error err;
+
+	if (!fsimg_judge(file, &image->losses, &err))
+		return image_failure(image, &err);
+
 	uint64_t size = fsimg_stat(file)->size_bytes;
 	struct fsimg_span hole =
 	    hole_past_limit(file, zeros_limit_bytes(image->volume), &(uint64_t){0});
@@ -36,7 +41,8 @@ copy_within_limit(struct image *image, const struct fsimg_file *file)
 
 	if (status == STATUS_OK && hole.length != 0)
 		image->losses.lost(image->losses.context,
-		    &(struct fsimg_loss){.offset = hole.offset,
+		    &(struct fsimg_loss){.ino = fsimg_stat(file)->ino,
+			.offset = hole.offset,
 			.length = size - hole.offset,
 			.reason = "too many zeros to write; 'lfstool extract' keeps holes"});
 	return status;
@@ -50,14 +56,19 @@ cat_one(struct image *image, const char *path)
 	enum status status = STATUS_FAILED;
 
 	if (file == NULL)
-		return image_failure(image, &err);
-	image->reading = path;
+		return path_failure(image, path, &err);
+
+	char *tidy = tidy_path(path);
+
+	image->reading = tidy;
 	if (fsimg_stat(file)->type == FSIMG_REGULAR)
 		status = copy_within_limit(image, file);
 	else
 		say("%s: %s: %s", image->path, path,
 		    fsimg_stat(file)->type == FSIMG_DIRECTORY ? "is a directory"
 							      : "not a regular file");
+	image->reading = "/";
+	free(tidy);
 	fsimg_file_close(file);
 	return status;
 }
@@ -82,7 +93,8 @@ const struct command cat_command = {
     .group = GROUP_READ,
     .usage = "IMAGE PATH...",
     .summary = "write files to standard output",
-    .details = "Bytes that cannot be read come out as zeros, and are named on standard error.",
+    .details = "Bytes that are lost come out as zeros, and suspect ones as they are found. Both\n"
+	       "are named on standard error.",
     .example = "lfstool cat disk.img /etc/rc.conf",
     .options = OPTIONS(READING_OPTIONS),
     .min_args = 2,

@@ -1,7 +1,6 @@
 #include "cli/image.h"
 #include "cli/outfile.h"
 #include "cli/xalloc.h"
-#include "common/host_file.h"
 #include "map/grid.h"
 #include "map/svg.h"
 #include "output/message.h"
@@ -81,6 +80,7 @@ report_region(const struct fsimg_report *report, const struct chart *chart, size
 	fsimg_report_number(report, "has_superblock", FSIMG_BOOL, cell->has_superblock);
 	fsimg_report_number(report, "is_log_head", FSIMG_BOOL, cell->is_log_head);
 	fsimg_report_number(report, "lost", FSIMG_BOOL, cell->lost);
+	fsimg_report_number(report, "missing", FSIMG_BYTES, cell->missing_bytes);
 	fsimg_report_end(report);
 }
 
@@ -101,20 +101,6 @@ report_chart(const struct chart *chart)
 	output_close(output);
 }
 
-static bool
-write_whole(const char *path, const char *image_path, const char *text, size_t length,
-    struct fsimg_error *err)
-{
-	struct outfile out;
-
-	if (!outfile_open(&out, path, image_path, err))
-		return false;
-	if (host_write(out.fd, out.name, text, length, err))
-		return outfile_commit(&out, err);
-	outfile_discard(&out);
-	return false;
-}
-
 static enum status
 save_picture(const struct chart *chart, const char *image_path, const char *path)
 {
@@ -127,7 +113,7 @@ save_picture(const struct chart *chart, const char *image_path, const char *path
 	svg_write(to, chart, slash == NULL ? image_path : slash + 1);
 	xcheck(fclose(to) == 0 ? text : NULL);
 
-	bool ok = write_whole(path, image_path, text, length, &err);
+	bool ok = outfile_write_whole(path, image_path, text, length, &err);
 
 	free(text);
 	if (!ok)
@@ -145,6 +131,7 @@ draw(struct image *image, const struct invocation *inv)
 	if (!chart_load(
 		&chart, image->volume, (enum shading)option_number(inv, &by_option, BY_USE), &err))
 		return image_failure(image, &err);
+	chart_find_bad_areas(&chart, image, image->volume);
 	progress_clear();
 	if (given(inv, &svg_option))
 		status = save_picture(&chart, image->path, option_text(inv, &svg_option));

@@ -1,5 +1,6 @@
 #include "cli/image.h"
 #include "cli/interrupt.h"
+#include "cli/losses.h"
 #include "cli/xalloc.h"
 #include "mount/server.h"
 #include "output/message.h"
@@ -46,6 +47,7 @@ answer_requests(struct fuse_session *session)
 		got = fuse_session_receive_buf(session, &request);
 		if (got > 0)
 			fuse_session_process_buf(session, &request);
+		losses_flush();
 	}
 	free(request.mem);
 	return got >= 0 || got == -EINTR;

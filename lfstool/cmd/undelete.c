@@ -68,8 +68,9 @@ static bool
 write_out(struct recovery *recovery, const struct fsimg_deleted *deleted, struct fsimg_error *err)
 {
 	struct image *image = &recovery->image;
-	struct fsimg_loss loss = {
-	    .path = deleted->unique_path, .reason = "all of its content has been overwritten"};
+	struct fsimg_loss loss = {.ino = fsimg_stat(deleted->file)->ino,
+	    .path = deleted->unique_path,
+	    .reason = "all of its content has been overwritten"};
 	uint64_t known = image->loss_count;
 
 	if (deleted->survival != FSIMG_GONE) {

@@ -1,5 +1,6 @@
 #include "map/chart.h"
 
+#include "base/arith.h"
 #include "cli/xalloc.h"
 
 #include <fsimg/region.h>
@@ -21,6 +22,7 @@ add_cell(struct cell *sum, const struct cell *cell)
 {
 	sum->used_bytes += cell->used_bytes;
 	sum->size_bytes += cell->size_bytes;
+	sum->missing_bytes += cell->missing_bytes;
 	if (!cell->clean && cell->time > sum->time)
 		sum->time = cell->time;
 	sum->following_blocks = add_count(sum->following_blocks, cell->following_blocks);
@@ -104,6 +106,22 @@ chart_free(struct chart *chart)
 {
 	free(chart->regions);
 	*chart = (struct chart){0};
+}
+
+void
+chart_find_bad_areas(struct chart *chart, const struct image *image, struct fsimg_volume *volume)
+{
+	const struct fsimg_info *info = chart->info;
+
+	chart->total.missing_bytes = 0;
+	for (size_t i = 0; i < chart->count; i++) {
+		uint64_t start = chart->first_offset + i * info->region_bytes;
+		uint64_t length = min_u64(info->region_bytes, sub_capped(info->size_bytes, start));
+
+		chart->regions[i].missing_bytes =
+		    missing_bytes(image, volume, (struct fsimg_range){start, length});
+		chart->total.missing_bytes += chart->regions[i].missing_bytes;
+	}
 }
 
 void
@@ -206,11 +224,14 @@ chart_tallest_bar(const struct chart *chart)
 char *
 chart_summary(const struct chart *chart)
 {
-	char clean[32] = "";
+	char clean[32] = "", missing[64] = "";
 
 	if (fsimg_is_lfs(chart->info->format))
 		snprintf(clean, sizeof(clean), ", %zu clean", chart->clean_count);
-	return xformat("%zu %s%s of %s%s; %s in use (%u%%)", chart->count, chart->noun,
+	if (chart->total.missing_bytes > 0)
+		snprintf(missing, sizeof(missing), "; %s missing",
+		    format_size(chart->total.missing_bytes).text);
+	return xformat("%zu %s%s of %s%s; %s in use (%u%%)%s", chart->count, chart->noun,
 	    chart->count == 1 ? "" : "s", format_size(chart->info->region_bytes).text, clean,
-	    format_size(chart->total.used_bytes).text, cell_percent(&chart->total));
+	    format_size(chart->total.used_bytes).text, cell_percent(&chart->total), missing);
 }

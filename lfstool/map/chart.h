@@ -2,6 +2,7 @@
 #ifndef MAP_CHART_H
 #define MAP_CHART_H
 
+#include "map/bad_areas.h"
 #include "output/format.h"
 
 #include <fsimg/file.h>
@@ -18,7 +19,8 @@ extern const char *const shading_names[];
 struct cell {
 	uint64_t used_bytes;
 	uint64_t size_bytes;
-	int64_t time; /* the latest */
+	uint64_t missing_bytes; /* see bad_areas.h */
+	int64_t time;           /* the latest */
 	uint32_t following_blocks, breaks;
 	bool clean; /* all of them */
 	bool has_superblock, is_log_head, lost, marked;
@@ -44,6 +46,10 @@ struct chart {
 bool chart_load(struct chart *chart, struct fsimg_volume *volume, enum shading shading,
     struct fsimg_error *err);
 void chart_free(struct chart *chart);
+
+/* Finds how much of each region the image lacks. */
+void chart_find_bad_areas(
+    struct chart *chart, const struct image *image, struct fsimg_volume *volume);
 
 /* Marks the regions that hold a file's data, and no others. `file` may be NULL. */
 void chart_mark(struct chart *chart, const struct fsimg_file *file);

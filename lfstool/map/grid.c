@@ -67,7 +67,10 @@ draw_cell(pen *put, const struct chart *chart, const struct grid *grid, size_t i
 	const char letter[] = {cell_letter(&cell), '\0'};
 
 	for (size_t i = 0; i < width; i++) {
-		if (cell.lost)
+		if (cell.missing_bytes > 0 &&
+		    (i + 1 == width || cell.missing_bytes >= cell.size_bytes))
+			put(INK_BAD, "X");
+		else if (cell.lost)
 			put(INK_BAD, "?");
 		else if (i == 0 && cell.marked && !(cell.is_log_head && width == 1))
 			put(INK_MARK, glyph("◆", "@"));
@@ -121,6 +124,8 @@ draw_legend(pen *put, const struct chart *chart)
 		draw_key(put, INK_STRONG, "S", "super");
 	if (chart->total.lost)
 		draw_key(put, INK_BAD, "?", "lost");
+	if (chart->total.missing_bytes > 0)
+		draw_key(put, INK_BAD, "X", "bad");
 }
 
 static void

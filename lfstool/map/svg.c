@@ -88,6 +88,17 @@ write_dot(FILE *to, char letter, double x, double y, double radius)
 	fprintf(to, "<circle class=\"%c\" cx=\"%g\" cy=\"%g\" r=\"%g\"/>\n", letter, x, y, radius);
 }
 
+/* As wide as its share of the cell, and never too narrow to see. */
+static void
+write_bad_area(FILE *to, const struct cell *cell, double x, double y, double side)
+{
+	double share = cell->missing_bytes >= cell->size_bytes
+	    ? 1
+	    : (double)cell->missing_bytes / (double)cell->size_bytes;
+
+	write_box(to, "bad", x, y, side * (share < 0.25 ? 0.25 : share), side);
+}
+
 static void
 write_grid(FILE *to, const struct chart *chart, const struct layout *layout, bool dots)
 {
@@ -107,6 +118,8 @@ write_grid(FILE *to, const struct chart *chart, const struct layout *layout, boo
 		if (dots)
 			continue;
 		write_box(to, cell.lost ? "lost" : class, x, y, side, side);
+		if (cell.missing_bytes > 0)
+			write_bad_area(to, &cell, x, y, side);
 		if (column == 0 && y - labelled >= LABEL_SPACING) {
 			fprintf(to, "<text class=\"end\" x=\"%g\" y=\"%g\">%zu</text>\n", x - 8,
 			    y + side / 2 + 4, i * layout->regions_per_cell);
@@ -146,7 +159,9 @@ write_legend(FILE *to, const struct chart *chart, double y)
 	if (chart->total.has_superblock)
 		x = write_key(to, "S", "superblock", x, y);
 	if (chart->total.lost)
-		write_key(to, "lost", "lost", x, y);
+		x = write_key(to, "lost", "lost", x, y);
+	if (chart->total.missing_bytes > 0)
+		write_key(to, "bad", "bad area", x, y);
 }
 
 static void
@@ -198,8 +213,10 @@ svg_write(FILE *to, const struct chart *chart, const char *title)
 	fprintf(to,
 	    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
 	    "%d\">\n"
-	    "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" rx=\"8\" fill=\"#fff\"/>\n",
-	    WIDTH, height, WIDTH, height, style);
+	    "<style>%s%s</style>\n<rect width=\"100%%\" height=\"100%%\" rx=\"8\" "
+	    "fill=\"#fff\"/>\n",
+	    WIDTH, height, WIDTH, height, style,
+	    chart->total.missing_bytes > 0 ? ".bad{fill:#d1242f}" : "");
 	write_heading(to, chart, &layout, title);
 	write_grid(to, chart, &layout, false);
 	write_grid(to, chart, &layout, true);

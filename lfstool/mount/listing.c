@@ -58,7 +58,8 @@ fill(struct directory_listing *listing, const struct fsimg_file *directory,
 		parent = ino;
 	add_entry(listing, &(struct fsimg_dirent){".", ino, FSIMG_DIRECTORY}, err);
 	add_entry(listing, &(struct fsimg_dirent){"..", parent, FSIMG_DIRECTORY}, err);
-	if (!fsimg_readdir(directory, add_entry, listing,
+	if (!fsimg_judge(directory, losses, err) ||
+	    !fsimg_readdir(directory, add_entry, listing,
 		&(struct fsimg_losses){&filling, mark_incomplete}, err))
 		return false;
 	qsort(listing->entries, listing->count, sizeof(*listing->entries), by_name);

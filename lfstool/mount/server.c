@@ -13,6 +13,7 @@
 #include <unistd.h>
 #ifdef HAVE_SYS_SYSMACROS_H
 #include <sys/sysmacros.h>
+
 #endif
 
 #define FOR_GOOD 1e9 /* seconds */
@@ -54,7 +55,23 @@ reply_failure(fuse_req_t req, uint64_t ino, const struct fsimg_error *err)
 	const struct fsimg_losses *losses = &server_for(req, ino)->image->losses;
 
 	losses->lost(losses->context, &(struct fsimg_loss){.ino = ino, .reason = err->message});
+
 	fuse_reply_err(req, err->code == FSIMG_NO_MEMORY ? ENOMEM : EIO);
+}
+
+/* What is suspect is named, and served. */
+struct reading {
+	const struct fsimg_losses *losses;
+	bool has_loss;
+};
+
+static void
+hear(void *context, const struct fsimg_loss *loss)
+{
+	struct reading *reading = context;
+
+	reading->has_loss |= !loss->suspect;
+	reading->losses->lost(reading->losses->context, loss);
 }
 
 /* If this fails, it has replied. */
@@ -170,7 +187,9 @@ on_readlink(fuse_req_t req, fuse_ino_t node)
 {
 	struct fsimg_file *file = open_node(req, node);
 	struct fsimg_error err;
-	char *target = file == NULL ? NULL : fsimg_readlink(file, &err);
+	const struct fsimg_losses *losses = &server_for(req, ino_of(node))->image->losses;
+	char *target =
+	    file == NULL || !fsimg_judge(file, losses, &err) ? NULL : fsimg_readlink(file, &err);
 
 	if (target != NULL)
 		fuse_reply_readlink(req, target);
@@ -212,7 +231,8 @@ on_opendir(fuse_req_t req, fuse_ino_t node, struct fuse_file_info *info)
 static void
 on_read(fuse_req_t req, fuse_ino_t node, size_t length, off_t offset, struct fuse_file_info *info)
 {
-	struct server *server = fuse_req_userdata(req);
+	struct server *server = server_for(req, ino_of(node));
+	struct reading reading = {&server->image->losses, false};
 	struct fsimg_file *file = open_node(req, node);
 	struct fsimg_error err;
 
@@ -226,10 +246,12 @@ on_read(fuse_req_t req, fuse_ino_t node, size_t length, off_t offset, struct fus
 
 	if (length > size - start)
 		length = (size_t)(size - start);
-	if (fsimg_read(file, buffer, length, start, NULL, &err))
-		fuse_reply_buf(req, buffer, length);
-	else
+	if (!fsimg_read(file, buffer, length, start, &(struct fsimg_losses){&reading, hear}, &err))
 		reply_failure(req, ino_of(node), &err);
+	else if (reading.has_loss)
+		fuse_reply_err(req, EIO);
+	else
+		fuse_reply_buf(req, buffer, length);
 	fsimg_file_close(file);
 }
 
@@ -353,7 +375,9 @@ on_getxattr(fuse_req_t req, fuse_ino_t node, const char *name, size_t room)
 
 	if (file == NULL)
 		return;
-	if (!fsimg_attributes(file, add_attribute, &reply, &err))
+	if ((fsimg_stat(file)->attribute_bytes > 0 &&
+		!fsimg_judge(file, &server_for(req, ino_of(node))->image->losses, &err)) ||
+	    !fsimg_attributes(file, add_attribute, &reply, &err))
 		reply_failure(req, ino_of(node), &err);
 	else if (!reply.found)
 		fuse_reply_err(req, ENODATA);
@@ -372,17 +396,24 @@ on_listxattr(fuse_req_t req, fuse_ino_t node, size_t room)
 	on_getxattr(req, node, NULL, room);
 }
 
-/* A lost range counts as data, so that a sparse copy meets its error. */
+/* A lost range counts as data, so that a sparse copy meets its error. A hole may be suspect. */
 static void
 on_lseek(fuse_req_t req, fuse_ino_t node, off_t offset, int whence, struct fuse_file_info *info)
 {
 	struct fsimg_file *file = open_node(req, node);
 	uint64_t at = (uint64_t)offset;
+	struct fsimg_error err;
 	struct fsimg_span span;
 
 	(void)info;
 	if (file == NULL)
 		return;
+	if (offset == 0 &&
+	    !fsimg_judge(file, &server_for(req, ino_of(node))->image->losses, &err)) {
+		reply_failure(req, ino_of(node), &err);
+		fsimg_file_close(file);
+		return;
+	}
 	while (fsimg_span_at(file, at, &span) &&
 	    (span.kind == FSIMG_SPAN_HOLE) != (whence == SEEK_HOLE))
 		at += span.length;

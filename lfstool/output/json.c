@@ -18,6 +18,7 @@
 
 struct json_output {
 	struct output output;
+	FILE *to;
 	json_object *pending; /* values of the innermost record that are not yet printed */
 	size_t depth;
 	struct {
@@ -116,7 +117,7 @@ separate(struct json_output *json)
 {
 	progress_clear();
 	if (json->open[json->depth - 1].has_members)
-		putchar(',');
+		fputc(',', json->to);
 	json->open[json->depth - 1].has_members = true;
 }
 
@@ -133,7 +134,7 @@ print_pending(struct json_output *json)
 
 	xcheck(text == NULL ? NULL : json);
 	separate(json);
-	fwrite(text + 1, 1, length - 2, stdout); /* without its braces */
+	fwrite(text + 1, 1, length - 2, json->to); /* without its braces */
 	json_object_put(json->pending);
 	json->pending = NULL;
 }
@@ -146,10 +147,10 @@ json_begin(void *context, enum fsimg_shape shape, const char *name)
 	assert(json->depth < MAX_REPORT_DEPTH);
 	print_pending(json);
 	separate(json);
-	putchar('\n');
+	fputc('\n', json->to);
 	if (json->open[json->depth - 1].shape == FSIMG_RECORD)
-		printf("\"%s\":", name); /* always a literal of ours */
-	putchar(shape == FSIMG_RECORD ? '{' : '[');
+		fprintf(json->to, "\"%s\":", name); /* always a literal of ours */
+	fputc(shape == FSIMG_RECORD ? '{' : '[', json->to);
 	json->open[json->depth].shape = shape;
 	json->open[json->depth++].has_members = false;
 }
@@ -160,7 +161,7 @@ json_end(void *context)
 	struct json_output *json = context;
 
 	print_pending(json);
-	putchar(json->open[--json->depth].shape == FSIMG_RECORD ? '}' : ']');
+	fputc(json->open[--json->depth].shape == FSIMG_RECORD ? '}' : ']', json->to);
 }
 
 static void
@@ -170,17 +171,24 @@ json_finish(struct output *output)
 
 	while (json->depth > 0)
 		json_end(json);
-	putchar('\n');
+	fputc('\n', json->to);
+}
+
+struct output *
+json_output_to(FILE *to)
+{
+	struct json_output *json = xcalloc(1, sizeof(*json));
+
+	json->to = to;
+	json->output = (struct output){{json, json_begin, json_value, json_end}, json_finish};
+	json->open[json->depth++].shape = FSIMG_RECORD;
+	fputc('{', json->to);
+	fsimg_report_number(&json->output.report, "schema", FSIMG_UNSIGNED, SCHEMA);
+	return &json->output;
 }
 
 struct output *
 json_output_open(void)
 {
-	struct json_output *json = xcalloc(1, sizeof(*json));
-
-	json->output = (struct output){{json, json_begin, json_value, json_end}, json_finish};
-	json->open[json->depth++].shape = FSIMG_RECORD;
-	putchar('{');
-	fsimg_report_number(&json->output.report, "schema", FSIMG_UNSIGNED, SCHEMA);
-	return &json->output;
+	return json_output_to(stdout);
 }

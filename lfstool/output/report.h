@@ -5,6 +5,7 @@
 #include "cli/command.h"
 
 #include <fsimg/report.h>
+#include <stdio.h>
 
 extern const struct option_spec json_option;
 
@@ -42,6 +43,7 @@ struct output *text_output_open(enum text_style style);
  * Text that is not UTF-8 has U+FFFD for each stray byte, and its exact bytes under KEY_hex.
  */
 struct output *json_output_open(void);
+struct output *json_output_to(FILE *to);
 
 #define MAX_REPORT_DEPTH 16
 

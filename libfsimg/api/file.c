@@ -21,6 +21,7 @@ file_init(struct fsimg_file *file, struct volume *vol, const struct inode *inode
 {
 	file->vol = vol;
 	file->inode = *inode;
+	atomic_init(&file->was_judged, false);
 	inode_stat(vol, inode, &file->stat);
 }
 
@@ -67,10 +68,22 @@ fsimg_stat(const struct fsimg_file *file)
 }
 
 bool
+fsimg_judge(
+    const struct fsimg_file *file, const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	if (!verdict_on_file(file->vol, &file->inode, losses, err))
+		return false;
+	((struct fsimg_file *)file)->was_judged = true;
+	return true;
+}
+
+bool
 fsimg_read(const struct fsimg_file *file, void *buffer, size_t length, uint64_t offset,
     const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	return content_read(file->vol, &file->inode, buffer, length, offset, losses, err);
+	return content_read(file->vol, &file->inode, buffer, length, offset, losses, err) &&
+	    (file->was_judged ||
+		verdict_on_range(file->vol, &file->inode, offset, offset + length, losses, err));
 }
 
 char *

@@ -5,6 +5,8 @@
 #include "image/formats.h"
 #include "image/stack.h"
 
+#include <stdatomic.h>
+
 struct fsimg_volume {
 	struct volume *vol;
 	struct fsimg_info info;
@@ -20,6 +22,7 @@ struct fsimg_file {
 	struct volume *vol;
 	struct inode inode;
 	struct fsimg_stat stat;
+	atomic_bool was_judged;
 };
 
 void file_init(struct fsimg_file *file, struct volume *vol, const struct inode *inode);

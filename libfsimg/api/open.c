@@ -73,16 +73,8 @@ static struct fsimg_volume *
 open_as_usual(struct device *image, const struct fsimg_open_options *options, const void *unused,
     struct fsimg_error *err)
 {
-	struct fsimg_volume *handle = handle_open(image, options, err);
-
 	(void)unused;
-	if (handle != NULL && handle->vol->from_backup &&
-	    handle->vol->kind->measure_overwrite != NULL &&
-	    !handle->vol->kind->measure_overwrite(handle->vol, err)) {
-		fsimg_close(handle);
-		return NULL;
-	}
-	return handle;
+	return handle_open(image, options, err);
 }
 
 struct fsimg_volume *

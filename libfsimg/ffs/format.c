@@ -8,6 +8,7 @@
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
+#include "ffs/verdict.h"
 #include "ffs/wapbl/replay.h"
 #include "ffs/write/update.h"
 #include "io/device/overlay.h"
@@ -128,6 +129,7 @@ const struct format ffs_format = {
     .sight = ffs_sight,
     .open = open_volume,
     .reach_state = reach_state,
+    .judge = ffs_judge,
     .infer = infer,
     .salvage = salvage,
     .is_writable = ffs_is_writable,

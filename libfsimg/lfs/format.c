@@ -13,6 +13,7 @@
 #include "lfs/recover/overwritten.h"
 #include "lfs/recover/rebuild.h"
 #include "lfs/recover/sighting.h"
+#include "lfs/verdict.h"
 
 #include <stdio.h>
 
@@ -24,12 +25,6 @@ reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_op
 	if (options->state == FSIMG_LATEST)
 		return lfs_replay_for_reading(lfs_of(*vol), WHOLE_LOG, err);
 	return lfs_go_back(vol, options, err);
-}
-
-static bool
-measure_overwrite(struct volume *vol, struct fsimg_error *err)
-{
-	return lfs_measure_overwrite(lfs_of(vol), err);
 }
 
 static struct volume *
@@ -111,7 +106,7 @@ const struct format lfs_format = {
     .sight = lfs_sight,
     .open = lfs_open,
     .reach_state = reach_state,
-    .measure_overwrite = measure_overwrite,
+    .judge = lfs_judge,
     .infer = infer,
     .salvage = salvage,
     .salvage_replays = true,

@@ -41,6 +41,12 @@ lbn_first(const struct volume *vol, int64_t lbn)
 }
 
 uint64_t
+lbn_reach(const struct volume *vol, int64_t lbn)
+{
+	return reach_of(vol, lbn_height(vol, lbn));
+}
+
+uint64_t
 max_file_blocks(const struct volume *vol)
 {
 	return tree_start(vol, INDIRECT_LEVELS + 1);

@@ -40,6 +40,9 @@ unsigned lbn_height(const struct volume *vol, int64_t lbn);
 /* The first data block beneath an indirect block; a data block's own number. */
 uint64_t lbn_first(const struct volume *vol, int64_t lbn);
 
+/* How many data blocks an indirect block can lead to; 1 for any other. */
+uint64_t lbn_reach(const struct volume *vol, int64_t lbn);
+
 /* How many data blocks the pointers can reach, and the largest size that a file can have. */
 uint64_t max_file_blocks(const struct volume *vol);
 uint64_t max_file_bytes(const struct volume *vol);

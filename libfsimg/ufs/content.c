@@ -104,28 +104,6 @@ map_span(struct volume *vol, const struct inode *inode, uint64_t offset, uint64_
 	span->disk_offset = run.disk_offset == 0 ? 0 : run.disk_offset + (offset - run.offset);
 }
 
-static bool
-lose_below(uint64_t limit, struct fsimg_span *span)
-{
-	if (span->disk_offset == 0 || span->disk_offset >= limit)
-		return false;
-	*span = (struct fsimg_span){
-	    FSIMG_SPAN_LOST, span->offset, min_u64(span->length, limit - span->disk_offset), 0};
-	return true;
-}
-
-/* A directory is given the benefit of the doubt, since its form shows whether it is one. */
-static void
-clip_to_intact(
-    struct volume *vol, const struct inode *inode, struct fsimg_span *span, struct fsimg_error *why)
-{
-	if (lose_below(vol->wiped_bytes, span))
-		error_set(why, FSIMG_DAMAGED, "it was wiped, with the start of the volume");
-	else if (!inode_is_directory(inode) && lose_below(vol->doubted_bytes, span))
-		error_set_advising(why, FSIMG_DAMAGED, FSIMG_ADVISE_SALVAGE,
-		    "it may have been overwritten, with the start of the volume");
-}
-
 /* What lies past the end of the image is lost as a whole, not sector by sector. */
 static void
 clip_to_image(struct volume *vol, struct fsimg_span *span, struct fsimg_error *why)
@@ -157,7 +135,7 @@ content_span(struct volume *vol, const struct inode *inode, uint64_t offset, uin
 		return;
 	}
 	map_span(vol, inode, offset, min_u64(end, limit), span, why);
-	clip_to_intact(vol, inode, span, why);
+
 	if (span->disk_offset != 0)
 		clip_to_image(vol, span, why);
 }

@@ -74,8 +74,12 @@ struct format {
 	/* Goes to the state that is asked for. It may replace `*vol`, and stack on `*dev`. */
 	bool (*reach_state)(struct volume **vol, struct device **dev,
 	    const struct fsimg_open_options *options, struct fsimg_error *err);
-	/* Optional: with the primary superblock gone, finds what else may have gone with it. */
-	bool (*measure_overwrite)(struct volume *vol, struct fsimg_error *err);
+	/*
+	 * Fails with a loss if the volume speaks against a block that is in range, or with NULL,
+	 * against the inode. Only ufs/verdict.c calls it.
+	 */
+	bool (*judge)(struct volume *vol, const struct inode *owner, const struct block *block,
+	    struct fsimg_error *err);
 
 	/* Recovering. `infer` is for when every superblock is gone. */
 	struct volume *(*infer)(

@@ -8,6 +8,9 @@ const struct flag_name inode_flag_names[] = {
 	{FSIMG_UF_OPAQUE, "opaque"},	{FSIMG_UF_NOUNLINK, "uunlnk"},	{FSIMG_SF_ARCHIVED, "arch"},
 	{FSIMG_SF_IMMUTABLE, "schg"},	{FSIMG_SF_APPEND, "sappnd"},	{FSIMG_SF_NOUNLINK, "sunlnk"},
 	{FSIMG_SF_SNAPSHOT, "snapshot"}, {FSIMG_SF_LOG, "log"},	{FSIMG_SF_SNAPINVAL, "snapinval"},
+	/* FreeBSD's own */
+	{0x80, "usystem"},	{0x100, "usparse"},	{0x200, "uoffline"},	{0x400, "ureparse"},
+	{0x800, "uarch"},	{0x1000, "urdonly"},	{0x8000, "uhidden"},
 	{0, NULL},
 };
 

@@ -21,6 +21,7 @@ volume_new(size_t bytes, const struct volume_ops *ops, struct device *dev,
 		return NULL;
 	}
 	read_limit_init(&vol->read_limit);
+	verdicts_init(&vol->verdicts);
 	return vol;
 }
 
@@ -32,6 +33,7 @@ volume_close(struct volume *vol)
 	vol->ops->close(vol);
 	stage_discard(vol);
 	read_limit_free(&vol->read_limit);
+	verdicts_free(&vol->verdicts);
 	device_close(vol->dev);
 	free(vol);
 }
@@ -104,6 +106,7 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .os = vol->os,
 	    .replayed = vol->replayed,
 	    .truncated = vol->dev->size_bytes < vol->size_bytes,
+	    .present_bytes = volume_real_bytes(vol),
 	    .from_backup = vol->from_backup,
 	    .outdated = vol->outdated,
 	};

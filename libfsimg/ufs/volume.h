@@ -10,6 +10,7 @@
 #include "io/device/device.h"
 #include "ufs/inode.h"
 #include "ufs/read_limit.h"
+#include "ufs/verdict.h"
 
 #define MAX_BLOCK_BYTES (64 * KIB)
 
@@ -85,6 +86,7 @@ struct volume {
 	struct fsimg_listener listener;
 	struct stage stage;
 	struct read_limit read_limit;
+	struct verdicts verdicts;
 	int64_t now; /* the time that changes are given */
 
 	enum fsimg_format format;

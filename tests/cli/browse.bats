@@ -231,7 +231,7 @@ make_volume() {
 
 @test "a damaged volume: Problems lead to their objects, and losses are told again on exit" {
 	start "$FIXTURES/damaged/lfs-mangled-directory.img"
-	see '^ ! .*/$' 'lost: '
+	see '^ ! .*/$' '(lost|suspect): '
 	press 4
 	see 'Damage: [1-9]' '^ damage ' ' directory-mangled ' 'Repair: keep'
 	press i

@@ -27,6 +27,12 @@ names_the_suspects() {
 	[ "$(sed -n 's/^.*test.img: \(.*\): may be damaged.*/\1/p' <<<"$stderr" | sort)" = "$suspects" ]
 }
 
+# The spoiled volume's files are suspect, so they are compared by way of an archive.
+is_as_spoiled() {
+	run -4 lfstool export spoiled.img -o spoiled.tar
+	lfstool verify test.img --against spoiled.tar
+}
+
 @test "a wrong checksum stops the move, names the files, and stays for verify" {
 	make_volume
 	spoil "file 120"
@@ -54,7 +60,7 @@ names_the_suspects() {
 		cmp test.img spoiled.img
 		run -4 --separate-stderr lfstool "$command" --force test.img
 		names_the_suspects
-		lfstool verify test.img --against spoiled.img
+		is_as_spoiled
 		lfstool "$command" --force test.img
 	done
 }
@@ -67,7 +73,7 @@ names_the_suspects() {
 	contains "$output" /solid
 	run -4 --separate-stderr lfstool clean --force test.img
 	contains "$stderr" "/solid: may be damaged"
-	lfstool verify test.img --against spoiled.img
+	is_as_spoiled
 }
 
 @test "a wrong checksum over nothing but inodes is not hidden either" {

@@ -141,11 +141,11 @@ IMAGE=$FIXTURES/lfs/v2-8k.img
 	wipe test.img 0 65536
 	run -4 --separate-stderr lfstool export test.img -o saved.tar
 	contains "$stderr" "/sizes/1025: lost bytes 0-1024: it was wiped"
-	named=$(grep -o '.*: lost bytes' <<<"$stderr" | sort -u | wc -l)
+	named=$(grep -oE '.*: (lost|suspect) bytes' <<<"$stderr" | sed -E 's/: [a-z]+ bytes$//' | sort -u | wc -l)
 	lfstool mkimage saved.img from saved.tar
 	run -4 lfstool verify saved.img --against whole.mtree
 	[ "$named" -gt 20 ]
-	[ "$(grep -c different-content <<<"$output")" -eq $((named + 2)) ] # one has three names
+	[ "$(grep -c different-content <<<"$output")" -eq "$named" ]
 }
 
 @test "files that are lost from end to end, or at their end, leave an archive that unpacks" {

@@ -17,7 +17,8 @@ loses_bytes() {
 	cmp got expected
 	run -4 lfstool export test.img /sizes -o out.tar "${@:3}"
 	contains "$output" "$message"
-	[ "${#lines[@]}" = 1 ]
+	[ "$(grep -c ": lost" <<<"$output")" = 1 ]
+	contains "$output" "in all, 1 path with losses"
 	tar xOf out.tar "${BIG#/}" | cmp - expected
 	run -4 lfstool extract test.img out /sizes "${@:3}"
 	contains "$output" "$message"
@@ -67,8 +68,8 @@ all_say() {
 		for words in "export test.img -o out.tar" "extract test.img out-${name#*/}"; do
 			# shellcheck disable=SC2086 # a command line
 			run -4 lfstool $words
-			contains "$output" "$BIG: lost bytes $((3 * block))-$((4 * block - 1)): possibly, since /sizes/196609"
-			contains "$output" "/sizes/196609: lost bytes $block-$((2 * block - 1)): possibly, since $BIG"
+			contains "$output" "$BIG: suspect bytes $((3 * block))-$((4 * block - 1)): /sizes/196609 claims"
+			contains "$output" "/sizes/196609: suspect bytes $block-$((2 * block - 1)): $BIG claims"
 		done
 		only_loses $BIG
 	done
@@ -94,7 +95,10 @@ all_say() {
 			zero_inode $lost
 			run -4 lfstool export test.img -o out.tar
 			run -1 lfstool fsck -y --no-undo test.img
-			lfstool export test.img -o all.mtree
+			# What shares a data checksum with the zeroed inode stays suspect.
+			lfstool export test.img -o all.tar --report report.json || [ "$(jq .totals.lost_paths report.json)" = 0 ]
+			lfstool mkimage --force copy.img from all.tar
+			lfstool export copy.img -o all.mtree
 			[ -z "$(comm -23 <(grep -o 'sha256digest=[0-9a-f]*' "$FIXTURES/$name.mtree" | sort) \
 				<(grep -o 'sha256digest=[0-9a-f]*' all.mtree | sort))" ]
 		done

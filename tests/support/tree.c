@@ -29,6 +29,14 @@ print_digest(FILE *to, const char *key, struct sha256_ctx *hash)
 		fprintf(to, "%02x", digest[i]);
 }
 
+/* The digest shows whether suspect bytes are right. */
+static void
+allow_only_doubts(void *unused, const struct fsimg_loss *loss)
+{
+	(void)unused;
+	ck_assert_msg(loss->suspect, "%s", loss->reason);
+}
+
 static void
 print_content(FILE *to, const struct fsimg_file *file)
 {
@@ -40,7 +48,8 @@ print_content(FILE *to, const struct fsimg_file *file)
 	for (uint64_t done = 0; done < size; done += sizeof(buffer)) {
 		size_t length = min_u64(sizeof(buffer), size - done);
 
-		ok(fsimg_read(file, buffer, length, done, NULL, &error));
+		ok(fsimg_read(file, buffer, length, done,
+		    &(struct fsimg_losses){NULL, allow_only_doubts}, &error));
 		sha256_update(&hash, length, buffer);
 	}
 	fprintf(to, " size=%" PRIu64, size);

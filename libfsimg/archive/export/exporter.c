@@ -85,30 +85,64 @@ fsimg_export_format_of(const char *name, enum fsimg_export_format *format)
 }
 
 static bool
-pass_on(struct fsimg_exporter *exporter, const void *data, size_t length)
+to_sink(struct fsimg_exporter *exporter, const void *data, size_t length)
 {
 	exporter->stopped =
 	    exporter->stopped || !write_behind_write(exporter->sink, data, length, &exporter->why);
 	return !exporter->stopped;
 }
 
+static bool
+blame(struct fsimg_exporter *exporter, struct archive *archive)
+{
+	const char *cause = archive_error_string(archive);
+
+	if (!exporter->stopped)
+		error_set(&exporter->why, FSIMG_IO, "cannot write to %s: %s",
+		    exporter->options.name, cause == NULL ? "libarchive gives no reason" : cause);
+	exporter->stopped = true;
+	return false;
+}
+
+static bool
+hold(struct fsimg_exporter *exporter, const void *data, size_t length)
+{
+	exporter->stopped = !vector_reserve(&exporter->held, length, &exporter->why);
+	if (exporter->stopped)
+		return false;
+	memcpy(exporter->held.items + exporter->held.count, data, length);
+	exporter->held.count += length;
+	return true;
+}
+
+static bool
+pass_on(struct fsimg_exporter *exporter, const void *data, size_t length)
+{
+	if (exporter->stopped || length == 0)
+		return !exporter->stopped;
+	if (exporter->is_holding)
+		return hold(exporter, data, length);
+	if (exporter->compressor == NULL)
+		return to_sink(exporter, data, length);
+	return archive_write_data(exporter->compressor, data, length) == (la_ssize_t)length ||
+	    blame(exporter, exporter->compressor);
+}
+
 static la_ssize_t
 on_write(struct archive *archive, void *context, const void *data, size_t length)
 {
-	if (pass_on(context, data, length))
+	struct fsimg_exporter *exporter = context;
+
+	if ((archive == exporter->compressor ? to_sink : pass_on)(exporter, data, length))
 		return (la_ssize_t)length;
 	archive_set_error(archive, EIO, "the output has stopped");
 	return -1;
 }
 
 bool
-writer_failure(const struct fsimg_exporter *exporter, struct fsimg_error *err)
+writer_failure(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
-	const char *cause = archive_error_string(exporter->archive);
-
-	if (!exporter->stopped)
-		return fail(err, FSIMG_IO, "cannot write to %s: %s", exporter->options.name,
-		    cause == NULL ? "libarchive gives no reason" : cause);
+	blame(exporter, exporter->archive);
 	*err = exporter->why;
 	return false;
 }
@@ -178,30 +212,43 @@ choose_format(struct fsimg_exporter *exporter)
 	    archive_write_set_format_option(archive, "pax", "xattrheader", "SCHILY") == ARCHIVE_OK;
 }
 
+/* To libarchive, bytes that it is only to pass on or compress are the content of a single file. */
+static bool
+open_archive(struct fsimg_exporter *exporter, struct archive *archive)
+{
+	archive_write_set_bytes_per_block(archive, 0);
+	archive_entry_set_filetype(exporter->entry, AE_IFREG);
+	return archive_write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK &&
+	    (archive_format(archive) != ARCHIVE_FORMAT_RAW ||
+		archive_write_header(archive, exporter->entry) == ARCHIVE_OK);
+}
+
+static bool
+start_compressor(
+    struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
+{
+	struct archive *compressor = exporter->compressor = allocated(archive_write_new(), err);
+
+	if (compressor == NULL)
+		return false;
+
+	bool ok = archive_write_set_format_raw(compressor) == ARCHIVE_OK &&
+	    compression->add_filter(compressor) >= ARCHIVE_WARN;
+
+	/* So that one tree always gives the same bytes. */
+	if (ok && compression->add_filter == archive_write_add_filter_gzip)
+		archive_write_set_filter_option(compressor, "gzip", "timestamp", NULL);
+	return (ok && open_archive(exporter, compressor)) || blame(exporter, compressor) ||
+	    writer_failure(exporter, err);
+}
+
 static bool
 start(
     struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
 {
-	struct archive *archive = exporter->archive;
-
-	exporter->compressed = compression->add_filter != NULL;
-	if (!choose_format(exporter) ||
-	    (exporter->compressed && compression->add_filter(archive) < ARCHIVE_WARN))
-		return writer_failure(exporter, err);
-
-	/* So that one tree always gives the same bytes. */
-	if (compression->add_filter == archive_write_add_filter_gzip)
-		archive_write_set_filter_option(archive, "gzip", "timestamp", NULL);
-	archive_write_set_bytes_per_block(archive, 0);
-	if (archive_write_open(archive, exporter, NULL, on_write, NULL) != ARCHIVE_OK)
-		return writer_failure(exporter, err);
-	if (exporter->options.format == FSIMG_EXPORT_PAX ||
-	    exporter->options.format == FSIMG_EXPORT_CPIO)
-		return true;
-
-	/* To libarchive, which only compresses it, a listing is the content of a single file. */
-	archive_entry_set_filetype(exporter->entry, AE_IFREG);
-	if (archive_write_header(archive, exporter->entry) != ARCHIVE_OK)
+	if (compression->add_filter != NULL && !start_compressor(exporter, compression, err))
+		return false;
+	if (!choose_format(exporter) || !open_archive(exporter, exporter->archive))
 		return writer_failure(exporter, err);
 	return exporter->options.format != FSIMG_EXPORT_MTREE ||
 	    writer_put(exporter, MTREE_SIGNATURE, strlen(MTREE_SIGNATURE), err);
@@ -255,19 +302,33 @@ fsimg_export_open(int fd, const struct fsimg_export_options *options, struct fsi
 	return NULL;
 }
 
+/* A further name of a file costs nothing, however large the file is. */
+static bool
+judge_once(
+    struct fsimg_exporter *exporter, const struct tree_member *member, struct fsimg_error *err)
+{
+	if (!has_other_names(member->stat))
+		return reading_judge(&member->reading, err);
+	return hard_links_find(&exporter->judged, member->stat) != NULL ||
+	    (hard_links_add(&exporter->judged, member->stat, "", 1, err) &&
+		reading_judge(&member->reading, err));
+}
+
 bool
 fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume, const char *path,
     const struct fsimg_file *file, struct fsimg_error *err)
 {
 	static member_writer *const writers[] = {
 	    write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line};
-	struct tree_member member = {
-	    {path, file, &exporter->losses}, fsimg_stat(file), path + strspn(path, "/"), NULL};
+	struct tree_member member = {{path, file, &exporter->losses}, fsimg_stat(file),
+	    path + strspn(path, "/"), NULL, exporter->summary.losses};
 	char *target = NULL;
 
 	if (exporter->sink == NULL)
 		return fail(err, FSIMG_INVALID, "the output is already finished");
 	exporter->volume = volume;
+	if (!judge_once(exporter, &member, err))
+		return false;
 	if (member.stat->type == FSIMG_SYMLINK &&
 	    (member.target = target = fsimg_readlink(file, err)) == NULL)
 		return reading_lose(&member.reading, NULL, err);
@@ -284,25 +345,31 @@ add_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err
 {
 	struct fsimg_exporter *exporter = context;
 
-	return claims_add(&exporter->claims, entry->file, err) &&
-	    fsimg_export_file(exporter, exporter->claims.volume, entry->path, entry->file, err);
+	return fsimg_claims_add(exporter->claims, entry->file, err) &&
+	    fsimg_export_file(exporter, exporter->tree_volume, entry->path, entry->file, err);
 }
 
 bool
 fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume, const char *path,
     const struct fsimg_file *top, struct fsimg_error *err)
 {
-	if (exporter->claims.volume != NULL && exporter->claims.volume != volume)
+	if (exporter->claims != NULL && exporter->tree_volume != volume)
 		return fail(err, FSIMG_INVALID, "the trees must be of one volume");
-	exporter->claims.volume = volume;
+	if (exporter->claims == NULL && (exporter->claims = fsimg_claims_open(volume, err)) == NULL)
+		return false;
+	exporter->tree_volume = volume;
 	return fsimg_walk(top, path, add_entry, exporter, &exporter->losses, err);
 }
 
 static bool
 end_output(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
-	bool ok = (archive_write_close(exporter->archive) == ARCHIVE_OK && !exporter->stopped) ||
-	    writer_failure(exporter, err);
+	if (archive_write_close(exporter->archive) != ARCHIVE_OK)
+		blame(exporter, exporter->archive);
+	if (exporter->compressor != NULL && archive_write_close(exporter->compressor) != ARCHIVE_OK)
+		blame(exporter, exporter->compressor);
+
+	bool ok = !exporter->stopped || writer_failure(exporter, err);
 
 	ok = write_behind_close(exporter->sink, err) && ok;
 	exporter->sink = NULL;
@@ -317,7 +384,12 @@ fsimg_export_finish(struct fsimg_exporter *exporter, struct fsimg_error *err)
 		error_set(err, FSIMG_INVALID, "the output is already finished");
 		return NULL;
 	}
-	claims_report(&exporter->claims, &exporter->losses);
+	if (exporter->claims != NULL &&
+	    !fsimg_claims_judge(exporter->claims, &exporter->losses, err))
+		return NULL;
+	/* The volume need not outlast the finish. */
+	fsimg_claims_close(exporter->claims);
+	exporter->claims = NULL;
 	if (exporter->summary.losses > 0 && exporter->options.losses == NULL) {
 		*err = exporter->first_loss;
 		return NULL;
@@ -340,11 +412,14 @@ fsimg_export_close(struct fsimg_exporter *exporter)
 	if (exporter->sink != NULL)
 		end_output(exporter, &ignored);
 	archive_write_free(exporter->archive);
+	archive_write_free(exporter->compressor);
+	free(exporter->held.items);
 	archive_entry_free(exporter->entry);
 	if (exporter->utf8 != (locale_t)0)
 		freelocale(exporter->utf8);
 	hard_links_free(&exporter->seen);
-	claims_free(&exporter->claims);
+	hard_links_free(&exporter->judged);
+	fsimg_claims_close(exporter->claims);
 	free(exporter->buffer);
 	free(exporter);
 }

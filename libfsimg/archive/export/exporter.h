@@ -4,8 +4,8 @@
 
 #include "archive/export/hard_links.h"
 #include "archive/export/reading.h"
-#include "archive/export/shared_blocks.h"
 #include "archive/stream/write_behind.h"
+#include "base/memory.h"
 
 #include <archive.h>
 #include <fsimg/export.h>
@@ -32,15 +32,21 @@ struct fsimg_exporter {
 	struct fsimg_export_summary summary;
 	struct fsimg_losses losses; /* counts them, and passes them on */
 	struct fsimg_error first_loss;
-	struct claims claims;
+	struct fsimg_claims *claims; /* NULL before the first tree */
+	struct fsimg_volume *tree_volume;
 	struct fsimg_volume *volume; /* of the file in hand */
 	struct write_behind *sink;
 	struct archive *archive;
 	struct archive_entry *entry;
 	locale_t utf8;
-	bool compressed;
+	/* Between the archive and the sink: a member's headers that must be amended, and
+	 * compression. */
+	bool is_holding;
+	VECTOR(char) held;
+	struct archive *compressor; /* NULL if there is none */
 	char *buffer;
 	struct hard_links seen;
+	struct hard_links judged;
 	uint64_t done_bytes, hole_bytes;
 
 	/* Once set, nothing more reaches the sink. */
@@ -56,29 +62,30 @@ struct fsimg_exporter {
 struct tree_member {
 	struct reading reading;
 	const struct fsimg_stat *stat;
-	const char *name;   /* without a leading slash; empty for the root */
-	const char *target; /* of a symlink */
+	const char *name;       /* without a leading slash; empty for the root */
+	const char *target;     /* of a symlink */
+	uint64_t losses_before; /* in the summary */
 };
 
 void writer_omit(
-    struct fsimg_exporter *writer, enum omission omission, const struct tree_member *member);
+    struct fsimg_exporter *exporter, enum omission omission, const struct tree_member *member);
 
 /* Passes bytes to libarchive, as the content of the entry that was started last. */
 bool writer_put(
-    struct fsimg_exporter *writer, const void *data, size_t length, struct fsimg_error *err);
+    struct fsimg_exporter *exporter, const void *data, size_t length, struct fsimg_error *err);
 
-/* Passes bytes to the output itself, between the entries of an archive that is not compressed. */
+/* Passes bytes to the output itself, between the entries of an archive. */
 bool writer_bypass(
-    struct fsimg_exporter *writer, const void *data, size_t length, struct fsimg_error *err);
+    struct fsimg_exporter *exporter, const void *data, size_t length, struct fsimg_error *err);
 
 /* Fills in `err` after a call of libarchive has failed, and returns false. */
-bool writer_failure(const struct fsimg_exporter *writer, struct fsimg_error *err);
+bool writer_failure(struct fsimg_exporter *exporter, struct fsimg_error *err);
 
 /* Counts bytes that were read, and fails if the user has interrupted. */
-bool writer_advance(struct fsimg_exporter *writer, uint64_t bytes, struct fsimg_error *err);
+bool writer_advance(struct fsimg_exporter *exporter, uint64_t bytes, struct fsimg_error *err);
 
 typedef bool member_writer(
-    struct fsimg_exporter *writer, const struct tree_member *member, struct fsimg_error *err);
+    struct fsimg_exporter *exporter, const struct tree_member *member, struct fsimg_error *err);
 
 member_writer write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line;
 

@@ -29,6 +29,12 @@ reading_lose(const struct reading *reading, const char *what, const struct fsimg
 }
 
 bool
+reading_judge(const struct reading *reading, struct fsimg_error *err)
+{
+	return fsimg_judge(reading->file, &(struct fsimg_losses){(void *)reading, name_loss}, err);
+}
+
+bool
 reading_bytes(const struct reading *reading, void *buffer, size_t length, uint64_t offset,
     struct fsimg_error *err)
 {

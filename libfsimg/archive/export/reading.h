@@ -13,6 +13,9 @@ struct reading {
 /* Reports the file, or `what` of it if that is not NULL, as lost. False if `err` is no loss. */
 bool reading_lose(const struct reading *reading, const char *what, const struct fsimg_error *err);
 
+/* As fsimg_judge. It comes first, so that no doubt is repeated, and none about a hole is missed. */
+bool reading_judge(const struct reading *reading, struct fsimg_error *err);
+
 /* As fsimg_read. */
 bool reading_bytes(const struct reading *reading, void *buffer, size_t length, uint64_t offset,
     struct fsimg_error *err);

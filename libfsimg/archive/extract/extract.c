@@ -1,5 +1,5 @@
 /* The steps of an extraction: see job.h. */
-#include "archive/export/shared_blocks.h"
+#include "archive/export/hard_links.h"
 #include "archive/extract/job.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -18,7 +18,7 @@ struct planner {
 	struct node *top_parent; /* NULL if the top of this walk is the root */
 	struct node *directory;  /* the last one that was entered */
 	struct hard_links originals;
-	struct claims claims;
+	struct fsimg_claims *claims;
 };
 
 static struct node *
@@ -103,7 +103,11 @@ plan_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *er
 
 	if (job->stopped)
 		return fail(err, FSIMG_INTERRUPTED, "interrupted");
-	if (!claims_add(&planner->claims, entry->file, err))
+	if (!fsimg_claims_add(planner->claims, entry->file, err))
+		return false;
+	if (stat->type == FSIMG_DIRECTORY &&
+	    !reading_judge(
+		&(struct reading){entry->path, entry->file, &planner->worker->losses}, err))
 		return false;
 	if (depth == 0) {
 		job->root->ino = job->root->is_new ? stat->ino : 0;
@@ -263,19 +267,24 @@ static void
 run(struct job *job, const struct fsimg_tree *trees, size_t count)
 {
 	struct worker worker;
-	struct planner planner = {.worker = &worker, .claims.volume = job->volume};
+	struct planner planner = {.worker = &worker};
+	struct fsimg_error err;
 
-	if (worker_open(&worker, job) && open_target(&worker)) {
+	if (worker_open(&worker, job) &&
+	    ((planner.claims = fsimg_claims_open(job->volume, &err)) != NULL ||
+		worker_stops(&worker, &err)) &&
+	    open_target(&worker)) {
 		for (size_t i = 0; !job->stopped && i < count; i++)
 			plan_tree(&planner, &trees[i]);
-		claims_report(&planner.claims, &worker.losses);
+		if (!fsimg_claims_judge(planner.claims, &worker.losses, &err))
+			worker_failed(&worker, &err);
 		restore_files(job);
 		restore_links_and_directories(&worker);
 		job_sum_up(job);
 	}
 	worker_close(&worker);
 	hard_links_free(&planner.originals);
-	claims_free(&planner.claims);
+	fsimg_claims_close(planner.claims);
 }
 
 bool

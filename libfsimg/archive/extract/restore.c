@@ -214,7 +214,10 @@ static bool
 make_file(struct worker *worker, const struct fsimg_file *file)
 {
 	const struct fsimg_stat *stat = fsimg_stat(file);
+	struct fsimg_error err;
 
+	if (!reading_judge(&(struct reading){NULL, file, &worker->losses}, &err))
+		return worker_failed(worker, &err);
 	if (stat->type == FSIMG_REGULAR)
 		return make_regular(worker, file);
 	if (stat->type == FSIMG_SYMLINK ? !make_symlink(worker, file) : !make_special(worker, stat))

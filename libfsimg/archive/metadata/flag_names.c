@@ -7,9 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* FreeBSD's, which it sets on every file of a ZFS pool. */
-#define UF_ARCHIVED_BIT 0x800
-
 static const struct {
 	const char *name;
 	uint32_t bit;
@@ -19,12 +16,20 @@ static const struct {
     {"uimmutable", FSIMG_UF_IMMUTABLE},
     {"uappend", FSIMG_UF_APPEND},
     {"uunlink", FSIMG_UF_NOUNLINK},
-    {"uarch", UF_ARCHIVED_BIT},
+
     {"archived", FSIMG_SF_ARCHIVED},
     {"schange", FSIMG_SF_IMMUTABLE},
     {"simmutable", FSIMG_SF_IMMUTABLE},
     {"sappend", FSIMG_SF_APPEND},
     {"sunlink", FSIMG_SF_NOUNLINK},
+    {"system", 0x80},
+    {"sparse", 0x100},
+    {"offline", 0x200},
+    {"reparse", 0x400},
+    {"uarchive", 0x800},
+    {"rdonly", 0x1000},
+    {"readonly", 0x1000},
+    {"hidden", 0x8000},
 };
 
 static bool

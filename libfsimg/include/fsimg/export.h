@@ -1,6 +1,6 @@
 /* libfsimg-archive: files of a volume into an archive or a listing. */
-#ifndef ___INCLUDE_FSIMG_EXPORT_H
-#define ___INCLUDE_FSIMG_EXPORT_H
+#ifndef FSIMG_EXPORT_H
+#define FSIMG_EXPORT_H
 
 #include <fsimg/file.h>
 
@@ -34,7 +34,7 @@ struct fsimg_export_summary {
 	uint64_t too_large; /* files that were left out, since the format cannot hold them */
 };
 
-/* The descriptor stays the caller's. */
+/* The descriptor stays the caller's. A pipe that is closed raises SIGPIPE, as in write(2). */
 FSIMG_API struct fsimg_exporter *fsimg_export_open(
     int fd, const struct fsimg_export_options *options, struct fsimg_error *err);
 

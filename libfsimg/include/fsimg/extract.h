@@ -1,6 +1,6 @@
 /* libfsimg-archive: copying trees out of a volume, into a directory of the host. */
-#ifndef ___INCLUDE_FSIMG_EXTRACT_H
-#define ___INCLUDE_FSIMG_EXTRACT_H
+#ifndef FSIMG_EXTRACT_H
+#define FSIMG_EXTRACT_H
 
 #include <fsimg/file.h>
 

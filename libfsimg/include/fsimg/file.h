@@ -69,7 +69,10 @@ struct fsimg_stat {
 	bool has_birthtime;
 };
 
-/* Something that could not be read. The library owns this; later releases append members. */
+/*
+ * The verdict on something that is not sound: it is lost, or else suspect. The library owns this;
+ * later releases append members.
+ */
 struct fsimg_loss {
 	uint64_t ino;
 	const char *path; /* NULL outside fsimg_walk */
@@ -77,6 +80,7 @@ struct fsimg_loss {
 	uint64_t length; /* 0: the whole file, with all beneath it */
 	const char *reason;
 	struct fsimg_advice advice;
+	bool suspect; /* it is delivered as found, but may not be what was written */
 };
 
 /*
@@ -96,7 +100,17 @@ FSIMG_API void fsimg_file_close(struct fsimg_file *file);
 
 FSIMG_API const struct fsimg_stat *fsimg_stat(const struct fsimg_file *file);
 
-/* Reads bytes that lie within the file's size. Holes, and reported losses, read as zeros. */
+/*
+ * Reports all that checksums, summaries and its count of blocks say against a file of any type.
+ * Once this has succeeded, reading through the same handle reports only what cannot be read.
+ */
+FSIMG_API bool fsimg_judge(
+    const struct fsimg_file *file, const struct fsimg_losses *losses, struct fsimg_error *err);
+
+/*
+ * Reads bytes that lie within the file's size, with the verdict on them. Holes and lost bytes read
+ * as zeros, and suspect ones as they are found.
+ */
 FSIMG_API bool fsimg_read(const struct fsimg_file *file, void *buffer, size_t length,
     uint64_t offset, const struct fsimg_losses *losses, struct fsimg_error *err);
 
@@ -180,5 +194,23 @@ typedef bool fsimg_walk_visitor(
  */
 FSIMG_API bool fsimg_walk(const struct fsimg_file *top, const char *path, fsimg_walk_visitor *visit,
     void *context, const struct fsimg_losses *losses, struct fsimg_error *err);
+
+/*
+ * Finds the blocks that two files claim. Each reads without an error, yet at most one of them has
+ * its own bytes there. Only those who go through many files can tell. The volume must outlast this.
+ */
+struct fsimg_claims;
+
+FSIMG_API struct fsimg_claims *fsimg_claims_open(
+    struct fsimg_volume *volume, struct fsimg_error *err);
+FSIMG_API void fsimg_claims_close(struct fsimg_claims *claims);
+
+/* A file may be added under each of its names. */
+FSIMG_API bool fsimg_claims_add(
+    struct fsimg_claims *claims, const struct fsimg_file *file, struct fsimg_error *err);
+
+/* Reports each side of each overlap as suspect, under one of its paths. */
+FSIMG_API bool fsimg_claims_judge(
+    struct fsimg_claims *claims, const struct fsimg_losses *losses, struct fsimg_error *err);
 
 #endif

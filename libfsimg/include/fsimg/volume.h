@@ -100,6 +100,8 @@ struct fsimg_info {
 	/* Whose ways it is read in: "netbsd", "freebsd", "openbsd", "apple" and so on. */
 	const char *dialect;
 	enum fsimg_os os; /* FSIMG_OS_ANY for a system that is not in that list */
+
+	uint64_t present_bytes; /* of the volume, in the image */
 };
 
 FSIMG_API struct fsimg_volume *fsimg_open(

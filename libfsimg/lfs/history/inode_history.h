@@ -75,9 +75,6 @@ past_file_has_lost_a_name(const struct past_file *past_file)
 bool past_file_revive(struct inode_history *history, const struct past_file *past_file,
     struct inode *inode, struct fsimg_error *err);
 
-/* Whether the inode counts more blocks than its pointers lead to. */
-bool counts_more_blocks(struct volume *vol, const struct inode *inode);
-
 /* As fsimg_deleted_files. */
 bool lfs_deleted_files(
     struct volume *present, deleted_visitor *visit, void *context, struct fsimg_error *err);

@@ -54,20 +54,6 @@ first_far_run(const struct inode_history *history, const struct inode *inode)
 	return low;
 }
 
-bool
-counts_more_blocks(struct volume *vol, const struct inode *inode)
-{
-	struct block_cursor cursor;
-	enum block_event event;
-	struct block block;
-	uint64_t bytes = 0;
-
-	block_cursor_all(&cursor, vol, inode);
-	while ((event = block_next(&cursor, &block)) == BLOCK_FOUND)
-		bytes += block.size_bytes;
-	return event == BLOCK_END && bytes / vol->count_bytes < inode->blocks;
-}
-
 /* `has_gaps` is what counts_more_blocks said of the inode as it was written. */
 static bool
 adopt_if_newer(struct lfs_past *past, struct inode *inode, bool has_gaps, const struct block *block,
