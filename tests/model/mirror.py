@@ -89,7 +89,11 @@ class Mirror:
             os.unlink(self.root + path)
 
     def move(self, source: str, path: str) -> None:
-        os.rename(self.root + source, self.root + self.destination(source, path))
+        old, new = self.root + source, self.root + self.destination(source, path)
+        if (os.path.islink(old) and os.path.exists(old) and os.path.lexists(new)
+                and os.path.samestat(os.stat(old), os.lstat(new))):
+            raise refuse(errno.EINVAL)
+        os.rename(old, new)
 
     def mkdir(self, path: str, parents: bool) -> None:
         if parents and self.is_directory(path, True):
@@ -111,10 +115,11 @@ class Mirror:
             raise refuse(errno.EISDIR)
         folder, name = os.path.split(self.root + path)
         place, aside = f"{os.path.realpath(folder)}/{name}", self.root + ".aside"
-        target_was_there = symbolic and os.path.exists(f"{folder}/{target}")
+        reached = f"{folder}/{target}" if symbolic else self.root + target
+        target_was_there = os.path.exists(reached)
         os.rename(place, aside)
         try:
-            if target_was_there and not os.path.exists(f"{folder}/{target}"):
+            if target_was_there and not os.path.exists(reached):
                 raise refuse(errno.ELOOP)
             self.add_link(target, path, symbolic)
         except OSError:
