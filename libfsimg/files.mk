@@ -100,8 +100,11 @@ library_sources = \
 	libfsimg/change/files.c \
 	libfsimg/change/files.h \
 	libfsimg/change/repair.c \
+	libfsimg/change/repair.h \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/undo.c \
+	libfsimg/check/aftermath.c \
+	libfsimg/check/aftermath.h \
 	libfsimg/check/blocks.c \
 	libfsimg/check/check.h \
 	libfsimg/check/claims.c \
@@ -177,6 +180,7 @@ library_sources = \
 	libfsimg/ffs/check/check.c \
 	libfsimg/ffs/check/check.h \
 	libfsimg/ffs/check/groups.c \
+	libfsimg/ffs/check/lost_directories.c \
 	libfsimg/ffs/check/problems.c \
 	libfsimg/ffs/check/quota.c \
 	libfsimg/ffs/check/super.c \
@@ -391,6 +395,8 @@ library_sources = \
 	libfsimg/lfs/write/update.h \
 	libfsimg/lfs/write/writer.c \
 	libfsimg/lfs/write/writer.h \
+	libfsimg/recover/losses.c \
+	libfsimg/recover/losses.h \
 	libfsimg/recover/lost_found.c \
 	libfsimg/recover/lost_found.h \
 	libfsimg/recover/reachable.c \

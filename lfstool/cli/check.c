@@ -19,14 +19,12 @@ check_image(struct image *image, struct problems *problems)
 								    : image_failure(image, &err);
 }
 
-/* A repair heeds no rescue map, and would pass off what was never rescued as content. */
 static void
-suggest_repair(
-    const struct image *image, const struct invocation *inv, const struct problems *problems)
+suggest_repair(const struct image *image, const struct problems *problems)
 {
 	const struct fsimg_info *info = fsimg_info(image->volume);
 
-	if (info->truncated || given(inv, &rescue_map_option))
+	if (info->truncated)
 		suggest_salvage(image);
 	else if (info->format == FSIMG_LFS_V1)
 		suggest(image, "LFS version 1 is read-only; to convert it", &mkimage_command,
@@ -37,11 +35,11 @@ suggest_repair(
 }
 
 enum status
-check_conclude(const struct image *image, const struct invocation *inv, struct problems *problems)
+check_conclude(const struct image *image, struct problems *problems)
 {
 	problems_sum_up(problems, image->path, problems_state(problems));
 	if (problems_faults(problems) == 0)
 		return STATUS_OK;
-	suggest_repair(image, inv, problems);
+	suggest_repair(image, problems);
 	return STATUS_DAMAGED;
 }

@@ -12,7 +12,6 @@ enum status check_open(struct image *image, const struct invocation *inv);
 enum status check_image(struct image *image, struct problems *problems);
 
 /* Sums up, says what to run next, and gives the status that the problems call for. */
-enum status check_conclude(
-    const struct image *image, const struct invocation *inv, struct problems *problems);
+enum status check_conclude(const struct image *image, struct problems *problems);
 
 #endif

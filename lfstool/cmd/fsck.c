@@ -1,5 +1,6 @@
 #include "cli/change.h"
 #include "cli/check.h"
+#include "cli/former.h"
 #include "output/advice.h"
 #include "output/message.h"
 
@@ -28,7 +29,7 @@ only_check(const struct invocation *inv)
 	problems.quiet = given(inv, &quiet_option);
 	status = check_image(&image, &problems);
 	if (status == STATUS_OK)
-		status = check_conclude(&image, inv, &problems);
+		status = check_conclude(&image, &problems);
 	problems_close(&problems);
 	return image_close(&image, status);
 }
@@ -41,7 +42,7 @@ refuse(struct change *change, const struct invocation *inv, struct problems *pro
 		return image_failure(&change->image, err);
 	change->image.volume = fsimg_change_volume(change->handle);
 	if (given(inv, &preen_option))
-		check_conclude(&change->image, inv, problems);
+		check_conclude(&change->image, problems);
 	else
 		problems_sum_up(problems, change->image.path, problems_state(problems));
 	say("%s: nothing was written: %s", change->image.path, error_text(err).text);
@@ -63,6 +64,8 @@ conclude(struct change *change, const struct invocation *inv, struct problems *p
 
 	if (status != STATUS_OK)
 		return status;
+	/* What is only a note may have been put right too. */
+	is_clean &= dry_run || fsimg_change_info(change->handle)->commits == 0;
 	problems_sum_up(problems, copy_path != NULL && !dry_run ? copy_path : change->image.path,
 	    is_clean      ? "clean"
 		: dry_run ? "repairable"
@@ -130,7 +133,7 @@ const struct command fsck_command = {
 	       "IMAGE.undo, with which 'lfstool undo' takes it back.",
     .example = "lfstool fsck -y disk.img",
     .options = OPTIONS(&preen_option, &yes_option, &force_option, &quiet_option, &strict_option,
-	CHANGE_OPTIONS, &json_option),
+	&former_option, CHANGE_OPTIONS, &rescue_map_option, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -1,18 +1,11 @@
 #include "cli/archive.h"
+#include "cli/former.h"
 
 #include <fsimg/salvage.h>
 
 static const struct option_spec deleted_option = {.name = "deleted",
     .type = OPTION_FLAG,
     .help = "LFS: keep nameless files that seem to have been deleted"};
-
-static bool
-add_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
-{
-	struct archive_output *out = context;
-
-	return fsimg_export_file(out->exporter, out->image->volume, entry->path, entry->file, err);
-}
 
 static enum status
 write_out(struct image *image, const struct invocation *inv, struct archive_output *out)
@@ -30,7 +23,7 @@ write_out(struct image *image, const struct invocation *inv, struct archive_outp
 	}
 
 	struct fsimg_file *root = fsimg_file_open(image->volume, "/", false, &err);
-	bool ok = root != NULL && fsimg_walk(root, "/", add_entry, out, &image->losses, &err);
+	bool ok = root != NULL && fsimg_export_tree(out->exporter, image->volume, "/", root, &err);
 
 	fsimg_file_close(root);
 	return ok ? STATUS_OK : image_failure(image, &err);
@@ -48,6 +41,8 @@ run(const struct invocation *inv)
 		status = archive_output_open(&out, &image);
 	if (status == STATUS_OK)
 		status = archive_output_close(&out, write_out(&image, inv, &out));
+	if (image.volume != NULL)
+		suggest_former(&image);
 	return image_close(&image, status);
 }
 
@@ -60,7 +55,7 @@ const struct command salvage_command = {
 	       "come out under lost+found. Each loss is named on standard error, and the image\n"
 	       "is never changed.",
     .example = "lfstool salvage wrecked.img -o saved.tar.zst",
-    .options = OPTIONS(ARCHIVE_OPTIONS, &deleted_option, VOLUME_OPTIONS),
+    .options = OPTIONS(ARCHIVE_OPTIONS, &deleted_option, &former_option, VOLUME_OPTIONS),
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -48,7 +48,7 @@ verify(struct image *image, const struct invocation *inv)
 		problems_sum_up(&problems, image->path, "different");
 		status = STATUS_DAMAGED;
 	} else if (status == STATUS_OK) {
-		status = check_conclude(image, inv, &problems);
+		status = check_conclude(image, &problems);
 	}
 	problems_close(&problems);
 	return status;

@@ -49,7 +49,8 @@ print_problem(const struct problems *problems, const struct fsimg_problem *probl
 		putchar('\n');
 	}
 	if (problem->lost && problem->length == 0)
-		puts("    lost or suspect: the whole file");
+		printf(
+		    "    lost or suspect: %s\n", problem->ino != 0 ? "the whole file" : "any file");
 	else if (problem->lost)
 		printf("    lost or suspect: bytes %" PRIu64 "-%" PRIu64 "\n", problem->offset,
 		    problem->offset + problem->length - 1);
@@ -102,7 +103,7 @@ problems_add(struct problems *problems, const struct fsimg_problem *problem)
 	problems->unfixable += kind->severity != FSIMG_NOTE && kind->remedy == NULL;
 	if (problems->json != NULL)
 		report_problem(&problems->json->report, problem);
-	else if (!problems->quiet || kind->severity != FSIMG_NOTE)
+	else if (!problems->quiet || kind->severity != FSIMG_NOTE || problem->lost)
 		print_problem(problems, problem);
 }
 

@@ -1,5 +1,7 @@
 #include "api/check.h"
 
+#include "io/device/rescue_map.h"
+
 const struct fsimg_problem_kind *
 fsimg_problem_kind(size_t index)
 {
@@ -21,6 +23,18 @@ fsimg_severity_name(enum fsimg_severity severity)
 	    [FSIMG_NOTE] = "note", [FSIMG_UNCLEAN] = "unclean", [FSIMG_DAMAGE] = "damage"};
 
 	return (size_t)severity < COUNT_OF(names) ? names[severity] : "unknown";
+}
+
+bool
+check_handle(
+    struct check *check, struct fsimg_volume *handle, bool read_data, struct fsimg_error *err)
+{
+	if (!check_run(check, handle->vol, handle->vol->kind->check, read_data, err))
+		return false;
+	if (!read_data)
+		check_unread(check, rescue_map_ranges(handle->dev), handle->info.offset_bytes);
+	*err = check->failure;
+	return err->code == FSIMG_OK;
 }
 
 bool
@@ -47,7 +61,7 @@ bool
 fsimg_check(
     struct fsimg_volume *volume, const struct fsimg_check_options *given, struct fsimg_error *err)
 {
-	const struct check_ops *ops = volume->vol->kind->check;
+
 	struct fsimg_check_options options;
 	struct check check;
 
@@ -56,7 +70,7 @@ fsimg_check(
 	if (volume->vol->replayed || volume->vol->stage.files.count > 0)
 		return fail(err, FSIMG_INVALID, "only the checkpoint on the disk can be checked");
 
-	bool ok = check_run(&check, volume->vol, ops, options.read_data, err);
+	bool ok = check_handle(&check, volume, options.read_data, err);
 	struct fsimg_error ignored;
 
 	/* A check that has met a limit still tells what it found on the way. */

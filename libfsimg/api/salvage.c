@@ -1,6 +1,8 @@
 #include "api/salvage.h"
 
+#include "change/repair.h"
 #include "image/locate.h"
+#include "recover/losses.h"
 
 static struct fsimg_volume *
 open_by_inference(
@@ -53,6 +55,52 @@ open_wreck(struct device *image, struct fsimg_open_options *options, struct fsim
 	return handle_open(image, options, err);
 }
 
+/* What cannot be repaired on the disk is put right as far as reading needs, in memory. */
+static struct fsimg_volume *
+read_unrepaired(struct device *image, struct fsimg_open_options opening,
+    const struct fsimg_salvage_options *options, struct fsimg_error *err)
+{
+	struct fsimg_volume *handle = open_wreck(image, &opening, err);
+
+	if (handle == NULL || handle->vol->kind->salvage(handle->vol, options, err))
+		return handle;
+	fsimg_close(handle);
+	return NULL;
+}
+
+/* A repair does not read the data, so its checksums are tested afterwards. */
+static bool
+verify_data(struct fsimg_volume *handle, struct loss_report *report, struct fsimg_error *err)
+{
+	struct fsimg_check_options options = report_losses(report);
+
+	options.read_data = true;
+	return !handle->vol->kind->has_data_checksums || fsimg_check(handle, &options, err);
+}
+
+/* No loss has been reported unless `is_repaired` is set. */
+static struct fsimg_volume *
+read_repaired(struct device *image, struct fsimg_open_options opening,
+    const struct fsimg_losses *losses, bool *is_repaired, struct fsimg_error *err)
+{
+	struct loss_report report = {.losses = losses};
+	struct fsimg_check_options options = report_losses(&report);
+
+	opening.tolerant = true;
+	opening.state = FSIMG_CHECKPOINT;
+
+	struct fsimg_volume *handle = handle_open(image, &opening, err);
+	bool ok = *is_repaired = handle != NULL && repair_for_reading(handle, &options, err);
+
+	if (report.faults > 0)
+		note(&opening.listener, "reading the volume as a repair would leave it");
+	ok = ok && verify_data(handle, &report, err);
+	if (loss_report_close(&report, err) && ok)
+		return handle;
+	fsimg_close(handle);
+	return NULL;
+}
+
 struct fsimg_volume *
 handle_salvage(struct device *image, const struct fsimg_open_options *open_options,
     const void *options, struct fsimg_error *err)
@@ -64,19 +112,24 @@ handle_salvage(struct device *image, const struct fsimg_open_options *open_optio
 	    !copy_options(&given, sizeof(given), options, err))
 		return NULL;
 
-	struct fsimg_volume *handle = open_wreck(image, &opening, err);
+	bool is_repaired = false;
 
+	/* No repair keeps deleted files. */
+
+	struct fsimg_volume *handle = given.keep_deleted
+	    ? NULL
+	    : read_repaired(image, opening, given.losses, &is_repaired, err);
+
+	if (!is_repaired &&
+	    (given.keep_deleted ||
+		(err->code != FSIMG_NO_MEMORY && err->code != FSIMG_INTERRUPTED)))
+		handle = read_unrepaired(image, opening, &given, err);
 	if (handle == NULL)
 		return NULL;
 
-	struct volume *vol = handle->vol;
 	uint64_t offset_bytes = handle->info.offset_bytes;
 
-	if (!vol->kind->salvage(vol, &given, err)) {
-		fsimg_close(handle);
-		return NULL;
-	}
-	volume_describe(vol, &handle->info);
+	volume_describe(handle->vol, &handle->info);
 	handle->info.offset_bytes = offset_bytes;
 	return handle;
 }

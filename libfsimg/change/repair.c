@@ -1,54 +1,137 @@
 /* A repair: rounds of check and fix on a change's overlay, until the check is clean. */
+#include "change/repair.h"
+
 #include "api/check.h"
 #include "change/change.h"
 #include "check/plan.h"
+#include "io/device/rescue_map.h"
 
-static bool
-run_round(struct fsimg_change *change, struct plan *plan, bool *is_clean,
-    struct fsimg_census *census, struct fsimg_error *err)
+#define COPY_BYTES (64 * KIB)
+
+struct repair {
+	struct fsimg_change *change;
+	struct plan plan;
+	struct check check; /* the latest */
+
+	/* The volume as it was, and how it was opened. */
+	struct device *before;
+	struct fsimg_open_options opening;
+};
+
+static void
+end_check(struct repair *repair)
 {
-	struct volume *vol = change->handle.vol;
-	const struct check_ops *ops = vol->kind->check;
-	struct check check;
-	bool ok =
-	    check_run(&check, vol, ops, false, err) && plan_round(plan, &check, is_clean, err);
-
-	*census = check.census;
-	check_release(&check);
-	return ok;
+	check_release(&repair->check);
+	repair->check = (struct check){0};
 }
 
+/* Leaves the check that found the volume clean. */
 static bool
-run_rounds(struct fsimg_change *change, struct plan *plan, struct fsimg_census *census,
-    struct fsimg_error *err)
+run_rounds(struct repair *repair, struct fsimg_error *err)
 {
-	for (bool is_clean; run_round(change, plan, &is_clean, census, err);) {
+	struct fsimg_volume *handle = &repair->change->handle;
+	bool is_clean;
+
+	while (check_handle(&repair->check, handle, false, err) &&
+	    plan_round(&repair->plan, &repair->check, &is_clean, err)) {
 		if (is_clean)
 			return true;
+		end_check(repair);
 
-		/* The volume must be clean as others will open it, not just from a chosen backup.
-		 */
-		change->handle.options.superblock_sector = 0;
-		if (!change_reopen(change, err))
+		/* It must be clean as others will open it, and not just from a chosen backup. */
+		handle->options.superblock_sector = 0;
+		if (!change_reopen(repair->change, err))
 			break;
 	}
 	return false;
 }
 
 static bool
-repair(struct fsimg_change *change, struct plan *plan, struct fsimg_census *census,
-    struct fsimg_error *err)
+make_clean(struct repair *repair, struct fsimg_error *err)
 {
-	struct volume *vol = change->handle.vol;
-	const struct check_ops *ops = vol->kind->check;
+	struct fsimg_change *change = repair->change;
+	const struct check_ops *ops = change->handle.vol->kind->check;
 	uint64_t addr = 0;
-	bool needs_tidying = ops->needs_tidying != NULL && ops->needs_tidying(vol, &addr);
+	bool needs_tidying =
+	    ops->needs_tidying != NULL && ops->needs_tidying(change->handle.vol, &addr);
 
-	if (!run_rounds(change, plan, census, err))
+	if (!run_rounds(repair, err))
 		return false;
-	return !needs_tidying ||
-	    (ops->tidy(change->handle.vol, addr, err) && change_reopen(change, err) &&
-		run_rounds(change, plan, census, err));
+	if (!needs_tidying)
+		return true;
+	end_check(repair);
+	return ops->tidy(change->handle.vol, addr, err) && change_reopen(change, err) &&
+	    run_rounds(repair, err);
+}
+
+/* The change may hold earlier work. */
+static bool
+remember_state(struct repair *repair, struct fsimg_error *err)
+{
+	struct device *overlay = repair->change->handle.dev;
+	uint8_t bytes[COPY_BYTES];
+	range_list held = {0};
+
+	repair->opening = repair->change->handle.options;
+	repair->before = overlay_open(overlay->below, err);
+
+	bool ok = repair->before != NULL && overlay_ranges(overlay, &held, err);
+
+	for (size_t i = 0; ok && i < held.count; i++) {
+		uint64_t end = held.items[i].offset + held.items[i].length;
+
+		for (uint64_t at = held.items[i].offset; ok && at < end; at += COPY_BYTES) {
+			size_t length = min_u64(COPY_BYTES, end - at);
+
+			ok = device_read(overlay, bytes, length, at, err) &&
+			    device_write(repair->before, bytes, length, at, err);
+		}
+	}
+	free(held.items);
+	return ok;
+}
+
+/* Compares with the state that a reader would have seen, if one could. */
+static bool
+conclude(struct repair *repair, struct fsimg_error *err)
+{
+	struct fsimg_open_options options = repair->opening;
+	struct device *dev = repair->before;
+
+	if (!plan_met_damage(&repair->plan))
+		return plan_conclude(&repair->plan, NULL, &repair->check, err);
+	options.state = FSIMG_LATEST;
+	options.listener.note = NULL;
+
+	struct volume *vol = volume_open(dev, &options, err);
+	bool is_open = vol != NULL && vol->kind->reach_state(&vol, &dev, &options, err);
+	bool ok = (is_open || fsimg_is_loss(err)) &&
+	    plan_conclude(&repair->plan, is_open ? vol : NULL, &repair->check, err);
+
+	volume_close(vol);
+	device_close_down_to(dev, repair->before);
+	return ok;
+}
+
+static bool
+run(struct repair *repair, struct fsimg_error *err)
+{
+	return remember_state(repair, err) && make_clean(repair, err) && conclude(repair, err);
+}
+
+/* Delivers the findings of one that has succeeded. */
+static void
+finish(struct repair *repair, bool has_succeeded, const struct fsimg_check_options *options)
+{
+	struct fsimg_census census = repair->check.census;
+
+	end_check(repair);
+	device_close(repair->before);
+	if (has_succeeded)
+		plan_deliver(&repair->plan, options);
+	if (has_succeeded && options->counted != NULL)
+		options->counted(options->context, &census);
+	plan_free(&repair->plan);
 }
 
 /* Whether it is the volume that stopped the repair, and not the host or the user. */
@@ -78,24 +161,49 @@ bool
 fsimg_repair(struct fsimg_change *change, enum fsimg_severity gravest,
     const struct fsimg_check_options *given, struct fsimg_error *err)
 {
-	uint64_t superblock_sector = change->handle.options.superblock_sector;
-	struct plan plan = {.gravest = gravest};
+	struct repair repair = {.change = change, .plan.gravest = gravest};
 	struct fsimg_check_options options;
-	struct fsimg_census census;
 
 	if (!copy_options(&options, sizeof(options), given, err))
 		return false;
 	options.read_data = false;
 
-	bool ok = repair(change, &plan, &census, err);
+	bool ok = run(&repair, err);
 
 	ok = fsimg_all_read(&change->handle, err) && ok;
-	if (ok)
-		plan_deliver(&plan, &options);
-	if (ok && options.counted != NULL)
-		options.counted(options.context, &census);
-	plan_free(&plan);
-	if (!ok)
-		change->handle.options.superblock_sector = superblock_sector;
-	return ok || give_up(change, &options, err);
+	finish(&repair, ok, &options);
+	if (!ok) {
+		change->handle.options.superblock_sector = repair.opening.superblock_sector;
+		return give_up(change, &options, err);
+	}
+
+	/* Nothing in use is unread any more, and the journal must save the very bytes of the image.
+	 */
+	rescue_map_lift(change->handle.dev);
+	return true;
+}
+
+bool
+repair_for_reading(
+    struct fsimg_volume *handle, const struct fsimg_check_options *options, struct fsimg_error *err)
+{
+	const struct volume *vol = handle->vol;
+
+	if (vol->kind->is_writable != NULL && !vol->kind->is_writable(vol, err))
+		return false;
+	if (handle->info.truncated)
+		return fail(err, FSIMG_UNSUPPORTED, "the image is cut short");
+
+	struct fsimg_change trial = {.handle = *handle, .info.dry_run = true};
+	struct repair repair = {.change = &trial, .plan.gravest = FSIMG_DAMAGE};
+
+	trial.handle.dev = overlay_open(handle->dev, err);
+	if (trial.handle.dev == NULL)
+		return false;
+
+	bool ok = change_reopen(&trial, err) && run(&repair, err);
+
+	finish(&repair, ok, options);
+	*handle = trial.handle;
+	return ok;
 }

@@ -6,6 +6,7 @@
 #define CHECK_CHECK_H
 
 #include "check/problem.h"
+#include "io/device/overlay.h"
 #include "io/read_batch.h"
 
 #define PAGE_NODES 256
@@ -118,6 +119,16 @@ bool check_run(struct check *check, struct volume *vol, const struct check_ops *
     struct fsimg_error *err);
 void check_release(struct check *check);
 
+/* After the passes: reports the content that lies in ranges of the image that were never rescued.
+ */
+void check_unread(struct check *check, range_list unread, uint64_t volume_offset);
+
+/* For a fix: writes zeros over the sectors of a range that cannot be read. */
+bool zero_unreadable(struct volume *vol, uint64_t offset, uint64_t length, struct fsimg_error *err);
+
+/* Whether fewer names were found for a file than it should have. */
+bool lacks_name(const struct check *check, uint64_t ino);
+
 /*
  * Records a finding. The message says what is wrong, with the figures; the checker adds the path
  * of `ino`. If memory runs out, or the findings are too many, the check fails at its end.
@@ -131,6 +142,9 @@ void check_report_loss(
 
 /* Takes back all but the first `count` findings. */
 void findings_truncate(finding_list *findings, size_t count);
+
+/* Sets `path` to a text that the caller frees, unless no directory names the inode. */
+bool check_path(struct check *check, uint64_t ino, char **path, struct fsimg_error *err);
 
 /* Fills in a finding's paths, as they are now. */
 bool finding_locate(struct check *check, struct finding *finding, struct fsimg_error *err);

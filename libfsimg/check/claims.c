@@ -91,22 +91,19 @@ report_unreadable(struct check *check, const struct claim *claim, uint64_t start
 	    name_blocks((int64_t)finding.where, finding.value).text, start);
 }
 
-/* After a failed read, finds the runs of blocks that are to blame. */
-static bool
-visit_piece(
-    void *context, const struct request *request, const uint8_t *data, struct fsimg_error *err)
+/* Finds the runs of blocks that cannot be read in part of a claim. */
+static void
+find_unreadable(
+    struct check *check, const struct claim *claim, uint64_t offset, uint64_t size_bytes)
 {
-	struct check *check = context;
 	const struct volume *vol = check->vol;
-	const struct claim *claim = &check->claims.items[request->tag];
-	uint64_t end = request->offset + request->length, good_end = request->offset;
+	uint64_t end = offset + size_bytes, good_end = offset;
 	uint8_t block[MAX_BLOCK_BYTES];
+	struct fsimg_error ignored;
 
-	if (data != NULL)
-		return true;
-	for (uint64_t at = request->offset, length; at < end; at += length) {
+	for (uint64_t at = offset, length; at < end; at += length) {
 		length = min_u64(vol->block_bytes, end - at);
-		if (!device_read(vol->uncached, block, length, at, err))
+		if (!device_read(vol->uncached, block, length, at, &ignored))
 			continue;
 		if (at > good_end)
 			report_unreadable(
@@ -115,6 +112,18 @@ visit_piece(
 	}
 	if (end > good_end)
 		report_unreadable(check, claim, good_end / vol->addr_bytes, end / vol->addr_bytes);
+}
+
+static bool
+visit_piece(
+    void *context, const struct request *request, const uint8_t *data, struct fsimg_error *err)
+{
+	struct check *check = context;
+
+	(void)err;
+	if (data == NULL)
+		find_unreadable(
+		    check, &check->claims.items[request->tag], request->offset, request->length);
 	return true;
 }
 
@@ -157,4 +166,35 @@ check_data(struct check *check, struct fsimg_error *err)
 	}
 	free(pieces.items);
 	return ok;
+}
+
+/* Directories and indirect blocks have been read already, and a journal holds nobody's data. */
+static bool
+holds_content(const struct check *check, const struct claim *claim)
+{
+	const struct check_node *node = check_node(check, claim->ino);
+
+	return !lbn_is_indirect(claim->lbn) && (node->flags & NODE_EXEMPT) == 0 &&
+	    (node->type != FSIMG_DIRECTORY || claim->lbn < 0);
+}
+
+void
+check_unread(struct check *check, range_list unread, uint64_t volume_offset)
+{
+	const struct volume *vol = check->vol;
+	size_t next = 0;
+
+	for (size_t i = 0; i < check->claims.count; i++) {
+		const struct claim *claim = &check->claims.items[i];
+		uint64_t start = volume_offset + addr_offset(vol, claim->addr);
+		uint64_t length = min_u64(
+		    claim->size_bytes, sub_capped(volume_offset + vol->dev->size_bytes, start));
+
+		while (next < unread.count &&
+		    unread.items[next].offset + unread.items[next].length <= start)
+			next++;
+		if (next < unread.count && unread.items[next].offset < start + length &&
+		    holds_content(check, claim))
+			find_unreadable(check, claim, start - volume_offset, length);
+	}
 }

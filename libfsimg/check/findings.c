@@ -192,6 +192,12 @@ locate(struct check *check, uint64_t ino, const uint64_t *entry_offset, char **t
 }
 
 bool
+check_path(struct check *check, uint64_t ino, char **path, struct fsimg_error *err)
+{
+	return locate(check, ino, NULL, path, err);
+}
+
+bool
 finding_locate(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	if (finding->is_entry)

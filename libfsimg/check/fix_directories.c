@@ -67,7 +67,7 @@ rescue_entry(const struct check *check, const uint8_t *raw, struct dir_entry *en
 	entry->type = node->type;
 
 	/* Old names linger in free space: take only one that a file is short of. */
-	return node->type == FSIMG_DIRECTORY ? node->parent == 0 : node->links < node->nlink;
+	return lacks_name(check, entry->ino);
 }
 
 /* The entries of a chunk that are worth keeping, apart from "." and "..". */

@@ -100,6 +100,36 @@ fix_bad_pointers(struct check *check, struct finding *finding, struct fsimg_erro
 	return ok;
 }
 
+bool
+zero_unreadable(struct volume *vol, uint64_t offset, uint64_t length, struct fsimg_error *err)
+{
+	static const uint8_t zeros[SECTOR_BYTES];
+	uint8_t sector[SECTOR_BYTES];
+
+	for (uint64_t at = offset - offset % SECTOR_BYTES; at < offset + length;
+	     at += SECTOR_BYTES) {
+		if (!device_read(vol->uncached, sector, SECTOR_BYTES, at, err) &&
+		    (!fsimg_is_loss(err) || !device_write(vol->dev, zeros, SECTOR_BYTES, at, err)))
+			return false;
+	}
+	return true;
+}
+
+/* The block stays where it is, so that the sectors which can be read are kept. */
+bool
+fix_unreadable_blocks(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	struct volume *vol = check->vol;
+	struct inode inode;
+	struct block block;
+	bool ok = inode_read(vol, finding->ino, &inode, err);
+
+	for (uint64_t i = 0; ok && i < finding->value; i++)
+		ok = block_find(vol, &inode, (int64_t)(finding->where + i), &block, err) &&
+		    zero_unreadable(vol, addr_offset(vol, block.addr), block.size_bytes, err);
+	return ok;
+}
+
 /* A staged block that replaces nothing is given new space, and its old space is left alone. */
 bool
 fix_shared_blocks(struct check *check, struct finding *finding, struct fsimg_error *err)

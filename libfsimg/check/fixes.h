@@ -7,7 +7,8 @@
 
 /* fix_inodes.c */
 problem_fix fix_lost_inode, fix_type, fix_size, fix_stray_pointers, fix_block_count;
-problem_fix fix_bad_pointers, fix_shared_blocks, fix_link_target, fix_attributes;
+problem_fix fix_bad_pointers, fix_unreadable_blocks, fix_shared_blocks, fix_link_target,
+    fix_attributes;
 problem_fix fix_orphan, fix_link_count, fix_clean_flag;
 
 /* fix_directories.c */

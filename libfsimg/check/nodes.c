@@ -59,3 +59,13 @@ nodes_free(struct check *check)
 		free(check->node_pages[i]);
 	free(check->node_pages);
 }
+
+bool
+lacks_name(const struct check *check, uint64_t ino)
+{
+	const struct check_node *node = check_node(check, ino);
+
+	if (node == NULL || ino == FSIMG_ROOT_INO || (node->flags & NODE_EXEMPT) != 0)
+		return false;
+	return node->type == FSIMG_DIRECTORY ? node->parent == 0 : node->links < node->nlink;
+}

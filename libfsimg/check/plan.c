@@ -1,6 +1,7 @@
 #include "check/plan.h"
 
 #include "base/hash.h"
+#include "check/aftermath.h"
 #include "check/fixes.h"
 
 #define MAX_ROUNDS 64
@@ -69,7 +70,7 @@ is_side_effect(const struct plan *plan, const struct finding *finding)
 	enum phase phase = finding->problem->phase;
 
 	return plan->has_moved_files && (phase == PHASE_ACCOUNTS || phase == PHASE_LAST) &&
-	    !is_recorded(plan, finding);
+	    !finding->lost && !is_recorded(plan, finding);
 }
 
 /* Paths are taken before any fix, while the check's tables still hold. */
@@ -197,6 +198,28 @@ plan_round(struct plan *plan, struct check *check, bool *is_clean, struct fsimg_
 	return true;
 }
 
+bool
+plan_met_damage(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->findings.count; i++) {
+		if (plan->findings.items[i].problem->kind.severity == FSIMG_DAMAGE)
+			return true;
+	}
+	return false;
+}
+
+bool
+plan_conclude(struct plan *plan, struct volume *before, struct check *last, struct fsimg_error *err)
+{
+	for (size_t i = 0; i < plan->findings.count; i++) {
+		struct finding *finding = &plan->findings.items[i];
+
+		/* It was gone before its turn came. */
+		finding->lost &= finding->action != NULL || is_note(finding);
+	}
+	return report_aftermath(&plan->findings, before, last, err);
+}
+
 void
 plan_deliver(struct plan *plan, const struct fsimg_check_options *options)
 {
@@ -204,13 +227,10 @@ plan_deliver(struct plan *plan, const struct fsimg_check_options *options)
 		struct finding *finding = &plan->findings.items[i];
 		problem_fix *fix = finding->problem->fix;
 
-		/* It was gone before its turn came. */
-		if (finding->action == NULL && !is_note(finding)) {
-			finding->lost = false;
+		if (finding->action == NULL && !is_note(finding))
 			finding->action = fix == fix_by_checkpoint || fix == fix_clean_flag
 			    ? finding->problem->kind.remedy
 			    : "none of its own: another repair puts it right";
-		}
 		finding_deliver(finding, options);
 	}
 }

@@ -21,7 +21,12 @@ struct plan {
  */
 bool plan_round(struct plan *plan, struct check *check, bool *is_clean, struct fsimg_error *err);
 
-/* For a repair that ended clean. */
+/* Whether there was more to fix than a crash leaves. */
+bool plan_met_damage(const struct plan *plan);
+
+/* For a repair that ended clean, in this order. `before` and `last` are as in aftermath.h. */
+bool plan_conclude(
+    struct plan *plan, struct volume *before, struct check *last, struct fsimg_error *err);
 void plan_deliver(struct plan *plan, const struct fsimg_check_options *options);
 
 void plan_free(struct plan *plan);

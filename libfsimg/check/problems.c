@@ -40,7 +40,7 @@ static const struct problem rows[SHARED_PROBLEM_COUNT] = {
 		"leave a hole"}, PHASE_POINTERS, fix_bad_pointers},
 	[BLOCK_UNREADABLE] = {{"block-unreadable", FSIMG_DAMAGE,
 		"A file's block cannot be read.",
-		"leave a hole"}, PHASE_POINTERS, fix_bad_pointers},
+		"put zeros in the sectors that cannot be read"}, PHASE_ACCOUNTS, fix_unreadable_blocks},
 	[BLOCK_MISSING] = {{"block-missing", FSIMG_DAMAGE,
 		"A file's block count suggests that some of its holes were once data.",
 		"set the block count"}, PHASE_POINTERS, fix_block_count},
@@ -102,6 +102,16 @@ static const struct problem rows[SHARED_PROBLEM_COUNT] = {
 	[LINK_COUNT_LOW] = {{"link-count-low", FSIMG_DAMAGE,
 		"A link count is lower than the number of names, so the file could be freed in use.",
 		"set the link count"}, PHASE_LINKS, fix_link_count},
+
+	[REPAIR_DROPS_FILE] = {{"repair-drops-file", FSIMG_NOTE,
+		"A file that could be opened before the repair is gone after it.",
+		NULL}, PHASE_LAST, NULL},
+	[REPAIR_MOVES_FILE] = {{"repair-moves-file", FSIMG_NOTE,
+		"The repair keeps a file, but under another name.",
+		NULL}, PHASE_LAST, NULL},
+	[REPAIR_CHANGES_FILE] = {{"repair-changes-file", FSIMG_NOTE,
+		"The type, size or content of a file is not the same after the repair as before it.",
+		NULL}, PHASE_LAST, NULL},
 };
 /* clang-format on */
 

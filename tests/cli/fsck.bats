@@ -6,8 +6,7 @@ load ../support/common
 	for image in "$FIXTURES"/lfs/*.img; do
 		[[ $image != */v2-full.img ]] || continue
 		run -0 lfstool fsck -n "$image"
-		[ "${#lines[@]}" = 1 ]
-		contains "$output" ": clean; "
+		contains "${lines[-1]}" ": clean; "
 		lfstool verify "$image"
 	done
 }
@@ -70,7 +69,7 @@ load ../support/common
 	[ "$(jq -c '[.schema, .outcome]' <<<"$output")" = '[1,"damaged"]' ]
 	[ "$(jq -c '.problems[] | select(.id == "directory-mangled") | [.severity, .path, .lost, .offset]' <<<"$output")" = '["damage","/work/d7",true,80]' ]
 	run -0 lfstool verify --json "$FIXTURES/lfs/v2-8k.img"
-	[ "$(jq -c '[.problems, .outcome, .inodes]' <<<"$output")" = '[[],"clean",1110]' ]
+	[ "$(jq -c '[[.problems[] | select(.severity != "note")], .outcome, .inodes]' <<<"$output")" = '[[],"clean",1110]' ]
 }
 
 @test "one fsck -y repairs each damaged volume, and undo takes it back" {
@@ -121,9 +120,9 @@ load ../support/common
 }
 
 @test "a clean volume is left alone by -y" {
-	fixture lfs/v2-8k
+	fixture released/1.0-lfs
 	run -0 lfstool fsck -y test.img
-	cmp test.img "$FIXTURES/lfs/v2-8k.img"
+	cmp test.img "$FIXTURES/released/1.0-lfs.img"
 	[ ! -e test.img.undo ]
 }
 

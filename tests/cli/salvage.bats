@@ -76,6 +76,8 @@ archive_holds() {
 	fixture ffs/ufs2-le
 	ino=$(inode_field /src/module0 ino)
 	lfstool export test.img /src/module0 --format mtree | sed -n 's|^\./src/module0/||p' >expected
+	wipe test.img "$(lfstool dump --json test.img super "inode=$(inode_field /src ino)" |
+		jq '.super.fsize * .inodes[0].extents[0].addr')" 512
 	zero_inode /src
 	run -4 --separate-stderr lfstool salvage test.img -o saved.mtree
 	contains "$stderr" "/src"

@@ -75,6 +75,7 @@ static void zero_geometry(void) { fs->sb.fpg = fs->sb.fsize = 0; put_super(); }
 static void wrong_shift(void) { fs->sb.bshift++; put_super(); }
 static void wrong_minfree(void) { fs->sb.minfree = 1000; put_super(); }
 static void spoil_super_hash(void) { *at(fs->primary_offset + SUPER_HASH_AT) ^= 1; }
+static void leave_mark(void) { strcpy(fs->sb.fsmnt, "(half written) /"); fs->sb.clean = 0; put_super(); }
 static void wipe_backup(void) { memset(at(group_super_offset(&fs->sb, 2)), 0, SECTOR_BYTES); }
 static void false_snapshot(void) { fs->sb.snapinum[0] = FSIMG_ROOT_INO; put_super(); }
 static void wipe_journal(void) { memset(journal(), 0, 2 * SECTOR_BYTES); }
@@ -82,7 +83,9 @@ static void move_journal(void) { fs->sb.flags = 0; fs->sb.journallocs[0] += 2; p
 static void forget_journal(void) { fs->sb.journal_location = 0; put_super(); }
 static void forget_empty_journal(void) { wipe_journal(); forget_journal(); }
 static void spoil_free_inode(void) { *at(ffs_inode_offset(fs, fs->sb.ipg - 1) + 8) = 1; }
+static void count_free_inode(void) { *at(ffs_inode_offset(fs, fs->sb.ipg - 1) + 104) = 8; }
 static void wipe_mode(void) { memset(at(inode_named("/sizes").disk_offset), 0, 2); }
+static void wipe_directory(void) { memset(at(inode_named("/src").disk_offset), 0, fs->vol.inode_bytes); }
 static void spoil_inode_hash(void) { *at(inode_named("/sizes").disk_offset + INODE_HASH_AT) ^= 1; }
 static void wipe_header(void) { memset(header(0), 0, fs->sb.cgsize); }
 static void hide_inodes(void) { put32(header(0) + 120, fs->how.order, fs->sb.inopb); }
@@ -119,6 +122,7 @@ static const struct row {
 	{FFS_SUPER_FIELD,     UFS1,    wrong_shift,       false},
 	{FFS_SUPER_FIELD,     UFS2,    wrong_minfree,     false},
 	{FFS_SUPER_HASH,      FREEBSD, spoil_super_hash,  false},
+	{FFS_HALF_WRITTEN,    UFS2,    leave_mark,        false},
 	{FFS_SUPER_BACKUP,    FREEBSD, wipe_backup,       false},
 	{FFS_SNAPSHOT_LIST,   UFS2,    false_snapshot,    false},
 	{FFS_JOURNAL_PENDING, WAPBL,   nothing,           false},
@@ -127,7 +131,10 @@ static const struct row {
 	{FFS_JOURNAL_FILE,    WAPBL,   forget_empty_journal, true},
 	{FFS_JOURNAL_FORGOTTEN, WAPBL, forget_journal,    false},
 	{FFS_JOURNAL_FORGOTTEN, WAPBL, wipe_primary,      false},
+	{FFS_JOURNAL_FORGOTTEN, "small/ufs2-wapbl.img", wipe_primary, false},
 	{FFS_INODE_MODELESS,  UFS1,    spoil_free_inode,  false},
+	{FFS_INODE_MODELESS,  UFS1,    count_free_inode,  false},
+	{FFS_DIRECTORY_ADRIFT, UFS1,   wipe_directory,    true},
 	{FFS_INODE_MODELESS,  UFS2,    wipe_mode,         false},
 	{FFS_INODE_HASH,      FREEBSD, spoil_inode_hash,  false},
 	{FFS_GROUP_HEADER,    OLD,     wipe_header,       false},

@@ -215,8 +215,9 @@ run_case(struct trial *trial, uint64_t number)
 	} else {
 		judge_files(trial, image, number, &damage, &outcome);
 		assert_clean(image);
-		ok(overlay_is_empty(image) == (outcome.faults == 0));
-		if (outcome.faults > 0)
+		ok(overlay_is_empty(image) == (outcome.faults == 0) ||
+		    has_problem(&outcome, "lfs-stale-nextfree"));
+		if (!overlay_is_empty(image))
 			assert_undone(image, journal);
 		trial->unnoticed += outcome.faults == 0;
 		trial->repaired += outcome.faults > 0;

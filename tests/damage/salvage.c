@@ -28,6 +28,7 @@ static struct {
 	struct device *sound_image, *image;
 	struct fsimg_volume *sound, *salvaged;
 	unsigned losses;
+	struct bitmap harmed; /* the inodes that a loss names */
 } test;
 
 static void
@@ -48,6 +49,7 @@ end(void)
 	fsimg_close(test.sound);
 	device_close(test.image);
 	device_close(test.sound_image);
+	bitmap_free(&test.harmed);
 	memset(&test, 0, sizeof(test));
 }
 
@@ -61,8 +63,9 @@ static void
 count_loss(void *context, const struct fsimg_loss *loss)
 {
 	(void)context;
-	(void)loss;
 	test.losses++;
+	if (loss->ino < UINT16_MAX)
+		ok(mark_inode(&test.harmed, loss->ino, &error));
 }
 
 static const struct fsimg_losses counted = {NULL, count_loss};
@@ -335,8 +338,8 @@ START_TEST(the_children_of_a_zeroed_directory_are_recovered)
 	assert_survivors_are_there();
 	ck_assert_uint_gt(test.losses, 0);
 
-	/* Names last as long as the directory's block does, and FFS can find only the root's. */
-	if (!block_too && (is_root || fsimg_is_lfs(victim->vol->format))) {
+	/* Names last as long as the directory's block does. */
+	if (!block_too) {
 		assert_exists("/src/module0/sub");
 	} else if (!fsimg_is_lfs(victim->vol->format)) {
 		snprintf(inner, sizeof(inner), "/lost+found/#%" PRIu64 "/%s", child->stat.ino,
@@ -360,8 +363,7 @@ demand_right_or_lost(void *context, struct fsimg_walk_entry *entry, struct fsimg
 	for (uint64_t at = 0; span.kind != FSIMG_SPAN_LOST && fsimg_span_at(file, at, &span);)
 		at += span.length;
 	if (original != NULL && span.kind != FSIMG_SPAN_LOST && file->stat.type == FSIMG_REGULAR &&
-	    !bitmap_test(&lfs_of(file->vol)->rebuild->invented, file->stat.ino) &&
-	    !bitmap_test(&lfs_of(file->vol)->rebuild->outgrown, file->stat.ino))
+	    !bitmap_test(&test.harmed, file->stat.ino))
 		assert_same_content(original, file);
 	fsimg_file_close(original);
 	return true;

@@ -1,5 +1,7 @@
 /* Each problem that both formats can have. */
 #include "ffs/ffs.h"
+#include "io/device/overlay.h"
+#include "support/new_volume.h"
 #include "support/problem_case.h"
 #include "support/suite.h"
 #include "ufs/blockmap.h"
@@ -187,8 +189,7 @@ static const struct problem_case cases[] = {
 	{"volume-unclean",	clear_clean_flag,	SAME_TREE,	NULL, NULL},
 	{"inode-unreadable",	lose_inode_number,	SAME_TREE | ONLY_LFS, NULL, NULL},
 	{"inode-garbage",	spoil_file,		LOSSY,		"medium", "medium"},
-	{"inode-garbage",	spoil_directory,	LOSSY | ONLY_FFS, "dir/a", "#"},
-	{"inode-garbage",	spoil_directory,	LOSSY | ONLY_LFS, "dir/a", "dir/a"},
+	{"inode-garbage",	spoil_directory,	LOSSY,		"dir/a", "dir/a"},
 	{"inode-type",		unknown_type,		SAME_TREE,	NULL, NULL},
 	{"inode-type",		file_as_fifo,		SAME_TREE,	NULL, NULL},
 	{"inode-type",		file_as_directory,	SAME_TREE,	NULL, NULL},
@@ -209,7 +210,7 @@ static const struct problem_case cases[] = {
 	{"block-unwritten",	unwritten_pointer,	SAME_TREE | ONLY_LFS, NULL, NULL},
 	{"block-unreadable",	bad_indirect_sector,	LOG_HAS_IT,	"medium", "medium"},
 	{"block-unreadable",	bad_directory_sector,	LOSSY,		"dir/a", "#"},
-	{"block-unreadable",	bad_data_sector,	BY_VERIFY | NO_REPAIR, NULL, NULL},
+	{"block-unreadable",	bad_data_sector,	BY_VERIFY | LOSSY, NULL, NULL},
 	{"block-missing",	wiped_pointer,		LOG_HAS_IT,	"large", "large"},
 	{"block-shared",	share_data,		LOG_HAS_IT,	"large", "large"},
 	{"block-shared",	data_as_indirect,	LOG_HAS_IT,	"medium", "medium"},
@@ -225,7 +226,8 @@ static const struct problem_case cases[] = {
 	{"entry-type",		wrong_entry_type,	SAME_TREE,	NULL, NULL},
 	{"entry-duplicate",	same_name,		0,		"dir/b", "other/twin"},
 	{"entry-extra-link",	second_directory_name,	0,		"dir/sub/c", "dir/sub/c"},
-	{"root-missing",	free_root,		LOSSY,		"large", "#"},
+	{"root-missing",	free_root,		LOSSY | ONLY_LFS, "large", "#"},
+	{"root-missing",	free_root,		LOSSY | ONLY_FFS, "large", "large"},
 	{"directory-cycle",	make_ring,		0,		"dir/sub/c", "#"},
 	{"directory-parent",	wrong_parent,		SAME_TREE,	NULL, NULL},
 	{"inode-orphan",	delete_while_open,	0,		"medium", "medium"},
@@ -241,6 +243,28 @@ START_TEST(caused_found_and_repaired)
 	run_problem_case(&cases[_i]);
 }
 
+/* What only the comparison of the trees shows. */
+static const struct {
+	const char *id;
+	void (*cause)(struct scene *scene);
+} changes[] = {{"repair-changes-file", file_as_fifo}, {"repair-changes-file", long_short_link},
+    {"repair-moves-file", second_directory_name}, {"repair-moves-file", unlink_file}};
+
+START_TEST(what_a_repair_does_to_a_file_is_a_loss)
+{
+	struct device *sample = sample_volume(_i % VARIANT_COUNT);
+	struct fsimg_volume *before = open_for_check(sample);
+	struct scene scene = {overlay_open(sample, &error), before->vol, 0};
+	struct outcome outcome;
+
+	changes[_i / VARIANT_COUNT].cause(&scene);
+	ok(repair_device(scene.image, NULL, FSIMG_DAMAGE, &outcome));
+	ck_assert_msg(has_problem(&outcome, changes[_i / VARIANT_COUNT].id) && outcome.changes > 0,
+	    "%s", outcome.ids);
+	fsimg_close(before);
+	device_close_down_to(scene.image, NULL);
+}
+
 START_TEST(every_id_has_a_case)
 {
 	assert_cases_cover(cases, COUNT_OF(cases), "");
@@ -250,4 +274,6 @@ SUITE(tests)
 {
 	tcase_add_loop_test(tests, caused_found_and_repaired, 0, COUNT_OF(cases));
 	tcase_add_test(tests, every_id_has_a_case);
+	tcase_add_loop_test(
+	    tests, what_a_repair_does_to_a_file_is_a_loss, 0, VARIANT_COUNT * COUNT_OF(changes));
 }

@@ -51,6 +51,8 @@ struct wounded {
 	uint64_t number;
 	struct device *damaged, *image, *journal;
 	range_list wounds;
+	range_list unread; /* those that a rescue map tells of */
+	struct fsimg_open_options opening;
 	struct map named; /* the paths that the repair has reported as losses */
 	struct listing before, salvaged, after;
 	bool is_blind[BLIND_SPOTS], has_failed;
@@ -78,7 +80,10 @@ on_found(void *context, const struct fsimg_problem *problem)
 static bool
 repair(struct wounded *one)
 {
-	struct fsimg_open_options opening = {.size = sizeof(opening), .tolerant = true};
+	struct fsimg_open_options opening = one->opening;
+
+	opening.tolerant = true;
+
 	struct fsimg_check_options options = {.size = sizeof(options), one, on_found};
 	struct fsimg_change *change =
 	    change_open(one->image, one->journal, &opening, false, &error);
@@ -104,11 +109,11 @@ is_named(const struct wounded *one, const struct listed *file)
 }
 
 static bool
-is_wounded(const struct wounded *one, const range_list *places)
+meet(const range_list *wounds, const range_list *places)
 {
 	for (size_t i = 0; i < places->count; i++) {
-		for (size_t n = 0; n < one->wounds.count; n++) {
-			if (ranges_overlap(places->items[i], one->wounds.items[n]))
+		for (size_t n = 0; n < wounds->count; n++) {
+			if (ranges_overlap(places->items[i], wounds->items[n]))
 				return true;
 		}
 	}
@@ -121,20 +126,24 @@ judge_harmed(const struct trial *trial, struct wounded *one, const struct listed
 {
 	bool has_wounded_path = false;
 
-	for (const struct listed *above = file; above != NULL;
-	     above = listed_parent(&trial->files, above)) {
+	if (is_named(one, file))
+		return;
+	for (const struct listed *above = file;
+	     (above = listed_parent(&trial->files, above)) != NULL;) {
 		if (is_named(one, above))
 			return;
-		has_wounded_path |= above != file &&
-		    (is_wounded(one, &above->data) || is_wounded(one, &above->metadata));
+		has_wounded_path |=
+		    meet(&one->wounds, &above->data) || meet(&one->wounds, &above->metadata);
 	}
-	if (is_wounded(one, &file->metadata))
+	if (meet(&one->unread, &file->data))
+		complain(one, file->path, "was not all rescued, and is not named");
+	else if (meet(&one->wounds, &file->metadata))
 		one->is_blind[IN_INODE] = true;
-	else if (is_wounded(one, &file->data))
+	else if (meet(&one->wounds, &file->data))
 		one->is_blind[IN_DATA] = true;
 	else if (has_wounded_path)
 		one->is_blind[IN_ENTRY] = true;
-	else if (is_wounded(one, &trial->targets.unreplayed))
+	else if (meet(&one->wounds, &trial->targets.unreplayed))
 		one->is_blind[IN_TAIL] = true;
 	else
 		complain(one, file->path, "was spared, and has changed unnamed");
@@ -168,8 +177,9 @@ judge_repair(struct trial *trial, struct wounded *one)
 
 	if (!check_device(one->image, false, &outcome) || outcome.faults > 0)
 		complain(one, "not clean", outcome.ids);
-	list_and_close(&one->before, handle_open(one->damaged, NULL, &error));
-	list_and_close(&one->salvaged, handle_salvage(one->damaged, NULL, &options, &error));
+	list_and_close(&one->before, handle_open(one->damaged, &one->opening, &error));
+	list_and_close(
+	    &one->salvaged, handle_salvage(one->damaged, &one->opening, &options, &error));
 	list_and_close(&one->after, handle_open(one->image, NULL, &error));
 	judge_files(trial, one);
 	if (!overlay_is_empty(one->image))
@@ -187,17 +197,32 @@ wound_count(uint64_t *seed)
 	return 2 + random_below(seed, random_below(seed, 2) == 0 ? 18 : MOST_WOUNDS - 1);
 }
 
+/* In one case of four, the sectors and blocks that are hit were never rescued. */
+static void
+wound(const struct trial *trial, struct wounded *one)
+{
+	uint64_t seed = one->number;
+
+	for (uint64_t left = wound_count(&seed); left > 0; left--) {
+		struct damage damage = damage_at_random(&trial->targets, one->damaged, &seed);
+
+		ok(vector_push(&one->wounds, damage.range, &error));
+		if (damage.field == NULL && one->number % 4 == 3)
+			ok(vector_push(&one->unread, damage.range, &error));
+	}
+	one->opening = (struct fsimg_open_options){.size = sizeof(one->opening),
+	    .unread = one->unread.items,
+	    .unread_count = one->unread.count};
+}
+
 static void
 run_case(struct trial *trial, uint64_t number)
 {
 	struct wounded one = {
 	    number, overlay_open(trial->sound, &error), .journal = memory_device(GIB)};
-	uint64_t seed = number;
 
 	one.image = overlay_open(one.damaged, &error);
-	for (uint64_t left = wound_count(&seed); left > 0; left--)
-		ok(vector_push(&one.wounds,
-		    damage_at_random(&trial->targets, one.damaged, &seed).range, &error));
+	wound(trial, &one);
 	if (repair(&one)) {
 		judge_repair(trial, &one);
 	} else {
@@ -213,6 +238,7 @@ run_case(struct trial *trial, uint64_t number)
 	listing_free(&one.after);
 	map_free(&one.named);
 	free(one.wounds.items);
+	free(one.unread.items);
 	device_close(one.journal);
 	device_close_down_to(one.image, trial->sound);
 }

@@ -68,10 +68,11 @@ list_file(void *context, struct walk_step *step, struct fsimg_error *err)
 {
 	struct lister *lister = context;
 	struct listing *listing = lister->listing;
-	struct listed file = {strdup(step->path), .digest = inode_type(step->inode)};
+	struct listed file = {.digest = inode_type(step->inode)};
 	struct map_entry *entry = map_add(&listing->by_path, path_key(step->path), err);
 
-	ok(step->depth < MAX_DEPTH && file.path != NULL && entry != NULL);
+	ok(step->depth < MAX_DEPTH && entry != NULL && vector_reserve(&listing->files, 1, err));
+	ok((file.path = strdup(step->path)) != NULL);
 	entry->number = lister->ancestors[step->depth] = listing->files.count;
 	file.parent = lister->ancestors[sub_capped(step->depth, 1)];
 	file.is_whole = (inode_type(step->inode) != FSIMG_REGULAR &&
@@ -79,7 +80,8 @@ list_file(void *context, struct walk_step *step, struct fsimg_error *err)
 	    add_content(lister->vol, step->inode, &file.digest);
 	if (lister->with_places)
 		add_places(lister->vol, step->inode, &file);
-	return vector_push(&listing->files, file, err);
+	listing->files.items[listing->files.count++] = file;
+	return true;
 }
 
 void

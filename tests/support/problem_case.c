@@ -195,7 +195,8 @@ static bool
 has_prefix(const char *id, const char *prefix)
 {
 	if (*prefix == '\0')
-		return !has_prefix(id, "lfs-") && !has_prefix(id, "ffs-");
+		return !has_prefix(id, "repair-") && !has_prefix(id, "lfs-") &&
+		    !has_prefix(id, "ffs-");
 	return strncmp(id, prefix, strlen(prefix)) == 0;
 }
 

@@ -212,13 +212,17 @@ on_found(void *context, const struct fsimg_problem *problem)
 	struct outcome *outcome = context;
 	size_t used = strlen(outcome->ids);
 
+	bool is_change =
+	    problem->lost && strncmp(problem->kind->id, "repair-", strlen("repair-")) == 0;
+
 	outcome->faults += problem->kind->severity != FSIMG_NOTE;
-	if (problem->lost && outcome->lossy < LISTED_LOSSES) {
+	outcome->changes += is_change;
+	if (problem->lost && !is_change && outcome->lossy < LISTED_LOSSES) {
 		outcome->losses[outcome->lossy].ino = problem->ino;
 		outcome->losses[outcome->lossy].range = (struct fsimg_range){
 		    problem->offset, problem->length > 0 ? problem->length : UINT64_MAX};
 	}
-	outcome->lossy += problem->lost;
+	outcome->lossy += problem->lost && !is_change;
 	if (!has_problem(outcome, problem->kind->id))
 		snprintf(
 		    outcome->ids + used, sizeof(outcome->ids) - used, "%s ", problem->kind->id);

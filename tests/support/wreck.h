@@ -45,7 +45,8 @@ void field_set(
 struct outcome {
 	char ids[1024]; /* each once, between spaces */
 	size_t faults;  /* all but the notes */
-	size_t lossy;
+	size_t changes; /* files that only the comparison of the trees names */
+	size_t lossy;   /* the other losses */
 	struct {
 		uint64_t ino;
 		struct fsimg_range range;

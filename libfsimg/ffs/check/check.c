@@ -2,8 +2,11 @@
 #include "ffs/check/check.h"
 
 #include "check/guess.h"
+#include "check/passes.h"
 #include "ffs/group.h"
 #include "ffs/inodes.h"
+#include "ffs/mark.h"
+#include "ffs/super.h"
 #include "ffs/write/update.h"
 #include "ufs/stage.h"
 
@@ -13,8 +16,8 @@
 static bool
 has_remains(const struct inode *inode)
 {
-	return inode->nlink != 0 || inode->size != 0 || !all_zero(inode->db, sizeof(inode->db)) ||
-	    !all_zero(inode->ib, sizeof(inode->ib));
+	return inode->nlink != 0 || inode->size != 0 || inode->blocks != 0 ||
+	    !all_zero(inode->db, sizeof(inode->db)) || !all_zero(inode->ib, sizeof(inode->ib));
 }
 
 static void
@@ -84,11 +87,24 @@ ffs_fix_inode_hash(struct check *check, struct finding *finding, struct fsimg_er
 	return stage_inode(check->vol, finding->ino, err) != NULL || err->code == FSIMG_NOT_FOUND;
 }
 
+static void
+check_mark(struct check *check)
+{
+	const struct ffs *fs = ffs_of(check->vol);
+	struct ffs_super_copy primary;
+
+	ffs_super_read(fs->vol.uncached, fs->primary_offset, &primary);
+	if (primary.fault == NULL && ffs_is_marked(&primary.sb))
+		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_HALF_WRITTEN)},
+		    HALF_WRITTEN);
+}
+
 static bool
 before(struct check *check, struct fsimg_error *err)
 {
 	ffs_check_of(check)->on_disk = ffs_of(check->vol);
 	ffs_check_primary(check);
+	check_mark(check);
 	if (!ffs_check_wapbl(check, err) || !ffs_check_quota_files(check, err))
 		return false;
 	ffs_of(check->vol)->watch_slot = check_slot;
@@ -103,7 +119,7 @@ check_inode(struct check *check, const struct inode *inode, struct fsimg_error *
 }
 
 static const char *
-block_fault(const struct check *check, const struct block *block)
+placement_fault(const struct check *check, const struct block *block)
 {
 	const struct ffs_super *sb = &ffs_of(check->vol)->sb;
 	struct frag_run run = {block->addr, block->size_bytes >> sb->fshift};
@@ -112,6 +128,34 @@ block_fault(const struct check *check, const struct block *block)
 		return NULL;
 	return run.addr % sb->frag + run.count > sb->frag ? "across the end of a block"
 							  : "in the volume's own metadata";
+}
+
+/* A slot that cannot be read is no loss if the map has it free, and no directory names it. */
+static bool
+spare_free_slots(struct check *check, struct fsimg_error *err)
+{
+	const struct ffs *fs = ffs_of(check->vol);
+	uint64_t loaded = UINT64_MAX;
+	bool is_sound = false;
+	struct group group;
+
+	if (!group_init(fs, &group, err))
+		return false;
+	for (size_t i = 0; i < check->findings.count; i++) {
+		struct finding *finding = &check->findings.items[i];
+
+		if (finding->problem != SHARED(INODE_UNREADABLE) ||
+		    finding->ino == FSIMG_ROOT_INO || check_node(check, finding->ino)->parent != 0)
+			continue;
+		if (loaded != finding->ino / fs->sb.ipg) {
+			loaded = finding->ino / fs->sb.ipg;
+			is_sound = group_read_sound(fs, &group, loaded, err);
+		}
+		finding->lost =
+		    !is_sound || bitmap_test(&group.used_inodes, finding->ino % fs->sb.ipg);
+	}
+	group_free(&group);
+	return true;
 }
 
 /* The accounts of a truncated image cannot be known. */
@@ -123,7 +167,8 @@ after(struct check *check, struct fsimg_error *err)
 		return true;
 	ffs_check_backups(check);
 	ffs_check_wapbl_file(check);
-	return ffs_check_groups(check, err) && ffs_check_quotas(check, err);
+	return spare_free_slots(check, err) && ffs_find_directories(check, err) &&
+	    ffs_check_groups(check, err) && ffs_check_quotas(check, err);
 }
 
 static void
@@ -140,6 +185,7 @@ release(struct check *check)
 	state->on_disk->watch_slot = NULL;
 	device_close(state->overlay);
 	free(state->counts);
+	free(state->found_directories.items);
 	for (unsigned kind = 0; kind < QUOTA_KINDS; kind++)
 		quota_usage_free(&state->usage[kind]);
 }
@@ -151,7 +197,17 @@ begin_repair(struct check *check, struct fsimg_error *err)
 
 	/* These record work that a kernel had under way, which a full check makes moot. */
 	fs->sb.pendingblocks = fs->sb.pendinginodes = fs->sb.sujfree = 0;
-	return ffs_begin_changes(fs, FFS_REPAIR, err);
+	return zero_unreadable(
+		   check->vol, addr_offset(check->vol, fs->sb.csaddr), fs->sb.cssize, err) &&
+	    ffs_begin_changes(fs, FFS_REPAIR, err);
+}
+
+/* No second copy of an inode is kept, but its slot can be made fit to be written. */
+static bool
+clear_slot(struct check *check, struct finding *finding, struct fsimg_error *err)
+{
+	return zero_unreadable(check->vol, ffs_inode_offset(ffs_of(check->vol), finding->ino),
+	    check->vol->inode_bytes, err);
 }
 
 static bool
@@ -170,9 +226,10 @@ const struct check_ops ffs_check_ops = {
     .state_bytes = sizeof(struct ffs_check),
     .before = before,
     .inode = check_inode,
-    .block_fault = block_fault,
+    .block_fault = placement_fault,
     .after = after,
     .release = release,
     .begin_repair = begin_repair,
     .mark_clean = mark_clean,
+    .revive_inode = clear_slot,
 };

@@ -3,6 +3,7 @@
 #define FFS_CHECK_CHECK_H
 
 #include "check/check.h"
+#include "ffs/group.h"
 #include "ffs/quota.h"
 
 extern const struct check_ops ffs_check_ops;
@@ -12,6 +13,7 @@ enum ffs_problem {
 	FFS_SUPER_PRIMARY,
 	FFS_SUPER_FIELD,
 	FFS_SUPER_HASH,
+	FFS_HALF_WRITTEN,
 	FFS_SUPER_BACKUP,
 	FFS_SNAPSHOT_LIST,
 	FFS_JOURNAL_PENDING,
@@ -20,6 +22,7 @@ enum ffs_problem {
 	FFS_JOURNAL_FILE,
 	FFS_INODE_MODELESS,
 	FFS_INODE_HASH,
+	FFS_DIRECTORY_ADRIFT,
 	FFS_GROUP_HEADER,
 	FFS_GROUP_HASH,
 	FFS_FRAGMENT_MAP,
@@ -45,6 +48,8 @@ struct ffs_check {
 	uint64_t unknown_journal_ino; /* one that the superblock does not name; else 0 */
 	int64_t newest_ctime;
 
+	VECTOR(struct inode) found_directories; /* made up for blocks that have lost theirs */
+
 	struct ffs_counts *counts; /* of each group, as they should be */
 	uint64_t quota_ino[QUOTA_KINDS];
 	bool quota_fixed[QUOTA_KINDS];
@@ -57,12 +62,12 @@ ffs_check_of(const struct check *check)
 	return check->state;
 }
 
-/* check_super.c */
+/* super.c */
 void ffs_check_primary(struct check *check);
 void ffs_check_backups(struct check *check);
 problem_fix ffs_fix_primary, ffs_fix_backup, ffs_fix_snapshot_list;
 
-/* check_journal.c */
+/* wapbl.c */
 bool ffs_check_wapbl(struct check *check, struct fsimg_error *err);
 bool ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsimg_error *err);
 void ffs_check_wapbl_file(struct check *check);
@@ -71,11 +76,16 @@ problem_fix ffs_fix_by_replay, ffs_fix_wapbl_forgotten, ffs_fix_wapbl_damaged, f
 /* check.c */
 problem_fix ffs_fix_modeless, ffs_fix_inode_hash;
 
-/* check_groups.c */
+/* lost_directories.c */
+bool ffs_find_directories(struct check *check, struct fsimg_error *err);
+problem_fix ffs_fix_directory_adrift;
+
+/* groups.c */
+void ffs_mark_claims(const struct check *check, struct group *group);
 bool ffs_check_groups(struct check *check, struct fsimg_error *err);
 problem_fix ffs_fix_group, ffs_fix_summary;
 
-/* check_quota.c */
+/* quota.c */
 bool ffs_check_quota_files(struct check *check, struct fsimg_error *err);
 bool ffs_check_quota_inode(struct check *check, const struct inode *inode, struct fsimg_error *err);
 bool ffs_check_quotas(struct check *check, struct fsimg_error *err);

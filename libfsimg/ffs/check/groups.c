@@ -43,9 +43,10 @@ first_claim_from(const struct check *check, uint64_t addr)
 }
 
 /* A claim can run on from the group before, but not past that one's metadata. */
-static void
-mark_claims(const struct check *check, const struct ffs *fs, struct group *group)
+void
+ffs_mark_claims(const struct check *check, struct group *group)
 {
+	const struct ffs *fs = ffs_of(check->vol);
 	uint64_t base = group_base(&fs->sb, group->index);
 
 	for (size_t i = first_claim_from(check, sub_capped(base, fs->sb.fpg));
@@ -108,7 +109,7 @@ pair_load(struct pair *pair, uint64_t index, struct fsimg_error *err)
 	} else if (fs->how.layout == FFS_UFS2) {
 		right->head.initediblk = ready;
 	}
-	mark_claims(pair->check, fs, right);
+	ffs_mark_claims(pair->check, right);
 	mark_inodes(pair->check, fs, right, ready);
 	group_seal(fs, right);
 	return true;

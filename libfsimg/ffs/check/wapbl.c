@@ -5,6 +5,8 @@
 #include "io/device/overlay.h"
 #include "ufs/change.h"
 
+#define UNKNOWN_JOURNAL 1 /* as the value of a finding */
+
 /* 0 unless the journal is inside the volume. */
 static uint64_t
 journal_ino(const struct ffs *fs)
@@ -52,7 +54,8 @@ ffs_check_wapbl(struct check *check, struct fsimg_error *err)
 		return view_replayed(check, err);
 	}
 	if (fsimg_is_loss(err))
-		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_JOURNAL_DAMAGED)},
+		check_report(check,
+		    (struct finding){FFS_PROBLEM(FFS_JOURNAL_DAMAGED), .lost = true},
 		    "%s; the latest changes may be lost", err->message);
 	return fsimg_is_loss(err);
 }
@@ -99,18 +102,35 @@ ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsi
 	return check_exempt(check, inode->inumber, err);
 }
 
-static void
-point_at_journal(struct ffs_super *sb, const struct inode *file)
+/* At the one in a file; or if `ino` is 0, at one that fills the room after the volume. */
+static bool
+point_at_journal(struct volume *vol, struct ffs_super *sb, uint64_t ino, struct fsimg_error *err)
 {
 	uint64_t unit = max_u64(SECTOR_BYTES, sb->fsize >> min_u64(sb->fsbtodb, sb->fshift));
+	struct inode file = {
+	    .db = {sb->size}, .size = sub_capped(vol->dev->size_bytes, vol->size_bytes)};
 
+	if (ino != 0 && !inode_read(vol, ino, &file, err))
+		return false;
 	sb->journal_version = JOURNAL_VERSION;
-	sb->journal_location = JOURNAL_INSIDE;
-	sb->journallocs[JOURNAL_START] = file->db[0] * (sb->fsize / unit);
-	sb->journallocs[JOURNAL_COUNT] = file->size / unit;
+	sb->journal_location = ino != 0 ? JOURNAL_INSIDE : JOURNAL_AFTER;
+	sb->journallocs[JOURNAL_START] = file.db[0] * (sb->fsize / unit);
+	sb->journallocs[JOURNAL_COUNT] = file.size / unit;
 	sb->journallocs[JOURNAL_UNIT] = unit;
-	sb->journallocs[JOURNAL_INO] = file->inumber;
+	sb->journallocs[JOURNAL_INO] = ino;
 	sb->flags |= FS_DOWAPBL;
+	return true;
+}
+
+/* Only the header of `log` is of use afterwards. */
+static bool
+open_unknown(const struct check *check, uint64_t ino, struct wapbl *log)
+{
+	struct ffs trial = *ffs_of(check->vol);
+	struct fsimg_error ignored;
+
+	return point_at_journal(check->vol, &trial.sb, ino, &ignored) &&
+	    wapbl_open(&trial, log, &ignored);
 }
 
 /*
@@ -118,31 +138,22 @@ point_at_journal(struct ffs_super *sb, const struct inode *file)
  * need not, so it must also be no older than any file.
  */
 static bool
-awaits_replay(const struct check *check, uint64_t ino)
+awaits_replay(const struct check *check, const struct wapbl *log)
 {
-	struct ffs trial = *ffs_of(check->vol);
-	struct fsimg_error ignored;
-	struct inode file;
-	struct wapbl log;
+	const struct ffs *fs = ffs_of(check->vol);
 
-	if (ffs_has_wapbl(&trial) || !ffs_dialects[trial.dialect].has_wapbl ||
-	    trial.how.layout == FFS_OLD || !inode_read(check->vol, ino, &file, &ignored))
-		return false;
-	point_at_journal(&trial.sb, &file);
-	return wapbl_open(&trial, &log, &ignored) && log.header.head != log.header.tail &&
-	    log.header.time >= ffs_check_of(check)->newest_ctime;
+	return !ffs_has_wapbl(fs) && ffs_dialects[fs->dialect].has_wapbl &&
+	    fs->how.layout != FFS_OLD && log->header.head != log->header.tail &&
+	    log->header.time >= ffs_check_of(check)->newest_ctime;
 }
 
 bool
 ffs_fix_wapbl_forgotten(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(check->vol);
-	struct inode file;
 
-	if (!inode_read(check->vol, finding->ino, &file, err))
-		return false;
-	point_at_journal(&fs->sb, &file);
-	return ffs_primary_write(fs, err);
+	return point_at_journal(check->vol, &fs->sb, finding->ino, err) &&
+	    ffs_primary_write(fs, err);
 }
 
 /* The kernel writes the log by disk address, so the file must own every sector of it. */
@@ -174,14 +185,28 @@ void
 ffs_check_wapbl_file(struct check *check)
 {
 	uint64_t ino = ffs_check_of(check)->unknown_journal_ino;
+	struct wapbl log;
 
 	check_known_journal(check);
-	if (ino != 0)
+	if (ino == 0) {
+		if (open_unknown(check, 0, &log) && awaits_replay(check, &log))
+			check_report(check,
+			    (struct finding){.problem = FFS_PROBLEM(FFS_JOURNAL_FORGOTTEN)},
+			    "a journal follows the volume, and the superblock does not know of it");
+	} else if (open_unknown(check, ino, &log)) {
 		check_report(check,
-		    (struct finding){FFS_PROBLEM(awaits_replay(check, ino) ? FFS_JOURNAL_FORGOTTEN
-									   : FFS_JOURNAL_FILE),
+		    (struct finding){FFS_PROBLEM(awaits_replay(check, &log) ? FFS_JOURNAL_FORGOTTEN
+									    : FFS_JOURNAL_FILE),
 			.ino = ino},
 		    "it holds a journal that the superblock does not know");
+	} else {
+		check_report(check,
+		    (struct finding){FFS_PROBLEM(FFS_JOURNAL_FILE), .lost = true, .where = ino,
+			.value = UNKNOWN_JOURNAL},
+		    "inode %" PRIu64 " holds a journal that the superblock does not know, and that "
+				     "cannot be read; the latest changes may be lost",
+		    ino);
+	}
 }
 
 bool
@@ -194,7 +219,7 @@ ffs_fix_wapbl_file(struct check *check, struct finding *finding, struct fsimg_er
 	if (file == NULL ? err->code != FSIMG_NOT_FOUND
 			 : is_journal_file(fs, file) && !file_destroy(check->vol, file, err))
 		return false;
-	if (finding->ino == 0) {
+	if (finding->ino == 0 && finding->value != UNKNOWN_JOURNAL) {
 		fs->sb.journal_location = 0;
 		memset(fs->sb.journallocs, 0, sizeof(fs->sb.journallocs));
 	}

@@ -1,7 +1,6 @@
 #include "io/device/rescue_map.h"
 
 #include "base/arith.h"
-#include "io/device/overlay.h"
 
 struct rescued {
 	struct device dev;
@@ -99,4 +98,29 @@ rescue_map_open(
 	}
 	join(&unread->ranges);
 	return &unread->dev;
+}
+
+static struct rescued *
+map_beneath(struct device *top)
+{
+	while (top != NULL && top->ops->read != rescued_read)
+		top = top->below;
+	return (struct rescued *)top;
+}
+
+range_list
+rescue_map_ranges(struct device *top)
+{
+	const struct rescued *map = map_beneath(top);
+
+	return map == NULL ? (range_list){0} : map->ranges;
+}
+
+void
+rescue_map_lift(struct device *top)
+{
+	struct rescued *map = map_beneath(top);
+
+	if (map != NULL)
+		map->ranges.count = 0;
 }

@@ -1,12 +1,16 @@
 #ifndef IO_DEVICE_RESCUE_MAP_H
 #define IO_DEVICE_RESCUE_MAP_H
 
-#include "io/device/device.h"
-
-#include <fsimg/volume.h>
+#include "io/device/overlay.h"
 
 /* Fails each read that touches one of the ranges, which may come in any order and overlap. */
 struct device *rescue_map_open(
     struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err);
+
+/* Those of a rescue map in the stack under `top`: ascending, apart, and in bytes of the image. */
+range_list rescue_map_ranges(struct device *top);
+
+/* From now on that map, if there is one, lets every read through. */
+void rescue_map_lift(struct device *top);
 
 #endif
