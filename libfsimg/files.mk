@@ -337,6 +337,8 @@ library_sources = \
 	libfsimg/lfs/dump/log.c \
 	libfsimg/lfs/dump/partial.c \
 	libfsimg/lfs/format.c \
+	libfsimg/lfs/former.c \
+	libfsimg/lfs/former.h \
 	libfsimg/lfs/geometry.c \
 	libfsimg/lfs/history/checkpoints.c \
 	libfsimg/lfs/history/deleted.c \

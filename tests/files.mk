@@ -60,6 +60,7 @@ test_suites = \
 	tests/damage/lfs_problems.c \
 	tests/damage/salvage.c \
 	tests/damage/shared_problems.c \
+	tests/damage/superblocks.c \
 	tests/damage/wounds.c \
 	tests/model/build.c \
 	tests/model/past.c \

@@ -1,3 +1,4 @@
+#include "image/candidates.h"
 #include "image/former.h"
 #include "image/locate.h"
 #include "image/scan.h"
@@ -75,13 +76,33 @@ fsimg_partitions(const char *path, const struct fsimg_open_options *options,
 	return close_disk(&disk, ok, err);
 }
 
+struct relay {
+	struct device *image;
+	fsimg_sighting_visitor *visit;
+	void *context;
+};
+
+static bool
+complete_sighting(void *context, const struct fsimg_sighting *seen, struct fsimg_error *err)
+{
+	const struct relay *relay = context;
+	struct fsimg_sighting sighting = *seen;
+
+	if (!sighting_is_covered(relay->image, seen, &sighting.is_covered, err))
+		return false;
+	sighting.has_primary =
+	    !sighting.is_covered && primary_at(relay->image, seen->offset_bytes).is_sound;
+	return relay->visit(relay->context, &sighting, err);
+}
+
 bool
 fsimg_scan(const char *path, const struct fsimg_open_options *options,
     fsimg_sighting_visitor *visit, void *context, struct fsimg_error *err)
 {
 	struct disk disk;
 	bool ok = open_disk(&disk, path, options, err) &&
-	    scan_image(disk.image, WHOLE_IMAGE, &disk.options.listener, visit, context, err);
+	    scan_image(disk.image, WHOLE_IMAGE, &disk.options.listener, complete_sighting,
+		&(struct relay){disk.image, visit, context}, err);
 
 	return close_disk(&disk, ok, err);
 }

@@ -1,6 +1,5 @@
 #include "ffs/identity.h"
 
-#include "base/hash.h"
 #include "disk/table.h"
 #include "ffs/former.h"
 #include "ffs/group.h"
@@ -109,8 +108,8 @@ ffs_super_score(struct device *dev, const struct ffs_super_copy *copy)
 
 	sketch(&fs, dev, copy);
 
-	unsigned groups =
-	    (unsigned)group_fits(&fs, 0) + group_fits(&fs, 1) + group_fits(&fs, fs.sb.ncg - 1);
+	unsigned groups = (unsigned)group_fits(&fs, 0) + group_fits(&fs, fs.sb.ncg > 1) +
+	    group_fits(&fs, fs.sb.ncg - 1);
 
 	return ROOT_POINTS * has_root(&fs) + GROUP_POINTS * groups + rules_of_thumb(&fs) +
 	    summary_fits(&fs) + (ffs_super_inconsistency(copy) == NULL) +
@@ -152,7 +151,7 @@ shape_of(const struct ffs *fs)
 	    sb->sbsize, sb->contigsumsize, (uint64_t)sb->maxsymlinklen, sb->cgoffset, sb->cgmask,
 	    fs->vol.inode_layout};
 
-	return hash_text(FNV_BASIS, (const char *)fields, sizeof(fields));
+	return hash_fields(fields, COUNT_OF(fields));
 }
 
 static void
@@ -196,7 +195,7 @@ list_superblocks(struct volume *vol, range_list *ranges, struct fsimg_error *err
 }
 
 const struct identity_ops ffs_identity_ops = {
-    weigh, list_superblocks, ffs_list_contents, ffs_trace_former, ffs_revive};
+    weigh, list_superblocks, ffs_list_contents, ffs_trace_former, ffs_revive, NULL};
 
 bool
 ffs_is_writable(const struct volume *vol, struct fsimg_error *err)

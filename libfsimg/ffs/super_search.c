@@ -1,10 +1,11 @@
 /* Choosing the superblock: the primary, or a backup that has to be searched for. */
 #include "ffs/identity.h"
 #include "ffs/super.h"
+#include "io/sector_scan.h"
 
 #define SEARCH_LIMIT_BYTES (256 * MIB) /* of data, so that a wrong file is refused quickly */
 #define FIRST_BACKUP_BYTES (512 * KIB) /* the backup in group 0 is always within this */
-#define SCAN_BYTES (64 * KIB)
+#define MAGIC_AT (FFS_SUPER_BYTES - 4)
 #define RECOVERY_GROUPS 16 /* that are tried */
 #define CONFIRMED_POINTS 8 /* for a copy that another agrees with */
 #define CANDIDATES_MOST 256
@@ -32,6 +33,36 @@ ffs_primary_offset(const struct ffs_super_copy *copy)
 	return copy->how.layout == FFS_UFS2 ? UFS2_SUPER_AT : UFS1_SUPER_AT;
 }
 
+/* Within one second, the emptier one is the newer. */
+static bool
+is_later(const struct ffs_super *a, const struct ffs_super *b)
+{
+	if (a->time != b->time)
+		return a->time > b->time;
+	return a->ncg * a->ipg - a->cstotal.nifree < b->ncg * b->ipg - b->cstotal.nifree;
+}
+
+/*
+ * An earlier volume may have left its primary at another place. The groups and the root tell which
+ * is the present one, or failing that the time.
+ */
+static void
+keep_better(struct device *dev, struct ffs_super_copy *copy, const struct ffs_super_copy *other)
+{
+	unsigned ours = ffs_super_score(dev, copy) / GROUP_POINTS,
+		 theirs = ffs_super_score(dev, other) / GROUP_POINTS;
+	uint64_t loser = other->disk_offset;
+
+	if (ffs_super_disagreement(copy, other) == NULL)
+		return;
+	if (theirs > ours || (theirs == ours && is_later(&other->sb, &copy->sb))) {
+		loser = copy->disk_offset;
+		*copy = *other;
+	}
+	if (theirs == ours)
+		copy->dissent_offset = loser;
+}
+
 /* With large blocks, a backup can lie at one of the other places for a primary. */
 void
 ffs_primary_read(struct device *dev, struct ffs_super_copy *copy)
@@ -39,11 +70,13 @@ ffs_primary_read(struct device *dev, struct ffs_super_copy *copy)
 	struct ffs_super_copy other;
 
 	*copy = (struct ffs_super_copy){.fault = "it has no FFS magic number"};
-	for (size_t i = 0; i < COUNT_OF(primary_places) && copy->fault != NULL; i++) {
+	for (size_t i = 0; i < COUNT_OF(primary_places); i++) {
 		ffs_super_read(dev, primary_places[i], &other);
 		if (other.fault == NULL && ffs_primary_offset(&other) != other.disk_offset)
 			continue;
-		if (other.has_magic && (other.fault == NULL || !copy->has_magic))
+		if (other.fault == NULL && copy->fault == NULL)
+			keep_better(dev, copy, &other);
+		else if (other.has_magic && (other.fault == NULL || !copy->has_magic))
 			*copy = other;
 	}
 }
@@ -162,27 +195,27 @@ follow_recovery_block(struct search *search)
 	}
 }
 
+static bool
+is_magic(uint32_t word)
+{
+	return word == UFS1_MAGIC || word == UFS2_MAGIC || word == UFS2EA_MAGIC;
+}
+
 static void
 scan_for_backup(struct search *search, uint64_t limit_bytes)
 {
-	struct device *dev = search->dev;
-	uint8_t buffer[SCAN_BYTES + FFS_SUPER_BYTES];
-	uint64_t at = 0;
+	const uint64_t before_magic = MAGIC_AT - MAGIC_AT % SECTOR_BYTES;
+	struct sector_scan scan;
+	const uint8_t *sector;
 
-	for (uint64_t seen = 0; !search->is_over && seen < limit_bytes && at < dev->size_bytes;
-	     seen += SCAN_BYTES, at += SCAN_BYTES) {
-		at = device_next_data(dev, at) / SECTOR_BYTES * SECTOR_BYTES;
+	sector_scan_open(&scan, search->dev, before_magic, UINT64_MAX);
+	for (uint64_t seen = 0;
+	     !search->is_over && seen < limit_bytes && (sector = sector_scan_next(&scan)) != NULL;
+	     seen += SECTOR_BYTES) {
+		const uint8_t *word = sector + MAGIC_AT % SECTOR_BYTES;
 
-		uint64_t length = min_u64(sizeof(buffer), dev->size_bytes - at);
-		struct fsimg_error ignored;
-		struct encoding how;
-
-		if (!device_read(dev, buffer, length, at, &ignored))
-			continue;
-		for (uint64_t i = 0; i + FFS_SUPER_BYTES <= length; i += SECTOR_BYTES) {
-			if (ffs_super_recognise(buffer + i, &how))
-				consider(search, at + i);
-		}
+		if (is_magic(get32(word, LITTLE)) || is_magic(get32(word, BIG)))
+			consider(search, scan.offset - before_magic);
 	}
 	if (search->tried > 0)
 		follow(search, &search->best.sb);

@@ -113,6 +113,49 @@ score_of(const struct evidence *evidence)
 	    ROOT_POINTS * evidence->has_root;
 }
 
+/* Within one second, the emptier one is the newer. */
+static bool
+is_later(struct volume *a, struct volume *b)
+{
+	struct fsimg_info first, second;
+
+	volume_describe(a, &first);
+	volume_describe(b, &second);
+	return first.time != second.time ? first.time > second.time
+					 : first.inodes_used < second.inodes_used;
+}
+
+struct volume *
+better_volume(struct volume *a, struct volume *b)
+{
+	const struct evidence first = candidate_of(a).evidence, second = candidate_of(b).evidence;
+
+	if (score_of(&first) >= score_of(&second) + CLEAR_LEAD)
+		return a;
+	return score_of(&second) >= score_of(&first) + CLEAR_LEAD || is_later(b, a) ? b : a;
+}
+
+bool
+sighting_is_covered(struct device *image, const struct fsimg_sighting *sighting, bool *is_covered,
+    struct fsimg_error *err)
+{
+	struct window window = window_onto(image, sighting->offset_bytes, UINT64_MAX);
+	struct volume *seen = volume_peek(&window.dev, sighting->superblock_sector, err);
+	struct volume *usual = seen == NULL ? NULL : volume_peek(&window.dev, 0, err);
+	bool ok = usual != NULL || err->code == FSIMG_NOT_A_VOLUME || fsimg_is_loss(err);
+
+	*is_covered = true;
+	if (usual != NULL) {
+		const struct evidence ours = candidate_of(seen).evidence,
+				      theirs = candidate_of(usual).evidence;
+
+		*is_covered = ours.id != theirs.id || ours.shape != theirs.shape;
+	}
+	volume_close(usual);
+	volume_close(seen);
+	return ok;
+}
+
 static bool
 takes_a_landmark(const struct candidate *other, const struct evidence *ours)
 {

@@ -19,6 +19,13 @@ struct candidate candidate_of(struct volume *vol);
 /* Whether they are the same volume, with the same geometry. */
 bool same_volume(const struct evidence *a, const struct evidence *b);
 
+/* Of two that start at the same byte, the clear winner, or else the one last written. */
+struct volume *better_volume(struct volume *a, struct volume *b);
+
+/* Whether it opens only when its superblock is asked for. */
+bool sighting_is_covered(struct device *image, const struct fsimg_sighting *sighting,
+    bool *is_covered, struct fsimg_error *err);
+
 /* Appends those that have a superblock in the range, and are not yet listed. */
 bool candidates_find(struct device *dev, struct fsimg_range range,
     const struct fsimg_listener *listener, candidate_list *list, struct fsimg_error *err);

@@ -1,6 +1,7 @@
 #include "image/formats.h"
 
 #include "ffs/ffs.h"
+#include "image/candidates.h"
 #include "image/locate.h"
 #include "lfs/lfs.h"
 
@@ -10,6 +11,39 @@ const struct format *
 format_table(enum fsimg_format format)
 {
 	return fsimg_is_lfs(format) ? &lfs_format : &ffs_format;
+}
+
+/* Keeps the better of two formats that both have a primary superblock. */
+static bool
+weigh_formats(struct device *dev, const struct format **best, const struct format *other,
+    struct fsimg_error *err)
+{
+	const struct fsimg_open_options quiet = {.tolerant = true};
+	struct volume *first = (*best)->open(dev, &quiet, err);
+	bool ok = first != NULL || fsimg_is_loss(err);
+	struct volume *second = ok ? other->open(dev, &quiet, err) : NULL;
+
+	ok = ok && (second != NULL || fsimg_is_loss(err));
+	if (second != NULL && (first == NULL || better_volume(first, second) == second))
+		*best = other;
+	volume_close(second);
+	volume_close(first);
+	return ok;
+}
+
+/* Making a volume need not wipe the primary superblock of another format. */
+static bool
+choose_format(struct device *dev, const struct format **best, struct fsimg_error *err)
+{
+	for (const struct format *const *kind = formats; *kind != NULL; kind++) {
+		if (!(*kind)->probe(dev))
+			continue;
+		if (*best == NULL)
+			*best = *kind;
+		else if (!weigh_formats(dev, best, *kind, err))
+			return false;
+	}
+	return true;
 }
 
 /* With no primary superblock, each format searches for its backups, or tries the chosen one. */
@@ -30,10 +64,12 @@ volume_open(struct device *dev, const struct fsimg_open_options *options, struct
 {
 	bool is_chosen = options->superblock_sector != 0;
 
-	for (const struct format *const *kind = formats; !is_chosen && *kind != NULL; kind++) {
-		if ((*kind)->probe(dev))
-			return (*kind)->open(dev, options, err);
-	}
+	const struct format *kind = NULL;
+
+	if (!is_chosen && !choose_format(dev, &kind, err))
+		return NULL;
+	if (kind != NULL)
+		return kind->open(dev, options, err);
 
 	struct volume *vol = open_any(dev, options, err);
 

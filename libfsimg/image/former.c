@@ -113,7 +113,6 @@ revive_from_backup(struct volume *newer, uint64_t sector, struct fsimg_error *er
 	return ok;
 }
 
-/* With neither a backup nor a geometry that fits, what is left is for inference. */
 static bool
 uncover_former(struct volume *newer, uint64_t sector, struct fsimg_error *err)
 {
@@ -122,15 +121,16 @@ uncover_former(struct volume *newer, uint64_t sector, struct fsimg_error *err)
 
 	if (!identity->trace_former(newer, &trace, err) ||
 	    (sector == 0 && !trace.is_sure &&
-		!find_backup(newer, trace.id, trace.is_found ? SEARCH_WITH_TRACE_BYTES : UINT64_MAX,
-		    &sector, err)))
+		!find_backup(newer, trace.fits ? trace.id : 0,
+		    trace.is_found ? SEARCH_WITH_TRACE_BYTES : UINT64_MAX, &sector, err)))
 		return false;
 	if (sector != 0)
 		return revive_from_backup(newer, sector, err);
 	if (!trace.is_found)
 		return fail(err, FSIMG_NOT_FOUND, "no former volume shows through this one");
 	return wipe(newer, true, UINT64_MAX, err) &&
-	    (!trace.fits || identity->revive(newer, trace.id, err));
+	    (trace.fits ? identity->revive(newer, trace.id, err)
+			: identity->revive_inferred(newer, err));
 }
 
 /* A repair must end with a volume that opens as the chosen one, though nobody asks for it. */

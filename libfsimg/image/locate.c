@@ -10,6 +10,7 @@
 #include "image/former.h"
 #include "image/scan.h"
 #include "image/survey.h"
+#include "image/system.h"
 #include "io/device/rescue_map.h"
 
 #include <ctype.h>
@@ -221,7 +222,7 @@ locate(struct device *image, const struct fsimg_open_options *options, bool with
 
 	if (readable != NULL && choose(readable, options, &range, err)) {
 		*offset_bytes = range.offset;
-		window = window_open(readable, range.offset, range.length, err);
+		window = volume_window_open(readable, range, options->os, err);
 	}
 	if (window != NULL)
 		top = with_overlay ? overlay_uncovering(window, options, err) : window;

@@ -4,8 +4,8 @@
  */
 #include "image/scan.h"
 
+#include "disk/table.h"
 #include "image/formats.h"
-#include "image/survey.h"
 
 #define BUFFER_BYTES MIB
 #define MAX_SIGHTINGS 4096
@@ -41,7 +41,6 @@ static bool
 announce(struct scan *scan, struct fsimg_sighting *sighting, uint64_t id, struct fsimg_error *err)
 {
 	struct seen seen = {{sighting->offset_bytes, sighting->size_bytes}, id};
-	struct primary primary = primary_at(scan->image, sighting->offset_bytes);
 
 	if (scan->seen.count == MAX_SIGHTINGS)
 		return fail(err, FSIMG_LIMIT, "there are more than %d volumes", MAX_SIGHTINGS);
@@ -50,10 +49,8 @@ announce(struct scan *scan, struct fsimg_sighting *sighting, uint64_t id, struct
 
 		sighting->overlaps |= seen.range.offset < other.offset + other.length &&
 		    other.offset < seen.range.offset + seen.range.length;
-		sighting->is_covered |= other.offset == seen.range.offset;
 	}
-	sighting->has_primary =
-	    primary.is_sound && primary.format == sighting->format && !sighting->is_covered;
+
 	return vector_push(&scan->seen, seen, err) && scan->visit(scan->context, sighting, err);
 }
 

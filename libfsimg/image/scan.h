@@ -7,7 +7,7 @@
 
 #define WHOLE_IMAGE ((struct fsimg_range){0, UINT64_MAX})
 
-/* As fsimg_scan, for the superblocks in a stretch of the image. */
+/* As fsimg_scan, for a stretch of the image. It leaves `has_primary` and `is_covered` false. */
 bool scan_image(struct device *image, struct fsimg_range range,
     const struct fsimg_listener *listener, fsimg_sighting_visitor *visit, void *context,
     struct fsimg_error *err);

@@ -13,4 +13,15 @@ bool lfs_log_is_in_place(struct device *dev, const struct lfs *fs);
 /* The same, but only a summary with the ident of `fs` counts. */
 bool lfs_log_bears_ident(struct device *dev, const struct lfs *fs);
 
+uint64_t segments_within(const struct device *dev, const struct lfs *fs);
+
+static inline uint64_t
+log_start_offset(const struct lfs *fs, uint64_t segment)
+{
+	return addr_offset(&fs->vol, segment_log_start(fs, segment));
+}
+
+/* Whether that byte starts a summary, of any volume. Its checksum is not tested. */
+bool peek_summary(struct device *dev, const struct lfs *fs, uint64_t at, struct summary *summary);
+
 #endif

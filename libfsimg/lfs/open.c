@@ -81,6 +81,18 @@ size_is_inflated(const struct volume *vol, const struct lfs_super_copy *slots)
 	    slots[0].sb.nseg == slots[1].sb.nseg;
 }
 
+static void
+read_slot(const struct lfs *fs, size_t index, struct lfs_super_copy *slot)
+{
+	struct device *dev = fs->vol.uncached;
+	struct lfs_super_copy winner;
+
+	lfs_super_read_copy(fs, index, slot);
+	if (slot->fault == NULL && !lfs_same_geometry(&slot->sb, &fs->sb) &&
+	    lfs_super_is_outvoted(dev, slot, &winner))
+		slot->fault = "its geometry is not that of the backups";
+}
+
 /*
  * A superblock may reach the disk before the log that it describes, so of the two checkpoints the
  * older is the one known to be whole. The newer serves if the older's Ifile is gone.
@@ -92,7 +104,7 @@ open_checkpoint(struct lfs *fs, struct fsimg_error *err)
 	struct volume *vol = &fs->vol;
 
 	for (size_t i = 0; i < LFS_CHECKPOINT_SLOTS; i++)
-		lfs_super_read_copy(fs, i, &slots[i]);
+		read_slot(fs, i, &slots[i]);
 	if (slots[0].fault == NULL && slots[1].fault == NULL && size_is_inflated(vol, slots))
 		slots[0].fault = "its size fits neither the image nor the other checkpoint";
 	vol->from_backup = slots[0].fault != NULL;

@@ -1,5 +1,6 @@
 #include "lfs/super.h"
 
+#include "io/sector_scan.h"
 #include "lfs/identity.h"
 #include "lfs/recover/sighting.h"
 
@@ -111,6 +112,14 @@ lfs_super_encode(const struct lfs_super *sb, struct encoding how, uint8_t raw[LF
 	put32(raw + CHECKSUM_AT, how.order, lfs_checksum(raw, CHECKSUM_AT, how.order));
 }
 
+static uint64_t
+place_of(const struct lfs_super_copy *copy, size_t index)
+{
+	uint64_t unit = copy->how.layout == LFS_V1 ? SECTOR_BYTES : copy->sb.fsize;
+
+	return index == 0 ? LFS_PAD_BYTES : mul_capped(copy->sb.sboffs[index], unit);
+}
+
 /* Backups are evenly spaced, so a volume that starts further in may have some in place too. */
 static bool
 is_displaced(struct device *dev, const struct lfs_super_copy *copy)
@@ -133,9 +142,7 @@ is_backup_at(struct device *dev, uint64_t disk_offset, struct lfs_super_copy *co
 {
 	lfs_super_read(dev, disk_offset, copy);
 	for (size_t i = 1; copy->fault == NULL && i < LFS_SUPERBLOCKS; i++) {
-		uint64_t unit = copy->how.layout == LFS_V1 ? SECTOR_BYTES : copy->sb.fsize;
-
-		if (copy->sb.sboffs[i] != 0 && mul_capped(copy->sb.sboffs[i], unit) == disk_offset)
+		if (copy->sb.sboffs[i] != 0 && place_of(copy, i) == disk_offset)
 			return !is_displaced(dev, copy);
 	}
 	return false;
@@ -162,28 +169,95 @@ guess_backup(struct device *dev, struct lfs_super_copy *copy)
 static bool
 scan_for_backup(struct device *dev, struct lfs_super_copy *copy)
 {
-	uint8_t buffer[64 * KIB];
-	uint64_t at = 0;
+	struct sector_scan scan;
+	const uint8_t *sector;
+	struct encoding how;
 
-	for (uint64_t seen = 0; seen < SEARCH_LIMIT_BYTES;
-	     seen += sizeof(buffer), at += sizeof(buffer)) {
-		at = device_next_data(dev, at) / SECTOR_BYTES * SECTOR_BYTES;
-
-		uint64_t length = min_u64(sizeof(buffer), dev->size_bytes - at);
-		struct fsimg_error ignored;
-		struct encoding how;
-
-		if (length < SECTOR_BYTES)
-			break;
-		if (!device_read(dev, buffer, length, at, &ignored))
-			continue;
-		for (uint64_t i = 0; i + SECTOR_BYTES <= length; i += SECTOR_BYTES) {
-			if (lfs_super_recognise(buffer + i, &how) &&
-			    is_backup_at(dev, at + i, copy))
-				return true;
-		}
+	sector_scan_open(&scan, dev, 0, UINT64_MAX);
+	for (uint64_t seen = 0;
+	     seen < SEARCH_LIMIT_BYTES && (sector = sector_scan_next(&scan)) != NULL;
+	     seen += SECTOR_BYTES) {
+		if (lfs_super_recognise(sector, &how) && is_backup_at(dev, scan.offset, copy))
+			return true;
 	}
 	return false;
+}
+
+bool
+lfs_same_format(const struct lfs_super *a, const struct lfs_super *b)
+{
+	return a->magic == b->magic && a->version == b->version && a->ident == b->ident &&
+	    a->bsize == b->bsize && a->fsize == b->fsize && a->ssize == b->ssize &&
+	    a->sumsize == b->sumsize && a->ibsize == b->ibsize && a->s0addr == b->s0addr &&
+	    a->cleansz == b->cleansz && a->minfreeseg == b->minfreeseg &&
+	    (a->maxsymlinklen == 0) == (b->maxsymlinklen == 0);
+}
+
+bool
+lfs_same_geometry(const struct lfs_super *a, const struct lfs_super *b)
+{
+	return lfs_same_format(a, b) && a->size == b->size && a->nseg == b->nseg &&
+	    a->segtabsz == b->segtabsz && memcmp(a->sboffs, b->sboffs, sizeof(a->sboffs)) == 0;
+}
+
+/* How many of the copies that this one lists agree with it, itself included. */
+static unsigned
+votes_for(struct device *dev, const struct lfs_super_copy *copy, unsigned enough)
+{
+	struct lfs_super_copy other;
+	unsigned votes = 1;
+
+	for (size_t i = 0; i < LFS_SUPERBLOCKS && votes < enough; i++) {
+		if (place_of(copy, i) == copy->disk_offset)
+			continue;
+		lfs_super_read(dev, place_of(copy, i), &other);
+		votes += other.fault == NULL && lfs_same_geometry(&other.sb, &copy->sb);
+	}
+	return votes;
+}
+
+/* Backups may be left from before a resize, or from the volume before this one. */
+static bool
+is_outdated_by(
+    struct device *dev, const struct lfs_super_copy *backup, const struct lfs_super_copy *copy)
+{
+	struct lfs fs = {.sb = copy->sb, .how = copy->how};
+
+	lfs_set_geometry(&fs);
+	if (backup->sb.ident != copy->sb.ident)
+		return lfs_log_bears_ident(dev, &fs);
+	return lfs_same_format(&backup->sb, &copy->sb) && backup->sb.size != copy->sb.size &&
+	    backup->sb.nseg != copy->sb.nseg;
+}
+
+static bool
+wins_against(
+    struct device *dev, const struct lfs_super_copy *other, const struct lfs_super_copy *copy)
+{
+	return other->fault == NULL && !lfs_same_geometry(&other->sb, &copy->sb) &&
+	    votes_for(dev, other, 2) == 2 && !is_outdated_by(dev, other, copy);
+}
+
+bool
+lfs_super_is_outvoted(
+    struct device *dev, const struct lfs_super_copy *copy, struct lfs_super_copy *winner)
+{
+	if (votes_for(dev, copy, 2) == 2)
+		return false;
+	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++) {
+		lfs_super_read(dev, place_of(copy, i), winner);
+		if (wins_against(dev, winner, copy))
+			return true;
+	}
+	return guess_backup(dev, winner) && wins_against(dev, winner, copy);
+}
+
+/* Such a volume is never changed, so a repair would not get as far as the vote. */
+static bool
+looks_read_only(const struct device *dev, const struct lfs_super_copy *copy)
+{
+	return copy->how.layout == LFS_V1 ||
+	    mul_capped(copy->sb.size, copy->sb.fsize) > dev->size_bytes;
 }
 
 bool
@@ -193,8 +267,11 @@ lfs_super_find(struct device *dev, struct lfs_super_copy *copy, struct fsimg_err
 
 	lfs_super_read(dev, LFS_PAD_BYTES, &primary);
 	*copy = primary;
-	if (primary.fault == NULL)
+	if (primary.fault == NULL) {
+		if (!looks_read_only(dev, &primary) || !lfs_super_is_outvoted(dev, &primary, copy))
+			*copy = primary;
 		return true;
+	}
 
 	/* Even a damaged primary may still know where the backups are. */
 	for (size_t i = 1; primary.has_magic && i < LFS_SUPERBLOCKS; i++) {

@@ -16,6 +16,14 @@ void lfs_super_read_copy(const struct lfs *fs, size_t index, struct lfs_super_co
 /* What makes the geometry impossible, or NULL. */
 const char *lfs_geometry_fault(const struct lfs_super *sb, struct encoding how);
 
+/* The first compares only what even resizing a volume leaves alone. */
+bool lfs_same_format(const struct lfs_super *a, const struct lfs_super *b);
+bool lfs_same_geometry(const struct lfs_super *a, const struct lfs_super *b);
+
+/* The checksum is weak, so a sound-looking copy can be wrong. It takes two others to show that. */
+bool lfs_super_is_outvoted(
+    struct device *dev, const struct lfs_super_copy *copy, struct lfs_super_copy *winner);
+
 /* Any copy that gives the geometry: the primary, or else a backup, which is searched for. */
 bool lfs_super_find(struct device *dev, struct lfs_super_copy *copy, struct fsimg_error *err);
 

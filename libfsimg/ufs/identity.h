@@ -5,6 +5,7 @@
 #ifndef UFS_IDENTITY_H
 #define UFS_IDENTITY_H
 
+#include "base/hash.h"
 #include "io/device/overlay.h"
 #include "ufs/volume.h"
 
@@ -42,7 +43,19 @@ struct identity_ops {
 	bool (*trace_former)(struct volume *vol, struct trace *trace, struct fsimg_error *err);
 	/* Writes superblocks of this geometry that lead a repair to the volume with that id. */
 	bool (*revive)(struct volume *vol, uint64_t id, struct fsimg_error *err);
+	/* The same with the geometry of what is left. NULL if every trace that is found fits. */
+	bool (*revive_inferred)(struct volume *vol, struct fsimg_error *err);
 };
+
+static inline uint64_t
+hash_fields(const uint64_t *fields, size_t count)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < count; i++)
+		hash = split_mix(hash + GOLDEN_RATIO + fields[i]);
+	return hash;
+}
 
 static inline void
 count_landmark(struct evidence *evidence, uint64_t disk_offset, bool is_there)

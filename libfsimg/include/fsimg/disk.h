@@ -40,7 +40,7 @@ struct fsimg_sighting {
 	int64_t time;
 	const char *last_mount;
 	uint64_t superblock_sector; /* of the copy that was seen, for the open options */
-	bool is_covered; /* an earlier one starts at the same byte, so it opens only by that copy */
+	bool is_covered; /* it opens only by that copy, as when another was made over it */
 };
 
 typedef bool fsimg_sighting_visitor(

@@ -1,7 +1,6 @@
 /* The superblocks. */
 #include "lfs/super.h"
 #include "lfs/check/check.h"
-#include "lfs/identity.h"
 #include "ufs/blockmap.h"
 
 #define MAX_MINFREE 99
@@ -69,61 +68,19 @@ check_fields(struct check *check)
 	}
 }
 
-/* What even resizing a volume leaves alone. */
-static bool
-same_format(const struct lfs_super *a, const struct lfs_super *b)
-{
-	return a->magic == b->magic && a->version == b->version && a->ident == b->ident &&
-	    a->bsize == b->bsize && a->fsize == b->fsize && a->ssize == b->ssize &&
-	    a->sumsize == b->sumsize && a->ibsize == b->ibsize && a->s0addr == b->s0addr &&
-	    a->cleansz == b->cleansz && a->minfreeseg == b->minfreeseg &&
-	    (a->maxsymlinklen == 0) == (b->maxsymlinklen == 0);
-}
-
-static bool
-same_geometry(const struct lfs_super *a, const struct lfs_super *b)
-{
-	return same_format(a, b) && a->size == b->size && a->nseg == b->nseg &&
-	    a->segtabsz == b->segtabsz && memcmp(a->sboffs, b->sboffs, sizeof(a->sboffs)) == 0;
-}
-
-/* The log shows whether it is only the ident in use that is wrong. */
-static bool
-is_of_another_volume(const struct lfs *fs, const struct lfs_super_copy *copy)
-{
-	return copy->sb.ident != fs->sb.ident && lfs_log_bears_ident(fs->vol.uncached, fs);
-}
-
-/* The checksum is weak, so a sound-looking copy can be wrong. It takes two others to show that. */
 static bool
 is_outvoted(struct check *check)
 {
 	const struct lfs *fs = lfs_of(check->vol);
-	struct lfs_super_copy first, second;
+	struct lfs_super_copy winner;
 
-	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++) {
-		lfs_super_read(fs->vol.uncached, addr_offset(&fs->vol, fs->sb.sboffs[i]), &first);
-		if (first.fault != NULL || first.disk_offset == fs->origin.disk_offset ||
-		    is_of_another_volume(fs, &first))
-			continue;
-		if (same_geometry(&first.sb, &fs->sb))
-			return false;
-		lfs_super_read(
-		    fs->vol.uncached, mul_capped(first.sb.sboffs[1], first.sb.fsize), &first);
-		lfs_super_read(
-		    fs->vol.uncached, mul_capped(first.sb.sboffs[2], first.sb.fsize), &second);
-		if (first.fault != NULL || second.fault != NULL ||
-		    first.disk_offset == fs->origin.disk_offset ||
-		    !same_geometry(&first.sb, &second.sb) || same_geometry(&first.sb, &fs->sb))
-			return false;
-		check_report(check,
-		    (struct finding){LFS_PROBLEM(LFS_SUPER_OUTVOTED), .where = first.disk_offset},
-		    "the superblocks at sectors %" PRIu64 " and %" PRIu64
-		    " agree against the one in use",
-		    first.disk_offset / SECTOR_BYTES, second.disk_offset / SECTOR_BYTES);
-		return true;
-	}
-	return false;
+	if (!lfs_super_is_outvoted(fs->vol.uncached, &fs->origin, &winner))
+		return false;
+	check_report(check,
+	    (struct finding){LFS_PROBLEM(LFS_SUPER_OUTVOTED), .where = winner.disk_offset},
+	    "the superblock at sector %" PRIu64 " and others agree against the one in use",
+	    winner.disk_offset / SECTOR_BYTES);
+	return true;
 }
 
 static void
@@ -136,7 +93,8 @@ check_copy(struct check *check, size_t index)
 	lfs_super_read_copy(fs, index, &copy);
 	if (copy.disk_offset >= fs->vol.dev->size_bytes && copy.disk_offset < fs->vol.size_bytes)
 		return;
-	if (copy.fault == NULL && !(is_slot ? same_geometry : same_format)(&copy.sb, &fs->sb))
+	if (copy.fault == NULL &&
+	    !(is_slot ? lfs_same_geometry : lfs_same_format)(&copy.sb, &fs->sb))
 		copy.fault = "it gives another geometry";
 	if (copy.fault != NULL)
 		check_report(check,
