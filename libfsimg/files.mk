@@ -77,6 +77,8 @@ library_sources = \
 	libfsimg/api/salvage.h \
 	libfsimg/build/conform.c \
 	libfsimg/build/conform.h \
+	libfsimg/build/conform_acls.c \
+	libfsimg/build/conform_acls.h \
 	libfsimg/build/demand.c \
 	libfsimg/build/demand.h \
 	libfsimg/build/entry.c \
@@ -158,6 +160,8 @@ library_sources = \
 	libfsimg/dump/inode.c \
 	libfsimg/dump/names.c \
 	libfsimg/dump/names.h \
+	libfsimg/edit/acls.c \
+	libfsimg/edit/acls.h \
 	libfsimg/edit/editor.h \
 	libfsimg/edit/entries.c \
 	libfsimg/edit/metadata.c \
@@ -193,6 +197,8 @@ library_sources = \
 	libfsimg/ffs/dump/dump.h \
 	libfsimg/ffs/dump/groups.c \
 	libfsimg/ffs/dump/wapbl.c \
+	libfsimg/ffs/features.c \
+	libfsimg/ffs/features.h \
 	libfsimg/ffs/ffs.h \
 	libfsimg/ffs/format.c \
 	libfsimg/ffs/former.c \
@@ -403,11 +409,16 @@ library_sources = \
 	libfsimg/recover/lost_found.h \
 	libfsimg/recover/reachable.c \
 	libfsimg/recover/reachable.h \
+	libfsimg/ufs/acl.c \
+	libfsimg/ufs/acl.h \
+	libfsimg/ufs/acl_mode.c \
 	libfsimg/ufs/attributes.c \
 	libfsimg/ufs/attributes.h \
 	libfsimg/ufs/blockmap.c \
 	libfsimg/ufs/blockmap.h \
 	libfsimg/ufs/change.h \
+	libfsimg/ufs/change_attributes.c \
+	libfsimg/ufs/change_attributes.h \
 	libfsimg/ufs/change_directory.c \
 	libfsimg/ufs/change_file.c \
 	libfsimg/ufs/compare.c \

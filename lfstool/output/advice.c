@@ -53,6 +53,8 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_LIST_CHECKPOINTS] = "; 'lfstool checkpoints' lists those it has",
 
     [FSIMG_ADVISE_UFS2EA] = ", so for NetBSD use -t ufs2ea",
+    [FSIMG_ADVISE_HEED_ACLS] =
+	"; they are switched on with -t ufs2ea, or with -t ufs2 --os freebsd",
     [FSIMG_ADVISE_NOT_STRICT] = "; without --strict it is left out",
     [FSIMG_ADVISE_EXPORT_OUTDATED] = "; 'lfstool export' takes the one that can",
     [FSIMG_ADVISE_EXPORT] = "; 'lfstool export' keeps them",

@@ -1,5 +1,6 @@
 #include "build/conform.h"
 
+#include "build/conform_acls.h"
 #include "ufs/attributes.h"
 #include "ufs/stat.h"
 #include "ufs/system.h"
@@ -88,6 +89,20 @@ drop_large_attributes(const struct conformer *conformer, uint32_t id)
 	    conformer->plan->tree, id, ATTRIBUTE_BLOCKS * conformer->vol->block_bytes);
 }
 
+/* Its checker would take their blocks for free space. */
+static bool
+drop_attributes_for_openbsd(const struct conformer *conformer, uint32_t id)
+{
+	return conformer->vol->os == FSIMG_OS_OPENBSD &&
+	    keep_attributes_within(conformer->plan->tree, id, 0);
+}
+
+static bool
+drop_malformed_acls(const struct conformer *conformer, uint32_t id)
+{
+	return conform_acls(conformer->plan->tree, conformer->vol, id);
+}
+
 static const struct rule {
 	bool (*apply)(const struct conformer *conformer, uint32_t id);
 	const char *what;
@@ -97,7 +112,9 @@ static const struct rule {
     {clamp_times, "times outside 1901 to 2038", "clamped", "; lfs64 and ufs2 can"},
     {clamp_owner, "a uid or gid above 4294967295", "clamped to 4294967294", ""},
     {drop_flags, "snapshot or log flags on a copy", "dropped", ""},
+    {drop_attributes_for_openbsd, "extended attributes or ACLs for OpenBSD", "dropped", ""},
     {drop_all_attributes, "extended attributes or ACLs", "dropped", "; ufs2 and ufs2ea can"},
+    {drop_malformed_acls, "malformed ACLs", "dropped", ""},
     {drop_large_attributes, "extended attributes beyond two blocks or with names over 255 bytes",
 	"dropped", "; a larger block size holds more"},
 };
@@ -130,7 +147,7 @@ note_attributes_on_ufs2(const struct build_plan *plan)
 {
 	const struct map_entry *entry;
 
-	if (plan->options.format != FSIMG_UFS2)
+	if (plan->options.format != FSIMG_UFS2 || plan->options.os == FSIMG_OS_FREEBSD)
 		return;
 	for (size_t at = 0; (entry = map_next(&plan->tree->attributes, &at)) != NULL;) {
 		const struct attribute_set *set = entry->pointer;
@@ -169,6 +186,7 @@ tree_conform(const struct build_plan *plan, const struct volume *vol, uint64_t *
 	const struct conformer conformer = {plan, vol};
 	struct tally tallies[COUNT_OF(rules)] = {0};
 
+	warn_of_wider_access(plan);
 	for (uint32_t id = 0; id < plan->tree->nodes.count; id++) {
 		if (tree_node(plan->tree, id)->nlink == 0)
 			continue;

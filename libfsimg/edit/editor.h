@@ -7,7 +7,7 @@
 #include <fsimg/edit.h>
 
 /* What an entry may have that a volume cannot keep. */
-enum unkept { UNKEPT_TIMES, UNKEPT_FLAGS, UNKEPT_ATTRIBUTES, UNKEPT_KINDS };
+enum unkept { UNKEPT_TIMES, UNKEPT_FLAGS, UNKEPT_ATTRIBUTES, UNKEPT_ACCESS, UNKEPT_KINDS };
 
 struct early_link {
 	char *target, *path;

@@ -1,7 +1,7 @@
 /* Modes, owners, and all else that an entry says of a file. */
+#include "edit/acls.h"
 #include "edit/editor.h"
-#include "ufs/attributes.h"
-#include "ufs/blockmap.h"
+#include "ufs/acl.h"
 #include "ufs/stat.h"
 
 #define NANOSECONDS 1000000000
@@ -24,14 +24,13 @@ change_mode(
 	const struct mode_change *change = context;
 	bool executable = inode_is_directory(file) || (file->mode & 0111) != 0;
 
-	(void)err;
 	if (inode_type(file) == FSIMG_SYMLINK)
 		return true;
 	file->mode = inode_mode(inode_type(file),
 	    (file->mode & ~(uint64_t)change->clear) | change->set |
 		(executable ? change->set_if_executable : 0));
 	file_touch(editor->names.vol, file, false);
-	return true;
+	return acls_follow_mode(editor->names.vol, file, err);
 }
 
 static bool
@@ -94,6 +93,8 @@ attempt_report_unkept(const struct fsimg_editor *editor)
 	    [UNKEPT_TIMES] = "times outside 1901 to 2038: clamped",
 	    [UNKEPT_FLAGS] = "snapshot or log flags on a copy: dropped",
 	    [UNKEPT_ATTRIBUTES] = "some extended attributes or ACLs: dropped",
+	    [UNKEPT_ACCESS] =
+		"ACLs in force, unless tunefs or a mount option switches them on: access may widen",
 	};
 
 	for (size_t kind = 0; kind < UNKEPT_KINDS; kind++) {
@@ -142,58 +143,36 @@ store_times(
 	    kept;
 }
 
-static bool
-replace_attribute_area(struct volume *vol, struct inode *file, const uint8_t *area,
-    uint64_t area_bytes, struct fsimg_error *err)
-{
-	for (uint64_t i = 0; i < ATTRIBUTE_BLOCKS; i++) {
-		if (!stage_free_block(vol, file, attribute_lbn(i), err))
-			return false;
-	}
-	file->extsize = area_bytes;
-	for (uint64_t done = 0; done < area_bytes; done += vol->block_bytes) {
-		uint8_t *block =
-		    stage_block(vol, file, attribute_lbn(done / vol->block_bytes), false, err);
-
-		if (block == NULL)
-			return false;
-		memcpy(block, area + done, min_u64(vol->block_bytes, area_bytes - done));
-	}
-	return true;
-}
-
+/* The ACLs that the file has inherited stay, unless the entry brings its own. */
 static bool
 store_attributes(struct fsimg_editor *editor, struct inode *file,
     const struct fsimg_build_entry *entry, const char *path, struct fsimg_error *err)
 {
 	struct volume *vol = editor->names.vol;
-	uint64_t room = ATTRIBUTE_BLOCKS * vol->block_bytes, used = 0;
-	bool all_kept = true;
+	bool all_kept = true, has_acl = false, all_heeded = true;
+	struct new_attributes area;
+	struct fsimg_error why;
 
-	if (!vol->has_attributes)
-		return count_unkept(editor, UNKEPT_ATTRIBUTES, path, err);
-
-	uint8_t *area = allocate(room, 1, err);
-
-	if (area == NULL)
-		return false;
 	for (size_t i = 0; i < entry->attribute_count; i++) {
-		const struct fsimg_attribute *attribute = &entry->attributes[i];
-		size_t name_length = strlen(attribute->name);
+		enum acl_family family = acl_family_of(acl_kind_of(&entry->attributes[i]));
 
-		if (name_length == 0 || name_length > UINT8_MAX ||
-		    attribute_size(attribute) > room - used) {
-			all_kept = false;
-			continue;
-		}
-		attribute_encode(vol, attribute, area + used);
-		used += attribute_size(attribute);
+		has_acl |= family != ACLS_OFF;
+		all_heeded &= family == ACLS_OFF || family == vol->acls;
 	}
+	if (!all_heeded && !count_unkept(editor, UNKEPT_ACCESS, path, err))
+		return false;
+	if (!vol->has_attributes || vol->os == FSIMG_OS_OPENBSD)
+		return count_unkept(editor, UNKEPT_ATTRIBUTES, path, err);
+	if (!new_attributes_start(&area, vol, err))
+		return false;
 
-	bool ok = replace_attribute_area(vol, file, area, used, err);
+	bool ok = has_acl || acls_carry_over(&area, file, err);
 
-	free(area);
-	return ok && (all_kept || count_unkept(editor, UNKEPT_ATTRIBUTES, path, err));
+	for (size_t i = 0; ok && i < entry->attribute_count; i++)
+		all_kept &= *entry->attributes[i].name != '\0' &&
+		    acls_add_attribute(&area, &entry->attributes[i], &why);
+	return new_attributes_end(&area, ok, file, err) &&
+	    (all_kept || count_unkept(editor, UNKEPT_ATTRIBUTES, path, err));
 }
 
 bool
@@ -205,6 +184,8 @@ apply_entry(struct fsimg_editor *editor, struct inode *file, const struct fsimg_
 	    entry->given & FSIMG_SET_GID ? entry->gid : FSIMG_SAME_ID};
 	uint32_t flags = entry->given & FSIMG_SET_FLAGS ? entry->flags : (uint32_t)file->flags;
 
+	uint64_t old_mode = file->mode;
+
 	if (entry->given & FSIMG_SET_PERMISSIONS)
 		file->mode = inode_mode(inode_type(file), entry->permissions);
 	file->flags = flags & ~KERNEL_FLAGS;
@@ -213,6 +194,7 @@ apply_entry(struct fsimg_editor *editor, struct inode *file, const struct fsimg_
 		    "this volume cannot hold the device number %" PRIu64 ",%" PRIu64, entry->major,
 		    entry->minor);
 	return change_owner(editor, file, &owner, err) &&
+	    (file->mode == old_mode || acls_follow_mode(vol, file, err)) &&
 	    (file->flags == flags || count_unkept(editor, UNKEPT_FLAGS, path, err)) &&
 	    (store_times(editor, file, entry) || count_unkept(editor, UNKEPT_TIMES, path, err)) &&
 	    (entry->attribute_count == 0 || store_attributes(editor, file, entry, path, err));

@@ -1,4 +1,5 @@
 /* Giving a file a name, and taking one away. */
+#include "edit/acls.h"
 #include "edit/editor.h"
 
 #define MAX_TARGET_BYTES 4095
@@ -69,6 +70,8 @@ slot_create(struct fsimg_editor *editor, struct slot *slot, uint64_t mode, struc
 		return NULL;
 	editor->attempt.takes_space = true;
 	file->gid = directory->gid;
+	if (!acls_inherit(vol, directory, file, err))
+		return NULL;
 	if (inode_is_directory(file) &&
 	    !(dir_init(vol, file, slot->directory, err) && count_link(file, err)))
 		return NULL;

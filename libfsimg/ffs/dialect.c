@@ -167,9 +167,6 @@ ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy)
 	unsigned strongest = hint.os == FSIMG_OS_ANY ? NO_SIGN : PARTITION_TYPE;
 	struct ffs_super shared;
 
-	if (hint.is_certain)
-		return best;
-
 	for (enum ffs_dialect dialect = 0; dialect < DIALECT_COUNT; dialect++)
 		record_decode(ffs_dialects[dialect].fields, copy->how, copy->raw, &shared);
 	for (enum ffs_dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
@@ -180,5 +177,6 @@ ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy)
 			best = dialect;
 		}
 	}
-	return best;
+	/* No word of the caller's makes a volume safe to write. */
+	return hint.is_certain && !ffs_dialects[best].is_read_only ? ffs_dialect_of(hint.os) : best;
 }

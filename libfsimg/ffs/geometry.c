@@ -82,6 +82,10 @@ ffs_set_geometry(struct ffs *fs)
 	vol->device_packing = dialect->device_packing;
 	vol->dialect = dialect->name;
 	vol->os = dialect->os;
+	vol->acls = ACLS_OFF;
+	if (dialect->nfs4_acl_flag != 0 &&
+	    (sb->flags & (FS_POSIX_ACLS | dialect->nfs4_acl_flag)) != 0)
+		vol->acls = (sb->flags & FS_POSIX_ACLS) != 0 ? ACLS_POSIX : ACLS_NFS4;
 	vol->size_bytes = sb->size * sb->fsize;
 	vol->inode_limit = sb->ncg * sb->ipg;
 	vol->first_addr = sb->dblkno;

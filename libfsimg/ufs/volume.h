@@ -32,6 +32,9 @@ enum dir_layout { DIR_32, DIR_64, DIR_43BSD };
 /* How a device number is packed into its inode. */
 enum device_packing { DEVICES_NETBSD, DEVICES_FREEBSD, DEVICES_OPENBSD, DEVICES_DARWIN };
 
+/* The ACLs that a kernel heeds on a volume. The two families exclude each other. */
+enum acl_family { ACLS_OFF, ACLS_POSIX, ACLS_NFS4 };
+
 /* `inode` is NULL if it could not be read, and then `err` says why. */
 typedef bool inode_visitor(
     void *context, uint64_t ino, const struct inode *inode, struct fsimg_error *err);
@@ -96,6 +99,7 @@ struct volume {
 	enum device_packing device_packing;
 	const char *dialect; /* these two as in struct fsimg_info */
 	enum fsimg_os os;
+	enum acl_family acls;
 
 	uint64_t size_bytes; /* as the superblock has it; the device may be shorter */
 	uint64_t block_bytes;

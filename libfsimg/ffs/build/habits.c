@@ -1,6 +1,9 @@
 #include "ffs/build/habits.h"
 
+#include "build/conform_acls.h"
 #include "ufs/system.h"
+
+enum { MULTILABEL_FLAG = 0x20, TRIM_FLAG = 0x400 }; /* FreeBSD's */
 
 static const struct habits {
 	uint64_t minfree_percent;
@@ -65,4 +68,19 @@ uint64_t
 ffs_least_blocks(const struct fsimg_build_options *options)
 {
 	return habits_of[options->os].least_blocks;
+}
+
+uint64_t
+ffs_setting_flags(const struct ffs *fs, const struct build_plan *plan)
+{
+	const struct fsimg_build_options *options = &plan->options;
+	uint64_t nfs4 = ffs_dialects[fs->dialect].nfs4_acl_flag;
+	uint64_t flags = options->os == FSIMG_OS_FREEBSD
+	    ? options->kept_flags & (MULTILABEL_FLAG | TRIM_FLAG)
+	    : 0;
+	enum acl_family acls = acls_in_force(plan);
+
+	if (acls != ACLS_OFF)
+		return flags | (acls == ACLS_POSIX ? FS_POSIX_ACLS : nfs4);
+	return flags | (acls_can_be_on(options) ? options->kept_flags & (FS_POSIX_ACLS | nfs4) : 0);
 }

@@ -14,4 +14,7 @@ void ffs_follow_system(struct ffs *fs, const struct fsimg_build_options *options
 /* The smallest volume that the system mounts, in blocks. */
 uint64_t ffs_least_blocks(const struct fsimg_build_options *options);
 
+/* The flags for the sealed tree's ACLs, and the settings that are kept from another volume. */
+uint64_t ffs_setting_flags(const struct ffs *fs, const struct build_plan *plan);
+
 #endif

@@ -167,6 +167,7 @@ ffs_finish(struct target *target, struct fsimg_build_summary *summary, struct fs
 	struct ffs_target *ffs = ffs_target_of(target);
 	const struct ffs_super *sb = &ffs->fs.sb;
 
+	ffs->fs.sb.flags |= ffs_setting_flags(&ffs->fs, target->plan);
 	if (!put_new_inodes(ffs, err) || !submit(ffs, err) || !queue_drain(ffs->queue, err) ||
 	    !release_replaced(ffs, err) || !settle_size(ffs, err) || !put_new_groups(ffs, err))
 		return false;

@@ -48,6 +48,7 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_CHOOSE_VOLUME,   /* by its superblock; notes have named the candidates */
 	FSIMG_ADVISE_OPEN_CANDIDATE,  /* the subject has its start and its superblock, in sectors:
 					 "2048 128" */
+	FSIMG_ADVISE_HEED_ACLS,       /* make a volume whose superblock can switch them on */
 };
 
 struct fsimg_advice {

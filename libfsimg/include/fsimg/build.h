@@ -78,6 +78,10 @@ struct fsimg_build_options {
 
 	/* FFS, fitted: keep no room for first writes beyond what is asked for above. */
 	bool tight;
+
+	/* FFS: the flags of a volume of the same system. Only its settings are taken, such as TRIM.
+	 */
+	uint64_t kept_flags;
 };
 
 /* The members of an entry that may be left out. */

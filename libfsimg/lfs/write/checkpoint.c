@@ -221,7 +221,10 @@ write_ifile(struct checkpoint *cp, struct fsimg_error *err)
 	return ok;
 }
 
-/* What an abandoned change left at the new head must not pass for the log's next partial. */
+/*
+ * What an abandoned change left at the new head must not pass for the log's next partial. Nor must
+ * an older one: NetBSD's cleaner tests no serials.
+ */
 static bool
 end_log(struct lfs *fs, struct fsimg_error *err)
 {
@@ -233,7 +236,7 @@ end_log(struct lfs *fs, struct fsimg_error *err)
 	if (!device_read(fs->vol.uncached, raw, sizeof(raw), offset, err))
 		return false;
 	record_decode(&summary_record, fs->how, raw, &summary);
-	if (summary.magic != SUMMARY_MAGIC || summary.serial <= fs->sb.serial)
+	if (summary.magic != SUMMARY_MAGIC)
 		return true;
 	return device_write(fs->vol.dev, zeros, sizeof(zeros), offset, err);
 }

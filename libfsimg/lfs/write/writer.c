@@ -161,6 +161,28 @@ start_partial(struct log_writer *log, struct fsimg_error *err)
 	return true;
 }
 
+/*
+ * After a partial that fills its segment exactly, NetBSD's cleaner goes on into the segment that
+ * lies behind, whatever `next` says. Old summaries there could lead it back here for ever.
+ */
+static uint64_t
+usable_end(const struct log_writer *log)
+{
+	bool goes_elsewhere =
+	    log->next_segment != NO_SEGMENT && log->next_segment != log->segment + 1;
+
+	return segment_end(log->fs, log->segment) - goes_elsewhere;
+}
+
+/* If the block alone would fill the segment, an empty partial spends that. */
+static bool
+start_partial_for(struct log_writer *log, uint64_t block_bytes, struct fsimg_error *err)
+{
+	return start_partial(log, err) &&
+	    (log->addr + lfs_addrs(log->fs, block_bytes) <= usable_end(log) ||
+		start_partial(log, err));
+}
+
 /* Whether the open partial can take another block, and its description in the summary. */
 static bool
 has_room(const struct log_writer *log, uint64_t block_bytes, uint64_t summary_bytes)
@@ -169,7 +191,7 @@ has_room(const struct log_writer *log, uint64_t block_bytes, uint64_t summary_by
 	const struct open_partial *partial = &log->partial;
 	uint64_t end = log->addr + lfs_addrs(fs, block_bytes);
 
-	return partial->addr != 0 && end <= segment_end(fs, log->segment) &&
+	return partial->addr != 0 && end <= usable_end(log) &&
 	    addr_offset(&fs->vol, end - partial->addr) <= longest_partial_bytes(fs) &&
 	    partial->summary_used + summary_bytes +
 		partial->usage.inode_blocks * fs->vol.pointer_bytes <=
@@ -207,7 +229,8 @@ log_add_block(struct log_writer *log, uint64_t ino, uint64_t version, struct blo
 
 	if (vol->pointer_bytes == 4 && (block->lbn > INT32_MAX || block->lbn < INT32_MIN))
 		return fail(err, FSIMG_LIMIT, "a file on LFS32 has fewer than 2^31 blocks");
-	if (!has_room(log, block->size_bytes, described) && !start_partial(log, err))
+	if (!has_room(log, block->size_bytes, described) &&
+	    !start_partial_for(log, block->size_bytes, err))
 		return false;
 	if (!continues_finfo(log, ino, version)) {
 		end_finfo(log);
@@ -237,7 +260,7 @@ start_inode_block(struct log_writer *log, struct fsimg_error *err)
 	bool count_fits = partial->inode_count + fs->inodes_per_block <= UINT16_MAX;
 
 	if (!(count_fits && has_room(log, fs->inode_block_bytes, fs->vol.pointer_bytes)) &&
-	    !start_partial(log, err))
+	    !start_partial_for(log, fs->inode_block_bytes, err))
 		return false;
 	end_finfo(log);
 	partial->inode_block_addr = take_space(log, fs->inode_block_bytes);
