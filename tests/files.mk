@@ -45,6 +45,7 @@ test_scripts = \
 	tests/cli/trace.bats \
 	tests/cli/typed-text.bats \
 	tests/cli/undo.bats \
+	tests/cli/verdict.bats \
 	tests/cli/verify-against.bats \
 	tests/cli/writers.bats
 

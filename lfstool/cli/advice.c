@@ -71,7 +71,9 @@ advice_line(const struct invocation *inv, const struct command *command, const c
 	char *words = shell_word(inv->args[0]);
 
 	for (size_t i = 0; i < sizeof(specs) / sizeof(specs[0]); i++) {
-		if (given(inv, specs[i]) && has_option(command, specs[i]))
+		/* The next command must not replace this one's report. */
+		if (specs[i] != &report_option && given(inv, specs[i]) &&
+		    has_option(command, specs[i]))
 			words = add_option(words, specs[i]->name, option_text(inv, specs[i]));
 	}
 

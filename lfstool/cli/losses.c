@@ -20,6 +20,7 @@ static struct {
 	struct table seen;  /* by range, path and reason */
 	struct table paths; /* -> enum standing */
 	struct loss_totals totals;
+	struct table sources; /* -> struct fsimg_losses */
 } account;
 
 static void *
@@ -117,6 +118,21 @@ void
 losses_name(const char *image_path, const struct fsimg_loss *loss)
 {
 	name(image_path, loss, false);
+}
+
+static void
+name_in_source(void *path, const struct fsimg_loss *loss)
+{
+	name(path, loss, false);
+}
+
+const struct fsimg_losses *
+losses_of_source(const char *path)
+{
+	struct fsimg_losses *losses = enter(&account.sources, 0, path, sizeof(*losses));
+
+	*losses = (struct fsimg_losses){(void *)table_name(losses), name_in_source};
+	return losses;
 }
 
 void
@@ -335,5 +351,6 @@ losses_free(void)
 	free(account.entries);
 	table_free(&account.seen, NULL);
 	table_free(&account.paths, NULL);
+	table_free(&account.sources, NULL);
 	memset(&account, 0, sizeof(account));
 }

@@ -35,7 +35,10 @@ void losses_record_problem(const char *image_path, const struct fsimg_problem *p
  */
 void losses_sum_up(const struct image *image);
 
-/* The same for an image that was read as a source, whose failure has said what to try. */
+/* A handler that names the losses of a source. It lasts until losses_free. */
+const struct fsimg_losses *losses_of_source(const char *path);
+
+/* As losses_sum_up for an image that was read as a source, whose failure has said what to try. */
 void losses_sum_up_source(const struct invocation *inv);
 
 const struct loss_entry *losses_entry(size_t index); /* NULL past the last */

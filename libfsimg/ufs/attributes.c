@@ -46,6 +46,15 @@ read_area(struct volume *vol, const struct inode *inode, uint8_t *area, struct f
 	return true;
 }
 
+/* NetBSD writes it in the host's byte order, whatever the volume's. */
+static uint64_t
+record_length(const struct volume *vol, const uint8_t *raw, uint64_t room)
+{
+	uint32_t length = get32(raw, vol->order), swapped = __builtin_bswap32(length);
+
+	return length > room && swapped % ALIGNMENT == 0 ? swapped : length;
+}
+
 static bool
 visit_area(const struct volume *vol, const struct inode *inode, const uint8_t *area,
     fsimg_attribute_visitor *visit, void *context, struct fsimg_error *err)
@@ -54,7 +63,12 @@ visit_area(const struct volume *vol, const struct inode *inode, const uint8_t *a
 		const uint8_t *raw = area + at;
 		char name[UINT8_MAX + 1] = "";
 
-		length = inode->extsize - at < ALIGNMENT ? 0 : get32(raw, vol->order);
+		/* FreeBSD leaves zeros where it has removed a record. */
+		if (at > 0 && all_zero(raw, inode->extsize - at))
+			return true;
+		length = inode->extsize - at < ALIGNMENT
+		    ? 0
+		    : record_length(vol, raw, inode->extsize - at);
 		if (length == 0 || length > inode->extsize - at ||
 		    value_start(raw[NAME_LENGTH_AT]) + raw[PADDING_AT] > length)
 			return fail(err, FSIMG_DAMAGED,
