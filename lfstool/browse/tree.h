@@ -6,8 +6,6 @@
 
 #include <fsimg/file.h>
 
-#include <fsimg/file.h>
-
 struct node {
 	char *name;
 	struct node *parent;

@@ -53,15 +53,18 @@ add_block(struct fsimg_claims *claims, const struct volume *vol, uint64_t ino,
     const struct block *block, struct fsimg_error *err)
 {
 	struct extent next = {addr_offset(vol, block->addr), block->size_bytes, ino, block->lbn};
-	struct extent *last =
-	    claims->extents.count == 0 ? NULL : &claims->extents.items[claims->extents.count - 1];
 
 	claims->total_bytes += next.length;
-	if (last == NULL || last->ino != ino || last->lbn < 0 || end_of(last) != next.disk_offset ||
-	    last->lbn + (int64_t)(last->length / vol->block_bytes) != next.lbn)
-		return vector_push(&claims->extents, next, err);
-	last->length += next.length;
-	return true;
+	if (claims->extents.count > 0) {
+		struct extent *last = &claims->extents.items[claims->extents.count - 1];
+
+		if (last->ino == ino && last->lbn >= 0 && end_of(last) == next.disk_offset &&
+		    last->lbn + (int64_t)(last->length / vol->block_bytes) == next.lbn) {
+			last->length += next.length;
+			return true;
+		}
+	}
+	return vector_push(&claims->extents, next, err);
 }
 
 /* Far more bytes than the volume has must overlap, so a wild block map cannot exhaust the memory.

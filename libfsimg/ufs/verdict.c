@@ -168,8 +168,9 @@ judge_count(const struct hearing *hearing, struct fsimg_error *err)
 		    err, FSIMG_DAMAGED, "it has blocks past its end, so its size may be wrong");
 		return doubt(hearing, (struct fsimg_range){0}, err);
 	}
-	/* Where pointers were made up in memory, the count may know nothing of them. */
-	if (!tally.is_known || tally.held == inode->blocks ||
+	/* A count of 0 was never kept. Nor does one know of pointers that were made up in memory.
+	 */
+	if (!tally.is_known || tally.held == inode->blocks || inode->blocks == 0 ||
 	    (tally.held > inode->blocks && staged_file(hearing->vol, inode->inumber) != NULL))
 		return true;
 	error_set(err, FSIMG_DAMAGED, "its block count is %" PRIu64 ", but it holds %" PRIu64,

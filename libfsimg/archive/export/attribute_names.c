@@ -55,7 +55,10 @@ decode_name(char *name)
 		bool stays = *from != '%' || starts_with(from, "%3D") ||
 		    starts_with(from, "%253D") || starts_with(from, "%2525");
 
-		*to++ = stays ? *from : (char)strtoul((char[]){from[1], from[2], '\0'}, NULL, 16);
+		if (stays)
+			*to++ = *from;
+		else
+			*to++ = (char)strtoul((char[]){from[1], from[2], '\0'}, NULL, 16);
 		from += stays ? 1 : 3;
 	}
 	return (size_t)(from - to);
