@@ -45,6 +45,7 @@ AC_DEFUN([OPTIONAL_MODULE], [
   AM_CONDITIONAL([HAVE_$1], [test "$have_$2" = yes])
 ])
 OPTIONAL_MODULE([ISAL], [isal], [libisal], [faster gzip])
+OPTIONAL_MODULE([EXT2FS], [ext2fs], [ext2fs com_err], [ext2, ext3 and ext4 images as sources])
 OPTIONAL_MODULE([FUSE], [fuse], [fuse3], [the mount command])
 OPTIONAL_MODULE([CHECK], [check], [check], [the tests in C])
 

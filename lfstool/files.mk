@@ -114,10 +114,18 @@ program_sources = \
 	lfstool/map/grid.h \
 	lfstool/map/svg.c \
 	lfstool/map/svg.h \
+	lfstool/mkimage/failure.c \
+	lfstool/mkimage/failure.h \
+	lfstool/mkimage/inherit.c \
+	lfstool/mkimage/inherit.h \
+	lfstool/mkimage/load.c \
+	lfstool/mkimage/load.h \
 	lfstool/mkimage/parts.c \
 	lfstool/mkimage/parts.h \
 	lfstool/mkimage/request.c \
 	lfstool/mkimage/request.h \
+	lfstool/mkimage/sources.c \
+	lfstool/mkimage/sources.h \
 	lfstool/mkimage/spool.c \
 	lfstool/mkimage/spool.h \
 	lfstool/mount/fuse.h \

@@ -15,6 +15,7 @@ library_headers = \
 	libfsimg/include/fsimg/file.h \
 	libfsimg/include/fsimg/history.h \
 	libfsimg/include/fsimg/image.h \
+	libfsimg/include/fsimg/layer.h \
 	libfsimg/include/fsimg/load.h \
 	libfsimg/include/fsimg/mkdisk.h \
 	libfsimg/include/fsimg/region.h \
@@ -87,6 +88,7 @@ library_sources = \
 	libfsimg/build/filler.h \
 	libfsimg/build/intake.c \
 	libfsimg/build/intake.h \
+	libfsimg/build/layer.c \
 	libfsimg/build/seal.c \
 	libfsimg/build/store.c \
 	libfsimg/build/store.h \
@@ -484,23 +486,35 @@ archive_sources = \
 	libfsimg/archive/source/accounts.c \
 	libfsimg/archive/source/accounts.h \
 	libfsimg/archive/source/archive.c \
+	libfsimg/archive/source/blobs.c \
+	libfsimg/archive/source/blobs.h \
+	libfsimg/archive/source/container.c \
 	libfsimg/archive/source/directory.c \
 	libfsimg/archive/source/emit.c \
+	libfsimg/archive/source/ext2.c \
+	libfsimg/archive/source/ext2.h \
+	libfsimg/archive/source/ext2_file.c \
 	libfsimg/archive/source/host_file.c \
 	libfsimg/archive/source/image.c \
 	libfsimg/archive/source/kinds.h \
+	libfsimg/archive/source/lines.c \
 	libfsimg/archive/source/loader.c \
+	libfsimg/archive/source/loader.h \
 	libfsimg/archive/source/member.c \
 	libfsimg/archive/source/mtree.c \
 	libfsimg/archive/source/open.c \
 	libfsimg/archive/stream/decoder.h \
 	libfsimg/archive/stream/feed.c \
 	libfsimg/archive/stream/feed.h \
+	libfsimg/archive/stream/filter.c \
+	libfsimg/archive/stream/filter.h \
 	libfsimg/archive/stream/gzip.c \
 	libfsimg/archive/stream/input.c \
 	libfsimg/archive/stream/input.h \
 	libfsimg/archive/stream/mapping.c \
 	libfsimg/archive/stream/mapping.h \
+	libfsimg/archive/stream/pax_global.c \
+	libfsimg/archive/stream/pax_global.h \
 	libfsimg/archive/stream/tar_input.c \
 	libfsimg/archive/stream/tar_input.h \
 	libfsimg/archive/stream/ustar.c \

@@ -19,13 +19,13 @@ libfsimg_libcore_la_CPPFLAGS = $(library_cppflags) $(ZLIB_CFLAGS)
 libfsimg_libcore_la_CFLAGS = $(library_cflags)
 libfsimg_libcore_la_LIBADD = $(ZLIB_LIBS)
 
-archive_cppflags = $(ARCHIVE_CFLAGS) $(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
-	$(LZMA_CFLAGS) $(ISAL_CFLAGS)
+archive_cppflags = $(ARCHIVE_CFLAGS) $(JSON_CFLAGS) $(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
+	$(LZMA_CFLAGS) $(ISAL_CFLAGS) $(EXT2FS_CFLAGS)
 libfsimg_libarchiving_la_SOURCES = $(archive_sources)
 libfsimg_libarchiving_la_CPPFLAGS = $(library_cppflags) $(archive_cppflags)
 libfsimg_libarchiving_la_CFLAGS = $(library_cflags)
 libfsimg_libarchiving_la_LIBADD = $(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) \
-	$(LZMA_LIBS) $(ISAL_LIBS)
+	$(JSON_LIBS) $(LZMA_LIBS) $(ISAL_LIBS) $(EXT2FS_LIBS)
 
 lib_LTLIBRARIES = libfsimg/libfsimg.la libfsimg/libfsimg-archive.la
 libfsimg_libfsimg_la_SOURCES =

@@ -28,6 +28,9 @@ test_scripts = \
 	tests/cli/map.bats \
 	tests/cli/mkdisk.bats \
 	tests/cli/mkimage-entries.bats \
+	tests/cli/mkimage-ext2.bats \
+	tests/cli/mkimage-oci.bats \
+	tests/cli/mkimage-overlays.bats \
 	tests/cli/mkimage-sources.bats \
 	tests/cli/mkimage-spec.bats \
 	tests/cli/mkimage.bats \
@@ -260,6 +263,7 @@ test_data = \
 	tests/support/expand-fixtures \
 	tests/support/harm.bash \
 	tests/support/list-tree \
+	tests/support/make-container \
 	tests/support/make-hostile \
 	tests/support/make-tar \
 	tests/support/manual.bash \

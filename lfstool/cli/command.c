@@ -21,11 +21,22 @@ const struct command *const all_commands[] = {
     NULL};
 #undef COMMAND
 
+static char last_mistake[1024];
+
+const char *
+last_usage_error(void)
+{
+	return last_mistake;
+}
+
 enum status
 usage_error(const struct command *command, const char *format, ...)
 {
 	va_list args;
 
+	va_start(args, format);
+	vsnprintf(last_mistake, sizeof(last_mistake), format, args);
+	va_end(args);
 	va_start(args, format);
 	vsay(format, args);
 	va_end(args);

@@ -95,4 +95,7 @@ const char *option_next(
 __attribute__((format(printf, 2, 3))) enum status usage_error(
     const struct command *command, const char *format, ...);
 
+/* Its message, or "". */
+const char *last_usage_error(void);
+
 #endif

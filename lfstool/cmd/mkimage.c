@@ -1,135 +1,22 @@
-#include "cli/image.h"
 #include "cli/interrupt.h"
-#include "cli/source.h"
-#include "mkimage/request.h"
+#include "cli/losses.h"
+#include "mkimage/failure.h"
+#include "mkimage/load.h"
 #include "output/advice.h"
 #include "output/escape.h"
 #include "output/format.h"
-#include "output/message.h"
 #include "output/progress.h"
 #include "output/report.h"
 
-#include <fsimg/load.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 struct job {
 	struct request request;
-	struct fsimg_source *first; /* open, until it is loaded */
+	struct loading loading;
 	struct fsimg_builder *builder;
-	struct fsimg_loader *loader;
+	struct failure failure;
 };
-
-static void
-on_plain_note(void *unused, const char *text)
-{
-	(void)unused;
-	say("%s", note_text(text).text);
-}
-
-static enum status
-failed(const char *path, const struct fsimg_error *err)
-{
-	if (interrupted()) {
-		say("interrupted; no image was made");
-		return STATUS_INTERRUPTED;
-	}
-	say("%s: %s", source_name(path), error_text(err).text);
-	return status_of(err);
-}
-
-static struct fsimg_source *
-open_source(const struct request *request, const char *path, bool is_spec, struct fsimg_error *err)
-{
-	struct fsimg_source_options options = {
-	    .excludes = request->excludes,
-	    .output = request->image,
-	    .single_thread = request->build.threads == 1,
-	    .big_endian = request->build.big_endian,
-	    .strict = request->build.strict,
-	    .only_mtree = is_spec,
-	    .mtree_content = !is_spec,
-	};
-
-	return source_open(path, options, err);
-}
-
-static bool
-is_pipe(const char *path)
-{
-	struct stat status;
-
-	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
-}
-
-static bool
-pass_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
-{
-	(void)context;
-	(void)entry;
-	(void)err;
-	return true;
-}
-
-/* Finds the mistakes in a spec's syntax before the long work. */
-static bool
-check_spec(const char *path, struct fsimg_error *err)
-{
-	struct fsimg_source *spec =
-	    source_open(path, (struct fsimg_source_options){.only_mtree = true}, err);
-	bool ok = spec != NULL &&
-	    fsimg_source_read(spec, &(struct fsimg_source_sink){.entry = pass_entry}, err);
-
-	fsimg_source_close(spec);
-	return ok;
-}
-
-/*
- * A mistake in the last source should not wait for the work on the first. Only the first stays
- * open, since a decompressor can hold much memory; so pipes must wait their turn.
- */
-static enum status
-look_at_sources(struct job *job)
-{
-	struct request *request = &job->request;
-	struct fsimg_error err;
-
-	if (request->spec != NULL && !is_pipe(request->spec) && !check_spec(request->spec, &err))
-		return failed(request->spec, &err);
-	for (size_t i = request->source_count; i-- > 0;) {
-		if (i > 0 && is_pipe(request->sources[i]))
-			continue;
-
-		struct fsimg_source *source =
-		    open_source(request, request->sources[i], false, &err);
-
-		if (source == NULL)
-			return failed(request->sources[i], &err);
-		if (i == 0)
-			job->first = source;
-		else
-			fsimg_source_close(source);
-	}
-	return STATUS_OK;
-}
-
-static enum status
-load(struct job *job, const char *path, bool is_spec)
-{
-	struct fsimg_error err;
-	struct fsimg_source *source =
-	    job->first != NULL ? job->first : open_source(&job->request, path, is_spec, &err);
-	bool ok = source != NULL &&
-	    (is_spec ? fsimg_load_spec : fsimg_load_source)(job->loader, source, &err);
-
-	job->first = NULL;
-	fsimg_source_close(source);
-	return ok
-	    ? STATUS_OK
-	    : failed(fsimg_loader_blames_image(job->loader) ? job->request.image : path, &err);
-}
 
 static void
 report_summary(const struct fsimg_report *report, const struct request *request,
@@ -171,8 +58,9 @@ finish(struct job *job, const struct invocation *inv)
 	const struct fsimg_build_summary *summary =
 	    interrupted() ? NULL : fsimg_build_finish(job->builder, &err);
 
+	job->failure.needed_bytes = fsimg_build_size_needed(job->builder);
 	if (summary == NULL)
-		return failed(job->request.image, &err);
+		return failure_say(&job->failure, job->request.image, &err);
 	if (!given(inv, &json_option)) {
 		print_summary(&job->request, summary);
 		return STATUS_OK;
@@ -189,33 +77,23 @@ static enum status
 build(struct job *job, const struct invocation *inv)
 {
 	struct request *request = &job->request;
-	enum status status = STATUS_OK;
-	struct fsimg_load_options loading = {sizeof(loading), {.note = on_plain_note},
-	    request->has_owner, request->uid, request->gid, request->build.strict};
+
 	struct fsimg_error err;
 
 	interrupts_defer();
 	request->build.listener =
 	    (struct fsimg_listener){(void *)request->image, say_note, progress_show};
 	job->builder = fsimg_build_open(request->image, &request->build, &err);
-	if (job->builder == NULL && err.code == FSIMG_EXISTS) {
-		say("%s: %s; --force replaces it", request->image, error_text(&err).text);
-		return STATUS_FAILED;
-	}
+
 	if (job->builder == NULL && err.code == FSIMG_INVALID)
 		return usage_error(inv->command, "%s: %s", request->image, error_text(&err).text);
 	if (job->builder == NULL)
-		return failed(request->image, &err);
-	job->loader = fsimg_loader_open(job->builder, &loading, &err);
-	if (job->loader == NULL)
-		status = failed(request->image, &err);
-	for (size_t i = 0; status == STATUS_OK && i < request->source_count; i++)
-		status = load(job, request->sources[i], false);
-	if (status == STATUS_OK && request->spec != NULL)
-		status = load(job, request->spec, true);
-	if (status == STATUS_OK)
-		status = finish(job, inv);
-	fsimg_loader_close(job->loader);
+		return failure_say(&job->failure, request->image, &err);
+
+	enum status status = loading_run(&job->loading, job->builder, &err)
+	    ? finish(job, inv)
+	    : failure_say(&job->failure, job->loading.blamed, &err);
+
 	fsimg_build_close(job->builder);
 	return status;
 }
@@ -223,16 +101,18 @@ build(struct job *job, const struct invocation *inv)
 static enum status
 run(const struct invocation *inv)
 {
-	struct job job = {0};
+	struct job job = {.loading.request = &job.request};
+	struct fsimg_error err;
 	enum status status = request_parse(&job.request, inv);
 
 	interrupts_before_change();
-	if (status == STATUS_OK)
-		status = look_at_sources(&job);
+	if (status == STATUS_OK && !loading_prepare(&job.loading, &err))
+		status = failure_say(&job.failure, job.loading.blamed, &err);
 	if (status == STATUS_OK)
 		status = build(&job, inv);
-	fsimg_source_close(job.first);
-
+	losses_sum_up_source(inv);
+	failure_end(&job.failure, inv, job.request.image, status);
+	loading_free(&job.loading);
 	request_free(&job.request);
 	return status;
 }

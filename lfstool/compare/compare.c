@@ -128,15 +128,15 @@ walk(struct comparison *comparison, struct fsimg_error *err)
 	return ok;
 }
 
-bool
-compare_with_source(struct fsimg_volume *volume, const char *image_path, const char *source_path,
+static bool
+compare(struct fsimg_volume *volume, const char *image_path, const char *source_path, bool oci,
     const struct differences *differences, struct fsimg_error *err)
 {
 	struct comparison comparison = {.volume = volume,
 	    .differences = differences,
 	    .buffer = xcalloc(1, COMPARE_BUFFER_BYTES)};
 	struct fsimg_source_options options = {
-	    .output = image_path, .big_endian = fsimg_info(volume)->big_endian};
+	    .output = image_path, .oci = oci, .big_endian = fsimg_info(volume)->big_endian};
 	struct fsimg_source *source = source_open(source_path, options, err);
 	bool ok = source != NULL && expected_load(&comparison.tree, source, err);
 
@@ -154,4 +154,18 @@ compare_with_source(struct fsimg_volume *volume, const char *image_path, const c
 	free(comparison.above);
 	free(comparison.buffer);
 	return ok;
+}
+
+bool
+compare_with_source(struct fsimg_volume *volume, const char *image_path, const char *source_path,
+    const struct differences *differences, struct fsimg_error *err)
+{
+	return compare(volume, image_path, source_path, false, differences, err);
+}
+
+bool
+compare_with_layers(struct fsimg_volume *volume, const char *image_path, const char *source_path,
+    const struct differences *differences, struct fsimg_error *err)
+{
+	return compare(volume, image_path, source_path, true, differences, err);
 }

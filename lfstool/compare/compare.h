@@ -23,4 +23,8 @@ struct differences {
 bool compare_with_source(struct fsimg_volume *volume, const char *image_path,
     const char *source_path, const struct differences *differences, struct fsimg_error *err);
 
+/* The same for a container layer or image. */
+bool compare_with_layers(struct fsimg_volume *volume, const char *image_path,
+    const char *source_path, const struct differences *differences, struct fsimg_error *err);
+
 #endif

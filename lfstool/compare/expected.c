@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MAX_SYMLINKS 32
+
 /* A hard link that came before its target. It stands for as long as its name keeps `stand_in`. */
 struct waiting_link {
 	struct expected_name *name;
@@ -24,7 +26,9 @@ new_file(struct expected *tree, enum fsimg_type type)
 struct expected_name *
 expected_child(const struct expected *tree, const struct expected_name *directory, const char *name)
 {
-	return table_find(&tree->names, (uintptr_t)directory->file, name);
+	struct expected_name *child = table_find(&tree->names, (uintptr_t)directory->file, name);
+
+	return child != NULL && child->file != NULL ? child : NULL;
 }
 
 static struct expected_name *
@@ -38,10 +42,48 @@ make_child(struct expected *tree, struct expected_name *directory, const char *n
 	    table_enter(&tree->names, (uintptr_t)directory->file, name, sizeof(*child), &ignored));
 
 	if (child->parent == NULL) {
-		child->parent = directory;
-		tree->last = tree->last->next = child;
+		child->older = directory->file->newest;
+		directory->file->newest = tree->last = tree->last->next = child;
 	}
+	child->parent = directory;
+	child->is_swept &= child->layer == tree->layer;
+	child->layer = tree->layer;
 	return child;
+}
+
+static bool
+is_symlink(const struct expected_name *name)
+{
+	return name != NULL && name->file != NULL && name->file->type == FSIMG_SYMLINK &&
+	    name->file->target != NULL;
+}
+
+/* What a name leads to, inside the tree. A symlink that leads nowhere is itself the result. */
+static struct expected_name *
+resolve(struct expected *tree, struct expected_name *name)
+{
+	struct expected_name *at = name;
+	char *path = NULL, *rest = NULL;
+
+	for (int followed = 0; at != NULL && (rest != NULL || is_symlink(at));) {
+		if (!is_symlink(at)) {
+			const char *step = strsep(&rest, "/");
+
+			if (strcmp(step, "..") == 0)
+				at = at->parent != NULL ? at->parent : at;
+			else if (*step != '\0' && strcmp(step, ".") != 0)
+				at = expected_child(tree, at, step);
+		} else if (followed++ < MAX_SYMLINKS) {
+			rest = xformat("%s/%s", at->file->target, rest != NULL ? rest : "");
+			free(path);
+			path = rest;
+			at = *path == '/' ? &tree->root : at->parent;
+		} else {
+			at = NULL;
+		}
+	}
+	free(path);
+	return at != NULL ? at : name;
 }
 
 /* With `make`, a new name has no file yet. */
@@ -51,10 +93,53 @@ follow(struct expected *tree, const char *path, bool make)
 	struct expected_name *at = &tree->root;
 	char *copy = xstrdup(path), *rest = *path == '\0' ? NULL : copy;
 
-	for (const char *name; at != NULL && (name = strsep(&rest, "/")) != NULL;)
+	for (const char *name; at != NULL && (name = strsep(&rest, "/")) != NULL;) {
+		at = resolve(tree, at);
 		at = make ? make_child(tree, at, name) : expected_child(tree, at, name);
+	}
 	free(copy);
 	return at;
+}
+
+static bool
+has_children(const struct expected_file *directory)
+{
+	const struct expected_name *child = directory->newest;
+
+	while (child != NULL && child->file == NULL)
+		child = child->older;
+	return child != NULL;
+}
+
+/* As fsimg_build_hide, or without `itself` as fsimg_build_hide_content. */
+static void
+hide(struct expected *tree, struct expected_name *top, bool itself)
+{
+	struct expected_name **met = xgrow(NULL, 0, sizeof(*met));
+	size_t count = 0;
+
+	if (top != NULL)
+		met[count++] = top;
+	for (size_t next = 0; next < count; next++) {
+		struct expected_name *parent = met[next];
+
+		if (parent->is_swept && parent->layer == tree->layer)
+			continue;
+		parent->is_swept = true;
+		for (struct expected_name *at = parent->file->newest; at != NULL; at = at->older) {
+			if (at->file == NULL)
+				continue;
+			met = xgrow(met, count, sizeof(*met));
+			met[count++] = at;
+		}
+	}
+	while (count > (itself ? 0 : 1)) {
+		struct expected_name *name = met[--count];
+
+		if (name->layer != tree->layer && !has_children(name->file))
+			name->file = NULL;
+	}
+	free(met);
 }
 
 static void
@@ -159,10 +244,20 @@ static bool
 on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
 	struct expected *tree = context;
-	struct expected_name *name = follow(tree, entry->file.path, true);
 
 	(void)err;
 	end_content(tree);
+	if (entry->layer != tree->layer) {
+		tree->root.layer = tree->layer = entry->layer;
+		tree->root.is_swept = false;
+	}
+
+	struct expected_name *name = follow(tree, entry->file.path, entry->role == FSIMG_ROLE_FILE);
+
+	if (entry->role != FSIMG_ROLE_FILE) {
+		hide(tree, name, entry->role == FSIMG_ROLE_WHITEOUT);
+		return true;
+	}
 	if (entry->file.hard_link != NULL)
 		link_up(tree, name, entry->file.hard_link);
 	else

@@ -8,8 +8,9 @@
 
 struct expected_file {
 	struct expected_file *older;
-	enum fsimg_type type; /* FSIMG_UNKNOWN if an mtree file gives none */
-	uint32_t given;       /* FSIMG_SET_ bits */
+	struct expected_name *newest; /* of the names in it */
+	enum fsimg_type type;         /* FSIMG_UNKNOWN if an mtree file gives none */
+	uint32_t given;               /* FSIMG_SET_ bits */
 	uint32_t permissions, flags, major, minor;
 	uint32_t names;
 	bool has_size, has_content, has_attributes;
@@ -23,9 +24,11 @@ struct expected_file {
 };
 
 struct expected_name {
-	struct expected_name *next; /* a parent comes before its children */
-	struct expected_name *parent;
-	struct expected_file *file; /* NULL once it is no longer in the tree */
+	struct expected_name *next;           /* a parent comes before its children */
+	struct expected_name *parent, *older; /* the second is in the same directory */
+	struct expected_file *file;           /* NULL once it is no longer in the tree */
+	uint32_t layer;                       /* the last to bring it, or a name beneath it */
+	bool is_swept;                        /* nothing of an earlier layer is left beneath it */
 	bool met;
 };
 
@@ -38,6 +41,7 @@ struct expected {
 	size_t link_count;
 	struct expected_file *filling;
 	struct fingerprinter printer;
+	uint32_t layer;
 	bool from_image;
 };
 

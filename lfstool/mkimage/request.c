@@ -15,7 +15,6 @@
 
 /* clang-format off */
 static const struct option_spec
-    from_option = {"from", 0, OPTION_TEXT, "SOURCE", "the same as 'from SOURCE'", NULL},
     type_option = {"type", 't', OPTION_CHOICE, "lfs|lfs64|ufs1|ufs2|ufs2ea",
 	"the format (default: lfs)", CHOICES("lfs", "lfs64", "ufs1", "ufs2", "ufs2ea")},
     size_option = {"size", 's', OPTION_SIZE, "SIZE", "of the image (default: fitted)", NULL},
@@ -34,20 +33,18 @@ static const struct option_spec
     density_option = {"density", 0, OPTION_SIZE, "SIZE", "FFS: bytes for each inode", NULL},
     name_option = {"volume-name", 0, OPTION_TEXT, "NAME", "FFS: the volume's name", NULL},
     soft_option = {"soft-updates", 0, OPTION_FLAG, NULL, "FFS: turn soft updates on", NULL},
-    spec_option = {"spec", 0, OPTION_TEXT, "MTREE", "owners, modes and devices to apply", NULL},
-    owner_option = {"owner", 0, OPTION_TEXT, "UID:GID", "for all that the sources bring", NULL},
-    exclude_option = {"exclude", 0, OPTION_TEXT, "GLOB", "leave out what matches", NULL},
     strict_option = {"strict", 0, OPTION_FLAG, NULL, "fail at what cannot be kept", NULL},
     sync_option = {"sync", 0, OPTION_FLAG, NULL, "flush the image to the disk", NULL},
     force_option = {"force", 0, OPTION_FLAG, NULL, "replace an existing image", NULL},
     threads_option = {"threads", 0, OPTION_NUMBER, "COUNT", "1 starts no extra threads", NULL};
 /* clang-format on */
 
-const struct option_spec *const mkimage_options[] = {&from_option, &type_option, &os_option,
-    &sector_option, &size_option, &free_option, &block_option, &fragment_option, &segment_option,
-    &endian_option, &label_option, &into_option, &bootstrap_option, &minfree_option, &inodes_option,
-    &density_option, &name_option, &soft_option, &spec_option, &owner_option, &exclude_option,
-    &time_option, &strict_option, &sync_option, &force_option, &threads_option, &json_option, NULL};
+const struct option_spec *const mkimage_options[] = {&from_option, &source_option, &oci_option,
+    &no_inherit_option, &type_option, &os_option, &sector_option, &size_option, &free_option,
+    &block_option, &fragment_option, &segment_option, &endian_option, &label_option, &into_option,
+    &bootstrap_option, &minfree_option, &inodes_option, &density_option, &name_option, &soft_option,
+    &spec_option, &owner_option, &exclude_option, &time_option, &strict_option, &sync_option,
+    &force_option, &threads_option, &rescue_map_option, &report_option, &json_option, NULL};
 
 static void
 remove_suffix(char *name, const char *const *suffixes)
@@ -100,16 +97,12 @@ same_file(const char *a, const char *b)
 static enum status
 check_sources(const struct request *request, const struct invocation *inv)
 {
-	size_t from_input = request->spec != NULL && strcmp(request->spec, "-") == 0;
-
-	for (size_t i = 0; i < request->source_count; i++) {
-		from_input += strcmp(request->sources[i], "-") == 0;
-		if (same_file(request->sources[i], request->image))
+	for (size_t i = 0; i < request->sources.count; i++) {
+		if (same_file(request->sources.items[i].path, request->image))
 			return usage_error(inv->command,
 			    "%s is a source; give the new image another name", request->image);
 	}
-	if (from_input > 1)
-		return usage_error(inv->command, "standard input can be read only once");
+
 	if (strcmp(request->image, "-") == 0)
 		return usage_error(inv->command, "an image cannot be written to standard output");
 	return STATUS_OK;
@@ -119,21 +112,14 @@ static enum status
 parse_names(struct request *request, const struct invocation *inv)
 {
 	bool named = inv->arg_count > 0 && strcmp(inv->args[0], "from") != 0;
-	size_t at = named, position = 0;
+	enum status status = sources_parse(&request->sources, inv, named);
 
-	if (at < inv->arg_count && strcmp(inv->args[at], "from") != 0)
-		return usage_error(
-		    inv->command, "put the word 'from' before the source '%s'", inv->args[at]);
-	if (at + 1 == inv->arg_count)
-		return usage_error(inv->command, "name a source after 'from'");
-	while (++at < inv->arg_count)
-		request->sources[request->source_count++] = inv->args[at];
-	for (const char *source; (source = option_next(inv, &from_option, &position)) != NULL;)
-		request->sources[request->source_count++] = source;
+	if (status != STATUS_OK)
+		return status;
 	if (named)
 		request->image = xstrdup(inv->args[0]);
-	else if (request->source_count > 0 && request->build.partition == NULL)
-		request->image = image_name_for(request->sources[0]);
+	else if (request->sources.count > 0 && request->build.partition == NULL)
+		request->image = image_name_for(request->sources.items[0].path);
 	if (request->image == NULL)
 		return usage_error(inv->command, "name the image to make");
 	return check_sources(request, inv);
@@ -164,24 +150,11 @@ parse_free(const char *text, struct fsimg_build_options *build)
 	return parse_size(text, &build->free_bytes);
 }
 
-static bool
-parse_owner(const char *text, struct request *request)
-{
-	char *gid = xstrdup(text), *uid = strsep(&gid, ":");
-	bool ok =
-	    gid != NULL && parse_number(uid, &request->uid) && parse_number(gid, &request->gid);
-
-	free(uid);
-	request->has_owner = true;
-	return ok && request->uid <= UINT32_MAX && request->gid <= UINT32_MAX;
-}
-
 static enum status
 parse_texts(struct request *request, const struct invocation *inv)
 {
 	const char *room = option_text(inv, &free_option),
 		   *minfree = option_text(inv, &minfree_option);
-	const char *owner = option_text(inv, &owner_option);
 
 	if (room != NULL && !parse_free(room, &request->build))
 		return usage_error(inv->command,
@@ -192,9 +165,7 @@ parse_texts(struct request *request, const struct invocation *inv)
 	if (minfree != NULL && !parse_percent(minfree, &request->build.minfree_percent))
 		return usage_error(
 		    inv->command, "--minfree takes a percentage below 100, not '%s'", minfree);
-	if (owner != NULL && !parse_owner(owner, request))
-		return usage_error(
-		    inv->command, "--owner takes two numbers, such as 0:0, not '%s'", owner);
+
 	return epoch_of(inv, &request->build.has_time, &request->build.time);
 }
 
@@ -265,16 +236,7 @@ is_device(const char *path)
 enum status
 request_parse(struct request *request, const struct invocation *inv)
 {
-	size_t count = 0, position = 0;
-
-	*request = (struct request){
-	    .sources = xcalloc(inv->arg_count + inv->option_count, sizeof(*request->sources)),
-	    .excludes = xcalloc(inv->option_count + 1, sizeof(*request->excludes)),
-	    .spec = option_text(inv, &spec_option),
-	    .build = build_options(inv),
-	};
-	while ((request->excludes[count] = option_next(inv, &exclude_option, &position)) != NULL)
-		count++;
+	*request = (struct request){.build = build_options(inv)};
 
 	enum status status = check_options(inv, fsimg_is_lfs(request->build.format));
 
@@ -285,7 +247,7 @@ request_parse(struct request *request, const struct invocation *inv)
 	if (status == STATUS_OK)
 		status = boot_code_read(option_text(inv, &bootstrap_option),
 		    &request->build.bootstrap, &request->build.bootstrap_bytes);
-	if (status == STATUS_OK && request->source_count == 0 && request->spec == NULL &&
+	if (status == STATUS_OK && request->sources.count + request->sources.spec_count == 0 &&
 	    !given(inv, &size_option) && !given(inv, &into_option) && !is_device(request->image))
 		return usage_error(inv->command,
 		    "name a source after 'from', or give -s SIZE for an empty volume");
@@ -297,6 +259,5 @@ request_free(struct request *request)
 {
 	free((void *)request->build.bootstrap);
 	free(request->image);
-	free(request->sources);
-	free(request->excludes);
+	sources_free(&request->sources);
 }

@@ -2,17 +2,11 @@
 #ifndef MKIMAGE_REQUEST_H
 #define MKIMAGE_REQUEST_H
 
-#include "cli/command.h"
-#include <fsimg/source.h>
+#include "mkimage/sources.h"
 
 struct request {
 	char *image;
-	const char **sources;
-	size_t source_count;
-	const char **excludes;
-	const char *spec; /* or NULL */
-	bool has_owner;
-	uint64_t uid, gid;
+	struct sources sources;
 	struct fsimg_build_options build;
 };
 

@@ -59,6 +59,9 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_EXPORT_OUTDATED] = "; 'lfstool export' takes the one that can",
     [FSIMG_ADVISE_EXPORT] = "; 'lfstool export' keeps them",
     [FSIMG_ADVISE_EXTRACT] = "; 'lfstool extract' keeps holes",
+    [FSIMG_ADVISE_LAYERS] = "; --oci applies them",
+    [FSIMG_ADVISE_CHOOSE_IMAGE] = "; mkimage takes one with --source path=SOURCE,image=NAME",
+    [FSIMG_ADVISE_KEEP_DIRECTORIES] = "; --source path=SOURCE,keep-dirs leaves them as they were",
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

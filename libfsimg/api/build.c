@@ -181,7 +181,7 @@ builder_open_on(
 }
 
 static bool
-fail_too_small(const struct fsimg_builder *builder, struct fsimg_error *err)
+fail_too_small(struct fsimg_builder *builder, struct fsimg_error *err)
 {
 	const struct build_plan *plan = &builder->plan;
 	uint64_t enough = sufficient_size(builder->intake.ops, plan);
@@ -189,9 +189,10 @@ fail_too_small(const struct fsimg_builder *builder, struct fsimg_error *err)
 	if (enough == 0)
 		return fail(err, FSIMG_LIMIT, "no %s volume with these options can hold so much",
 		    fsimg_format_name(plan->options.format));
+	builder->needed_bytes = (enough + label_bytes(&plan->options)) / MIB * MIB;
 	return fail(err, FSIMG_NO_SPACE,
 	    "a size of %" PRIu64 " bytes is too small; %" PRIu64 "m would do",
-	    plan->options.size_bytes, (enough + label_bytes(&plan->options)) / MIB);
+	    plan->options.size_bytes, builder->needed_bytes / MIB);
 }
 
 /* A partition is as well aligned at its end as at its start. */
@@ -258,6 +259,12 @@ fsimg_build_finish(struct fsimg_builder *builder, struct fsimg_error *err)
 	builder->is_made = true;
 	retire_journals(output->path, &builder->plan.options.listener);
 	return &builder->summary;
+}
+
+uint64_t
+fsimg_build_size_needed(const struct fsimg_builder *builder)
+{
+	return builder->needed_bytes;
 }
 
 void

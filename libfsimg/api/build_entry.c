@@ -123,3 +123,60 @@ fsimg_build_amend(
 	return end_step(
 	    builder, take_entry(builder, &ours, entry, err) && amend(builder, &ours, err));
 }
+
+void
+fsimg_build_next_layer(struct fsimg_builder *builder)
+{
+	tree_next_layer(&builder->tree);
+}
+
+static bool
+hide(struct fsimg_builder *builder, const char *path, bool itself, struct fsimg_error *err)
+{
+	builder->next_offset = builder->end_offset = 0;
+	if (!builder_step(builder, err))
+		return false;
+
+	struct name *name = tree_find(&builder->tree, path);
+
+	return end_step(builder, name == NULL || tree_hide(&builder->tree, name, itself, err));
+}
+
+bool
+fsimg_build_hide(struct fsimg_builder *builder, const char *path, struct fsimg_error *err)
+{
+	return hide(builder, path, true, err);
+}
+
+bool
+fsimg_build_hide_content(struct fsimg_builder *builder, const char *path, struct fsimg_error *err)
+{
+	return hide(builder, path, false, err);
+}
+
+const struct fsimg_build_sight *
+fsimg_build_look(struct fsimg_builder *builder, const char *path)
+{
+	const struct name *name = builder->is_over ? NULL : find_file(builder, path);
+
+	if (name == NULL)
+		return NULL;
+
+	const struct node *node = tree_node(&builder->tree, name->node);
+
+	builder->seen = (struct fsimg_build_entry){.size = sizeof(builder->seen),
+	    .path = path,
+	    .type = node->type,
+	    .given = FSIMG_SET_PERMISSIONS | FSIMG_SET_UID | FSIMG_SET_GID | FSIMG_SET_FLAGS |
+		FSIMG_SET_MTIME,
+	    .permissions = node->permissions,
+	    .uid = node->uid,
+	    .gid = node->gid,
+	    .flags = node->flags,
+	    .mtime = {node->sec[MTIME], node->nsec[MTIME]}};
+	builder->sight = (struct fsimg_build_sight){.is_implied = node->layer == 0,
+	    .is_lower = node->layer != 0 && node->layer != builder->tree.layer,
+	    .leads_to_directory = tree_directory(&builder->tree, name) != NO_NODE,
+	    .file = &builder->seen};
+	return &builder->sight;
+}

@@ -7,6 +7,8 @@
 #include "image/partition_target.h"
 #include "io/host/new_image.h"
 
+#include <fsimg/layer.h>
+
 struct fsimg_builder {
 	struct build_plan plan;
 	char *name;                         /* the options' own copy */
@@ -18,7 +20,10 @@ struct fsimg_builder {
 	struct amendments amendments;
 	struct intake intake;
 	struct fsimg_build_summary summary;
-	bool is_over; /* finished, or failed */
+	struct fsimg_build_sight sight;
+	struct fsimg_build_entry seen;
+	bool is_over;          /* finished, or failed */
+	uint64_t needed_bytes; /* once its size has proved too small */
 	bool is_made;
 
 	/* What may still be written of the entry just added. */

@@ -92,6 +92,7 @@ make_node(struct tree *tree, const struct fsimg_build_entry *entry, struct node 
 		return fail(err, FSIMG_INVALID, "it is a symbolic link with no target");
 	*node = tree->implied;
 	node->type = (uint8_t)entry->type;
+	node->layer = tree->layer;
 	if (entry->type != FSIMG_DIRECTORY && entry->type != FSIMG_SYMLINK)
 		node->permissions = 0644;
 	if (entry->type == FSIMG_REGULAR)
@@ -179,10 +180,12 @@ add_named(
 		return false;
 	node->parent = name->node == ROOT_NODE ? ROOT_NODE : name->directory;
 	if (node->type == FSIMG_DIRECTORY && name->node != NO_NODE &&
-	    tree_node(tree, name->node)->type == FSIMG_DIRECTORY)
+	    tree_node(tree, name->node)->type == FSIMG_DIRECTORY) {
+		node->first = tree_node(tree, name->node)->first;
 		*tree_node(tree, name->node) = *node;
-	else if (!tree_add_node(tree, node, &name->node, err))
+	} else if (!tree_add_node(tree, node, &name->node, err)) {
 		return false;
+	}
 	*id = name->node;
 	return true;
 }

@@ -45,7 +45,8 @@ list_children(struct tree *tree, struct fsimg_error *err)
 	if (tree->children == NULL)
 		return false;
 	for (size_t i = 1; i < tree->names.count; i++)
-		tree_node(tree, tree->names.items[i].directory)->count++;
+		tree_node(tree, tree->names.items[i].directory)->count +=
+		    tree->names.items[i].node != NO_NODE;
 	for (uint32_t id = 0; id < tree->nodes.count; id++) {
 		struct node *node = tree_node(tree, id);
 
@@ -58,7 +59,8 @@ list_children(struct tree *tree, struct fsimg_error *err)
 	for (uint32_t i = 1; i < tree->names.count; i++) {
 		struct node *directory = tree_node(tree, tree->names.items[i].directory);
 
-		tree->children[directory->first + directory->count++] = i;
+		if (tree->names.items[i].node != NO_NODE)
+			tree->children[directory->first + directory->count++] = i;
 	}
 	return true;
 }

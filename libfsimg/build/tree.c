@@ -7,6 +7,7 @@
 
 #define FIRST_SLOT_COUNT 256
 #define MAX_ITEMS INT32_MAX
+#define MAX_SYMLINKS 32
 #define ELLIPSIS "..."
 
 struct component {
@@ -137,7 +138,7 @@ tree_init(struct tree *tree, int64_t now, struct fsimg_error *err)
 {
 	struct name root = {.directory = NO_NODE};
 
-	*tree = (struct tree){
+	*tree = (struct tree){.layer = 1,
 	    .implied = {.type = FSIMG_DIRECTORY, .permissions = 0755, .sec = {now, now, now, now}}};
 	return tree_add_text(tree, "", 0, &root.text, err) &&
 	    tree_add_node(tree, &tree->implied, &root.node, err) &&
@@ -161,9 +162,58 @@ tree_free(struct tree *tree)
 }
 
 static bool
+is_parent(struct component component)
+{
+	return component.length == 2 && memcmp(component.text, "..", 2) == 0;
+}
+
+static struct name *
+find_within(const struct tree *tree, uint32_t directory, struct component component)
+{
+	struct name *name =
+	    name_in(tree, *find_slot(tree, directory, component, hash_of(directory, component)));
+
+	return name == NULL || name->node == NO_NODE ? NULL : name;
+}
+
+/* As in a chroot: the root is its own parent, and no symlink leads out. */
+uint32_t
+tree_directory(const struct tree *tree, const struct name *name)
+{
+	const char *unwalked[MAX_SYMLINKS]; /* of each target that is being followed */
+	size_t depth = 0, followed = 0;
+	struct component component;
+
+	while (name != NULL) {
+		const struct node *node = tree_node(tree, name->node);
+		uint32_t at = name->node;
+
+		if (node->type == FSIMG_SYMLINK && node->size_bytes > 0 &&
+		    followed++ < MAX_SYMLINKS) {
+			unwalked[depth] = tree_text(tree, node->first);
+			at = *unwalked[depth++] == '/' ? ROOT_NODE : name->directory;
+		} else if (node->type != FSIMG_DIRECTORY) {
+			break;
+		}
+		while (depth > 0) {
+			if (!next_component(&unwalked[depth - 1], &component))
+				depth--;
+			else if (is_parent(component))
+				at = tree_node(tree, at)->parent;
+			else
+				break;
+		}
+		if (depth == 0)
+			return at;
+		name = find_within(tree, at, component);
+	}
+	return NO_NODE;
+}
+
+static bool
 is_allowed(struct component component, struct fsimg_error *err)
 {
-	if (component.length == 2 && memcmp(component.text, "..", 2) == 0)
+	if (is_parent(component))
 		return fail(err, FSIMG_INVALID, "a name may not contain \"..\"");
 	return component.length <= FSIMG_NAME_MAX ||
 	    fail(err, FSIMG_LIMIT, "a name of %zu bytes is over the limit of %d", component.length,
@@ -174,7 +224,8 @@ static struct name *
 claim_within(
     struct tree *tree, uint32_t directory, struct component component, struct fsimg_error *err)
 {
-	struct name name = {directory, NO_NODE, .hash = hash_of(directory, component)};
+	struct name name = {directory, NO_NODE, .hash = hash_of(directory, component),
+	    .older = tree_node(tree, directory)->first};
 
 	if (2 * tree->names.count > tree->slot_count &&
 	    !resize_slots(tree, 2 * tree->slot_count, err))
@@ -187,22 +238,38 @@ claim_within(
 		    !tree_add_text(tree, component.text, component.length, &name.text, err) ||
 		    !vector_push(&tree->names, name, err))
 			return NULL;
+		tree_node(tree, directory)->first = (uint32_t)tree->names.count - 1;
 		*slot = slot_for(tree, (uint32_t)tree->names.count - 1);
 	}
-	return name_in(tree, *slot);
+
+	struct name *claimed = name_in(tree, *slot);
+
+	if (claimed->layer != tree->layer)
+		claimed->is_swept = false;
+	claimed->layer = tree->layer & INT32_MAX;
+	return claimed;
 }
 
-static bool
-make_parent(struct tree *tree, struct name *name, struct fsimg_error *err)
+/* Makes the directory if the name is new. NO_NODE on failure. */
+static uint32_t
+enter(struct tree *tree, struct name *name, struct fsimg_error *err)
 {
 	struct shown_path shown;
 
 	if (name->node == NO_NODE) {
 		tree->implied.parent = name->directory;
-		return tree_add_node(tree, &tree->implied, &name->node, err);
+		return tree_add_node(tree, &tree->implied, &name->node, err) ? name->node : NO_NODE;
 	}
-	return tree_node(tree, name->node)->type == FSIMG_DIRECTORY ||
-	    fail(err, FSIMG_NOT_DIRECTORY, "%s is not a directory", show_name(tree, name, &shown));
+
+	uint32_t directory = tree_directory(tree, name);
+
+	if (directory == NO_NODE)
+		error_set(err, FSIMG_NOT_DIRECTORY, "%s is not a directory%s",
+		    show_name(tree, name, &shown),
+		    tree_node(tree, name->node)->type == FSIMG_SYMLINK
+			? ", and leads to none in the image"
+			: "");
+	return directory;
 }
 
 /* Skips the part of a path that the last claim walked, and returns the name that it leads to. */
@@ -232,13 +299,19 @@ tree_claim(struct tree *tree, const char *path, struct fsimg_error *err)
 	struct name *name = resume(tree, &rest);
 	struct component component = {.text = path};
 	uint32_t parent = 0;
+	bool is_direct = true;
 
 	while (name != NULL && next_component(&rest, &component)) {
+		uint32_t directory = enter(tree, name, err);
+
 		parent = (uint32_t)(name - tree->names.items);
-		name = make_parent(tree, name, err) ? claim_within(tree, name->node, component, err)
-						    : NULL;
+		is_direct &= directory == name->node;
+		name = directory == NO_NODE ? NULL : claim_within(tree, directory, component, err);
 	}
-	leave_trail(tree, path, (size_t)(component.text - path), parent);
+	if (is_direct)
+		leave_trail(tree, path, (size_t)(component.text - path), parent);
+	else
+		leave_trail(tree, path, 0, 0);
 	return name;
 }
 
@@ -248,9 +321,11 @@ tree_find(const struct tree *tree, const char *path)
 	struct name *name = tree->names.items;
 	struct component component;
 
-	while (name != NULL && next_component(&path, &component))
-		name = name_in(
-		    tree, *find_slot(tree, name->node, component, hash_of(name->node, component)));
+	while (name != NULL && next_component(&path, &component)) {
+		uint32_t directory = tree_directory(tree, name);
+
+		name = directory == NO_NODE ? NULL : find_within(tree, directory, component);
+	}
 	return name;
 }
 

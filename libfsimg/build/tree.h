@@ -26,7 +26,12 @@ struct node {
 	uint32_t parent; /* the directory that first named it */
 	uint32_t ino;    /* set by the target, before any inode is stored */
 
-	/* A regular file's extents, a sealed directory's children, or a link's target in `text`. */
+	uint32_t layer; /* that described it; 0 for a directory that is only implied */
+
+	/*
+	 * A regular file's extents, a sealed directory's children, or a link's target in `text`.
+	 * Until it is sealed, a directory has its newest name in `first`.
+	 */
 	uint32_t first, count;
 
 	uint16_t nlink; /* set by sealing; 0 if the file lost all its names */
@@ -37,8 +42,11 @@ struct node {
 };
 
 struct name {
-	uint32_t directory, node;
+	uint32_t directory, node; /* NO_NODE once it has been hidden */
 	uint32_t text, hash;
+	uint32_t older;        /* the next name in its directory, or 0 */
+	uint32_t layer : 31;   /* the last to claim it, or a name beneath it */
+	uint32_t is_swept : 1; /* nothing of an earlier layer is left beneath it */
 };
 
 /* Whole blocks that follow one another both in a file and on the disk. */
@@ -64,6 +72,7 @@ struct tree {
 	extent_list extents;   /* those of replaced files too */
 	struct map attributes; /* node -> struct attribute_set */
 	struct node implied;   /* what a directory with no entry of its own is like */
+	uint32_t layer;        /* counted from 1 */
 
 	/*
 	 * The directory of the name that was claimed last, where the next one mostly lies too. Only
@@ -117,13 +126,22 @@ bool tree_add_text(
     struct tree *tree, const char *text, size_t length, uint32_t *at, struct fsimg_error *err);
 
 /*
- * Finds or adds the name for `path`, and its parents. A new name's node is NO_NODE, and must be
+ * Finds or adds the name for `path`, and its parents, which may be symlinks to directories of the
+ * tree. A new name's node is NO_NODE, and must be
  * set at once. The root's name is the first. The caller puts the path into the error.
  */
 struct name *tree_claim(struct tree *tree, const char *path, struct fsimg_error *err);
 
 /* NULL if there is no such name. */
 struct name *tree_find(const struct tree *tree, const char *path);
+
+/* The directory that a name is, or leads to as a symlink; else NO_NODE. */
+uint32_t tree_directory(const struct tree *tree, const struct name *name);
+
+void tree_next_layer(struct tree *tree);
+
+/* Hides what earlier layers have put beneath a name, and with `itself` the name too. */
+bool tree_hide(struct tree *tree, struct name *name, bool itself, struct fsimg_error *err);
 
 /* Points a hard link that came early at its target. False while that is still missing. */
 bool tree_follow(struct tree *tree, struct name *name);

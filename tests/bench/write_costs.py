@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Counts what LFS and FFS write for the same work, and prints the tables of docs/write-costs.md.
 
-The counts are those of `lfstool edit --stats`. All input is seeded and dated, so they do not
-depend on the machine's speed. Give --scratch a folder in memory: the runs make many flushes.
+The counts are those of `lfstool edit --stats`, and for ext2 of debugfs under strace. All input
+is seeded and dated, so they do not depend on the machine's speed. Give --scratch a folder in
+memory: the runs make many flushes.
 """
 import argparse
 import json
 import random
+import re
 import shlex
 import subprocess
 import sys
@@ -21,6 +23,7 @@ MODES = ("end", "each")
 PACKAGES, FILES_PER_PACKAGE, CHURNED_FILES, LARGE_BYTES = 800, 5, 1000, 16 * MIB
 FILLER_BYTES, OVERFILL_PERCENT = range(16 * KIB, 512 * KIB, 16 * KIB), 5
 UNPACK, REMOVE = "Unpack", "rm -r"
+CREATE, UNLINK = "Create 1,000 files", "Unlink 1,000 files"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Layout:
                 *(["--segment-size", self.segment] if self.segment else [])]
 
     def __str__(self) -> str:
+        if self.type == "ext2":
+            return f"ext2 {self.block_kib}k"
         blocks = f"{self.type.upper()} {self.block_kib}k/{self.block_kib // 8}k"
         return f"{blocks}, {self.segment}" if self.segment else blocks
 
@@ -57,6 +62,7 @@ class Layout:
 SMALL_LAYOUTS = [*(Layout("lfs", 16, segment) for segment in ("256k", "1m", "4m")),
                  Layout("ufs1", 16), Layout("ufs2", 16),
                  Layout("lfs", 8, "1m"), Layout("ufs1", 8), Layout("ufs2", 8)]
+EXT2_LAYOUT = Layout("ext2", 4)
 LINUX_LAYOUTS = [Layout("lfs", 16, "1m"), Layout("ufs1", 16), Layout("ufs2", 16)]
 
 
@@ -127,8 +133,8 @@ def small_workloads(scratch: Path) -> list[Workload]:
     create = [line("put", small, name) for name in names]
     rewrite = line("put", large, "/large")
     return [*tree_workloads(tree),
-            Workload("Create 1,000 files", dict.fromkeys(MODES, create), ("mkdir /churn",)),
-            Workload("Unlink 1,000 files", dict.fromkeys(MODES, [line("rm", n) for n in names])),
+            Workload(CREATE, dict.fromkeys(MODES, create), ("mkdir /churn",)),
+            Workload(UNLINK, dict.fromkeys(MODES, [line("rm", n) for n in names])),
             Workload("Rewrite a file of 16 MiB", dict.fromkeys(MODES, [rewrite]), (rewrite,))]
 
 
@@ -170,11 +176,15 @@ def make_volume(image: Path, layout: Layout, size: str, percent_full: int) -> No
         age(image, percent_full)
 
 
+def column_name(percent_full: int, mode: str) -> str:
+    return f"{f'{percent_full}% full' if percent_full else 'Empty'}, `{mode}`"
+
+
 def measure(image: Path, workloads: list[Workload], rows: list[Layout], size: str,
             fills: list[int]) -> dict[str, Table]:
     tables: dict[str, Table] = {work.name: {row: {} for row in rows} for work in workloads}
     for layout, percent, mode in ((r, f, m) for r in rows for f in fills for m in MODES):
-        column = f"{f'{percent}% full' if percent else 'Empty'}, `{mode}`"
+        column = column_name(percent, mode)
         print(f"{layout}: {column}", file=sys.stderr)
         make_volume(image, layout, size, percent)
         for work in workloads:
@@ -183,6 +193,65 @@ def measure(image: Path, workloads: list[Workload], rows: list[Layout], size: st
             tables[work.name][layout][column] = edit(image, work.scripts[mode], mode)
         lfstool("fsck", "-n", str(image))
     return tables
+
+
+def debugfs(image: Path, script: list[str], mode: str = "end") -> Cost:
+    """libext2fs has no transactions. Closing the volume is what writes it all out and flushes."""
+    between = ["close", f"open -w {image}"] if mode == "each" else []
+    lines = [word for step in script for word in (*between, step)][len(between):]
+    trace = image.with_name("trace")
+    done = subprocess.run(["strace", "-o", trace, "-s", "0", "-P", image, "-e",
+                           "trace=write,pwrite64,lseek,fsync", "debugfs", "-w", "-f", "-", image],
+                          input="\n".join(lines), capture_output=True, text=True, check=True)
+    if len(done.stderr.splitlines()) > 1:  # its version, and then its errors
+        sys.exit(done.stderr)
+    cost, position, end = Cost(0, 0, 0, 0), 0, -1
+    for call, last, result in re.findall(r"^(\w+)\(.*?(\w+)\) += (\d+)", trace.read_text(), re.M):
+        if call == "fsync":
+            cost += Cost(0, 0, 1, 0)
+        elif call == "lseek":
+            position = int(result)
+        else:
+            start = int(last) if call == "pwrite64" else position
+            cost += Cost(1, start != end, 0, int(result))
+            end = start + int(result)
+            position = end if call == "write" else position
+    return cost
+
+
+def age_ext2(image: Path, size: int, percent_full: int) -> None:
+    chance, sizes, script = random.Random(2), dict[str, int](), []
+    for filler in FILLER_BYTES:
+        image.with_name(f"filler{filler}").write_bytes(b"x" * filler)
+    while sum(sizes.values()) < size * (percent_full + OVERFILL_PERCENT) // 100:
+        folder, name = f"/old{len(sizes) // 50}", str(len(sizes))
+        script += [f"mkdir {folder}", f"cd {folder}"] if len(sizes) % 50 == 0 else []
+        sizes[f"{folder}/{name}"] = filler = chance.choice(FILLER_BYTES)
+        script.append(f"write {image.with_name(f'filler{filler}')} {name}")
+    for name in chance.sample(list(sizes), len(sizes)):
+        if sum(sizes.values()) > size * percent_full // 100:
+            script.append(f"rm {name}")
+            del sizes[name]
+    subprocess.run(["debugfs", "-w", "-f", "-", image], input="\n".join(script), text=True,
+                   capture_output=True, check=True)
+
+
+def measure_ext2(image: Path, fills: list[int]) -> dict[str, dict[str, Cost]]:
+    (small := image.with_name("small")).write_bytes(b"x" * KIB)
+    names = [f"/churn/file{number}" for number in range(CHURNED_FILES)]
+    rows: dict[str, dict[str, Cost]] = {CREATE: {}, UNLINK: {}}
+    for percent, mode in ((f, m) for f in fills for m in MODES):
+        image.unlink(missing_ok=True)
+        subprocess.run(["mke2fs", "-q", "-t", "ext2", "-b", str(EXT2_LAYOUT.block_kib * KIB),
+                        image, "512m"], check=True, capture_output=True)
+        if percent > 0:
+            age_ext2(image, 500 * MIB, percent)
+        debugfs(image, ["mkdir /churn"])
+        column = column_name(percent, mode)
+        rows[CREATE][column] = debugfs(image, [f"write {small} {name}" for name in names], mode)
+        rows[UNLINK][column] = debugfs(image, [f"rm {name}" for name in names], mode)
+        subprocess.run(["e2fsck", "-fn", image], check=True, capture_output=True)
+    return rows
 
 
 def print_table(title: str, table: Table) -> None:
@@ -210,8 +279,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         scratch = Path(folder)
         image = scratch / "volume.img"
-        print_tables("Small files",
-                     measure(image, small_workloads(scratch), SMALL_LAYOUTS, "512m", [0, 85]))
+        tables = measure(image, small_workloads(scratch), SMALL_LAYOUTS, "512m", [0, 85])
+        for name, row in measure_ext2(image, [0, 85]).items():
+            tables[name][EXT2_LAYOUT] = row
+        print_tables("Small files", tables)
         if options.linux is not None:
             (tree := scratch / "linux").mkdir()
             subprocess.run(["tar", "-xf", options.linux, "-C", tree], check=True)

@@ -208,7 +208,7 @@ static bool
 reads_to_the_end(const struct sample *sample, enum pace pace)
 {
 	FILE *file = file_of(sample);
-	struct input *input = input_open(fileno(file), &mapping, &error);
+	struct input *input = input_open(fileno(file), UINT64_MAX, &mapping, &error);
 	struct chunk chunk;
 	struct feed *feed = feed_open(input, &chunk, &error);
 	bool good = feed != NULL;
@@ -267,7 +267,7 @@ read_while_it_shrinks(off_t kept_bytes)
 {
 	struct sample sample = large_sample(LARGE_BYTES);
 	FILE *file = file_of(&sample);
-	struct input *input = input_open(fileno(file), &mapping, &error);
+	struct input *input = input_open(fileno(file), UINT64_MAX, &mapping, &error);
 	struct chunk chunk;
 	struct feed *feed = feed_open(input, &chunk, &error);
 

@@ -4,7 +4,9 @@
 #include "common/lines.h"
 #include "common/values.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *const account_paths[ACCOUNT_FILES] = {"etc/master.passwd", "etc/passwd", "etc/group"};
 
@@ -55,6 +57,45 @@ accounts_load(
 			return false;
 	}
 	return true;
+}
+
+static bool
+load_host_file(struct fsimg_accounts *accounts, enum account_file which, const char *path,
+    struct fsimg_error *err)
+{
+	FILE *file = fopen(path, "rbe");
+
+	if (file == NULL)
+		return fail_errno(err, FSIMG_IO, "cannot open %s", path);
+
+	char *text = allocate(MAX_ACCOUNT_FILE_BYTES + 1, 1, err);
+	size_t length = text == NULL ? 0 : fread(text, 1, MAX_ACCOUNT_FILE_BYTES, file);
+	bool ok = text != NULL &&
+	    (!ferror(file) || fail_errno(err, FSIMG_IO, "cannot read %s", path)) &&
+	    (length < MAX_ACCOUNT_FILE_BYTES || fail(err, FSIMG_LIMIT, "%s is too large", path)) &&
+	    accounts_load(accounts, which, text, err);
+
+	free(text);
+	fclose(file);
+	return ok;
+}
+
+bool
+accounts_load_folder(struct fsimg_accounts *accounts, const char *folder, struct fsimg_error *err)
+{
+	bool ok = true, has_users = false;
+
+	accounts->is_given = true;
+	for (enum account_file which = 0; ok && which < ACCOUNT_FILES; which++) {
+		char *path = format_text(err, "%s%s", folder, strchr(account_paths[which], '/'));
+		bool is_needed = which == GROUP || (which == PASSWD && !has_users);
+
+		ok = path != NULL;
+		if (ok && (is_needed || access(path, F_OK) == 0))
+			ok = has_users = load_host_file(accounts, which, path, err);
+		free(path);
+	}
+	return ok;
 }
 
 void
@@ -137,16 +178,17 @@ bool
 fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname, const char *gname,
     struct fsimg_build_entry *file, struct fsimg_error *err)
 {
+	const char *whose = accounts->is_given ? "the given " : "the tree's /etc/";
+
 	if (uname != NULL && (file->given & FSIMG_SET_UID) == 0) {
 		if (!find(accounts, MASTER_PASSWD, uname, &file->uid) &&
 		    !find(accounts, PASSWD, uname, &file->uid) && strcmp(uname, "root") != 0)
 			return is_sound(accounts, MASTER_PASSWD, uname, err) &&
 			    is_sound(accounts, PASSWD, uname, err) &&
 			    fail(err, FSIMG_NOT_FOUND,
-				"the tree's /etc/master.passwd and /etc/passwd have no user '%s'; "
-				"add "
-				"it, or give its number",
-				uname);
+				"%smaster.passwd and %spasswd have no user '%s'; add it, or give "
+				"its number",
+				whose, accounts->is_given ? "" : "/etc/", uname);
 		file->given |= FSIMG_SET_UID;
 	}
 	if (gname != NULL && (file->given & FSIMG_SET_GID) == 0) {
@@ -154,8 +196,7 @@ fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname,
 		    strcmp(gname, "root") != 0)
 			return is_sound(accounts, GROUP, gname, err) &&
 			    fail(err, FSIMG_NOT_FOUND,
-				"the tree's /etc/group has no group '%s'; add it, or give its "
-				"number",
+				"%sgroup has no group '%s'; add it, or give its number", whose,
 				gname);
 		file->given |= FSIMG_SET_GID;
 	}

@@ -1,22 +1,26 @@
 /* Whatever libarchive reads. It is stricter here than in tar: no warning passes. */
 #include "archive/source/kinds.h"
+#include "archive/stream/pax_global.h"
 #include "archive/stream/tar_input.h"
 #include "base/memory.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
+
+#define OCTAL_SIZE_LIMIT ((uint64_t)1 << 33)
 
 struct unpacker {
 	struct archive *archive;
 	struct archive_entry *member; /* NULL at the end */
 	locale_t locale;
 	struct tar_input tar;
+	struct pax_globals globals;
+	uint64_t headers_offset; /* of the member */
+	bool is_in_step;         /* libarchive had been lent none of those headers beforehand */
 };
 
 static bool
@@ -107,6 +111,7 @@ next_member(struct unpacker *unpacker)
 	const char *warning =
 	    result == ARCHIVE_WARN ? archive_error_string(unpacker->archive) : NULL;
 
+	unpacker->tar.keeps_copy = false;
 	if (result == ARCHIVE_EOF)
 		unpacker->member = NULL;
 	if (warning != NULL)
@@ -157,34 +162,6 @@ check_empty(struct fsimg_source *source, struct fsimg_error *err)
 	return read_rest(source, true, err);
 }
 
-static bool
-copy_feed(struct fsimg_source *source, FILE *to, struct fsimg_error *err)
-{
-	struct chunk chunk;
-
-	do {
-		if (!feed_next(source->feed, &chunk, err))
-			return false;
-	} while (chunk.length > 0 && fwrite(chunk.bytes, chunk.length, 1, to) == 1);
-	if (ferror(to) || fseek(to, 0, SEEK_SET) != 0)
-		return fail(err, FSIMG_IO, "cannot write a temporary copy: %s", strerror(errno));
-	return true;
-}
-
-static bool
-make_seekable(struct fsimg_source *source, struct fsimg_error *err)
-{
-	FILE *copy = tmpfile();
-
-	if (copy == NULL)
-		return fail(err, FSIMG_IO, "cannot make a temporary copy: %s", strerror(errno));
-
-	bool ok = copy_feed(source, copy, err) && source_feed_from(source, dup(fileno(copy)), err);
-
-	fclose(copy);
-	return ok;
-}
-
 /* Not mtree, which would read the host's files, nor zip without its index. */
 static struct archive *
 new_reader(bool only_tar)
@@ -228,14 +205,17 @@ unpacker_open(struct fsimg_source *source, struct fsimg_error *err)
 	bool ustar = has_magic(&source->head, TAR_MAGIC_AT, TAR_MAGIC);
 	bool indexed = !ustar && has_index(source);
 
-	if (indexed && !input_can_seek(source->input) && !make_seekable(source, err))
+	if (indexed && !input_can_seek(source->input) && !source_make_seekable(source, err))
 		return false;
 
 	struct unpacker *unpacker = source->unpacker = allocate(1, sizeof(*unpacker), err);
 
 	if (unpacker == NULL)
 		return false;
-	unpacker->tar = (struct tar_input){.feed = source->feed, .is_ustar = ustar};
+	unpacker->tar =
+	    (struct tar_input){.feed = source->feed, .is_ustar = ustar, .keeps_copy = ustar};
+	unpacker->is_in_step = ustar;
+	unpacker->globals.attributes.big_endian = source->options.big_endian;
 	if ((unpacker->locale = allocated(choose_locale(ustar), err)) == NULL ||
 	    (unpacker->archive = allocated(new_reader(ustar), err)) == NULL)
 		return false;
@@ -258,7 +238,56 @@ unpacker_close(struct unpacker *unpacker)
 	archive_read_free(unpacker->archive);
 	if (unpacker->locale != NULL)
 		freelocale(unpacker->locale);
+	attribute_list_clear(&unpacker->globals.attributes);
+	free(unpacker->tar.copy.items);
 	free(unpacker);
+}
+
+/* Gets ready to copy the headers that libarchive takes next. */
+static void
+watch_headers(struct unpacker *unpacker)
+{
+	unpacker->headers_offset = tar_input_offset(&unpacker->tar);
+	unpacker->is_in_step = unpacker->tar.keeps_copy =
+	    unpacker->tar.is_ustar && parsed_offset(unpacker) == unpacker->headers_offset;
+	unpacker->tar.copy.count = 0;
+}
+
+static bool
+describe(struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err)
+{
+	struct unpacker *unpacker = source->unpacker;
+	struct pax_globals *globals = &unpacker->globals;
+	char what[sizeof(globals->unapplied) + sizeof("the global pax record ")];
+
+	if (!unpacker->is_in_step && globals->values.given != 0)
+		return fail(err, FSIMG_INVALID,
+		    "the archive is damaged: the size of a member is unclear, after %s",
+		    source->tidy_path);
+	if (!pax_globals_read(globals, unpacker->tar.copy.items, unpacker->tar.copy.count, err))
+		return false;
+	pax_globals_give_attributes(globals, &source->attributes);
+	if (!describe_member(source, unpacker->member, entry, err))
+		return false;
+	pax_globals_apply(globals, globals->overridden, &entry->file);
+	if (globals->unapplied[0] == '\0')
+		return true;
+	snprintf(what, sizeof(what), "the global pax record %s", globals->unapplied);
+	globals->unapplied[0] = '\0';
+	return source_drop(source, entry->file.path, what, err);
+}
+
+/* Never too far, so that the next headers are seen. A sparse file is stored in less than its size.
+ */
+static uint64_t
+member_end(const struct unpacker *unpacker, uint64_t size_bytes)
+{
+	uint64_t whole = parsed_offset(unpacker) + size_bytes;
+
+	if (!unpacker->is_in_step ||
+	    (size_bytes >= OCTAL_SIZE_LIMIT && archive_entry_sparse_count(unpacker->member) == 0))
+		return whole;
+	return MIN(whole, unpacker->headers_offset + unpacker->globals.stored_bytes);
 }
 
 static bool
@@ -271,10 +300,9 @@ emit_member(struct fsimg_source *source, struct fsimg_error *err)
 	la_int64_t offset;
 	int result = ARCHIVE_EOF;
 
-	if (!describe_member(source, unpacker->member, &entry, err) ||
-	    !source_emit(source, &entry, err))
+	if (!describe(source, &entry, err) || !source_emit(source, &entry, err))
 		return false;
-	unpacker->tar.member_end = parsed_offset(unpacker) + entry.file.size_bytes;
+	unpacker->tar.member_end = member_end(unpacker, entry.file.size_bytes);
 	while (entry.has_content &&
 	    (result = archive_read_data_block(unpacker->archive, &bytes, &length, &offset)) ==
 		ARCHIVE_OK) {
@@ -282,7 +310,7 @@ emit_member(struct fsimg_source *source, struct fsimg_error *err)
 			return false;
 	}
 	return result == ARCHIVE_EOF || archive_failure(source, err) ||
-	    fail_within(err, "%s", entry.file.path);
+	    fail_within(err, "%s", source->tidy_path);
 }
 
 static bool
@@ -320,6 +348,8 @@ emit_plain_members(struct fsimg_source *source, struct fsimg_error *err)
 		return true;
 	while (tar_input_take_plain_header(&unpacker->tar, &entry.file, &path)) {
 		entry.has_content = entry.file.type == FSIMG_REGULAR;
+		pax_globals_give_attributes(&unpacker->globals, &source->attributes);
+		pax_globals_apply(&unpacker->globals, 0, &entry.file);
 		if (!source_emit(source, &entry, err) ||
 		    !emit_plain_data(source, entry.file.size_bytes, err))
 			return false;
@@ -343,11 +373,13 @@ emit_members(struct fsimg_source *source, struct fsimg_error *err)
 	while (unpacker->member != NULL) {
 		if (!emit_member(source, err) || !emit_plain_members(source, err))
 			return false;
+		watch_headers(unpacker);
 		if (!next_member(unpacker))
 			return archive_failure(source, err) ||
 			    fail_within(err, "after %s", source->tidy_path);
 	}
-	if (is_tar(unpacker->archive) && !saw_end_marker(unpacker->archive)) {
+	if (is_tar(unpacker->archive) && !source->is_vouched_for &&
+	    !saw_end_marker(unpacker->archive)) {
 		error_set(err, FSIMG_INVALID, "the archive is truncated: it has no end marker");
 		return fail_within(err, "after %s", source->tidy_path);
 	}

@@ -12,6 +12,9 @@
 
 #define SOURCE_BUFFER_BYTES ((size_t)256 << 10)
 
+/* In a container layer, this starts the name of a file that deletes another. */
+#define WHITEOUT_PREFIX ".wh."
+
 struct fsimg_source {
 	const char *path;
 	struct fsimg_source_options options;
@@ -19,20 +22,30 @@ struct fsimg_source {
 	uint64_t expected_bytes;
 
 	int fd;
+	struct stat as_opened; /* of `fd`, if that is read as a stream */
 	struct input *input;
 	struct feed *feed;
 	struct chunk head;           /* the first, for telling what the file is */
 	struct unpacker *unpacker;   /* of an archive */
 	struct fsimg_volume *volume; /* of an image */
+	struct ext2_image *ext2;     /* in its place */
+	struct container *container;
+	uint32_t layer;
+	bool is_vouched_for; /* a digest has shown that the archive is whole */
 
 	const struct fsimg_source_sink *sink;
-	char *tidy_path, *tidy_link;
-	VECTOR(char *) patterns; /* the excludes, tidied */
-	bool excluded;           /* the last entry, and so its data */
+	char *tidy_path, *tidy_link, *tidy_into;
+	char *placed_path, *placed_link; /* after `strip` and `into` */
+	VECTOR(char *) patterns;         /* the excludes, tidied */
+	bool excluded;                   /* the last entry */
+	bool takes_data;                 /* the sink does, of that entry */
+	bool is_stripped;                /* its path has no component left */
+	const char *place;               /* where it goes */
 	uint64_t data_bytes, progress_due;
 	uint8_t *buffer;
 	struct attribute_list attributes;
-	struct table first_names; /* of the files that have several */
+	struct table first_names;  /* of the files that have several */
+	struct table link_targets; /* of an mtree file: by path, its record in `first_names` */
 
 	uint64_t dropped;
 	char *first_dropped;
@@ -41,16 +54,23 @@ struct fsimg_source {
 /* Makes `fd`, which the source then owns, the one that it reads. */
 bool source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err);
 
+/* The same for no more than `length` bytes, from where `fd` stands. */
+bool source_feed_part(
+    struct fsimg_source *source, int fd, uint64_t length, struct fsimg_error *err);
+
+/* Goes on with a temporary copy of what is being fed, uncompressed. None has been taken yet. */
+bool source_make_seekable(struct fsimg_source *source, struct fsimg_error *err);
+
 /* These tidy the paths, leave out what is excluded, and show progress. */
 bool source_emit(
     struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err);
 bool source_emit_data(struct fsimg_source *source, const void *bytes, size_t length,
     uint64_t offset, struct fsimg_error *err);
 
-/* Takes the patterns from the options. */
-bool source_load_excludes(struct fsimg_source *source, struct fsimg_error *err);
+/* Takes the patterns and the destination from the options. */
+bool source_load_paths(struct fsimg_source *source, struct fsimg_error *err);
 
-/* Tidies the path into `tidy_path`, and sets `excluded`. */
+/* Tidies the path into `tidy_path`, and sets `excluded`, `is_stripped` and `place`. */
 bool source_consider(struct fsimg_source *source, const char *path, struct fsimg_error *err);
 
 /* Makes the entry a hard link, if a name of the same file has been emitted. */
@@ -70,6 +90,16 @@ bool source_opening(
     const struct fsimg_source *source, struct fsimg_open_options *options, struct fsimg_error *err);
 bool image_source_open(struct fsimg_source *source, struct fsimg_error *err);
 
+/* Sets `container`, if the directory or the archive that is open is a container image. */
+bool container_open(struct fsimg_source *source, struct fsimg_error *err);
+void container_close(struct container *container);
+
+/* For an image with no LFS or FFS. Unless it is ext2, ext3 or ext4, `err` stays as it is. */
+bool ext2_open(struct fsimg_source *source, struct fsimg_error *err);
+void ext2_close(struct ext2_image *image);
+
+bool read_ext2(struct fsimg_source *source, struct fsimg_error *err);
+bool read_container(struct fsimg_source *source, struct fsimg_error *err);
 bool read_archive(struct fsimg_source *source, struct fsimg_error *err);
 bool read_directory(struct fsimg_source *source, struct fsimg_error *err);
 bool read_image(struct fsimg_source *source, struct fsimg_error *err);

@@ -1,30 +1,7 @@
-#include "archive/source/accounts.h"
-#include "base/error.h"
-#include "base/memory.h"
-#include "common/stat_text.h"
+/* Putting sources into a builder, each as a layer over the last. */
+#include "archive/source/loader.h"
 
-#include <fsimg/load.h>
-#include <inttypes.h>
 #include <string.h>
-
-/* An owner that an mtree source gives by name. The files that define it may come later. */
-struct named_owner {
-	char *path, *uname, *gname;
-	uint64_t line;
-};
-
-struct fsimg_loader {
-	struct fsimg_builder *builder;
-	struct fsimg_load_options options;
-
-	bool builder_failed; /* so the image is to blame, not the source */
-	struct fsimg_accounts accounts;
-	char *account_text; /* of the entry being added, if it is such a file */
-	enum account_file account_file;
-	VECTOR(struct named_owner) named_owners;
-	uint64_t emptied; /* files that a spec gives a size, and no source has */
-	char *first_emptied;
-};
 
 struct fsimg_loader *
 fsimg_loader_open(struct fsimg_builder *builder, const struct fsimg_load_options *options,
@@ -38,7 +15,11 @@ fsimg_loader_open(struct fsimg_builder *builder, const struct fsimg_load_options
 		return NULL;
 	}
 	loader->builder = builder;
-	return loader;
+	if (loader->options.accounts_folder == NULL ||
+	    accounts_load_folder(&loader->accounts, loader->options.accounts_folder, err))
+		return loader;
+	fsimg_loader_close(loader);
+	return NULL;
 }
 
 static bool
@@ -59,12 +40,12 @@ end_account_file(struct fsimg_loader *loader, struct fsimg_error *err)
 	return ok;
 }
 
-static bool
-add(struct fsimg_loader *loader, const struct fsimg_build_entry *file, bool has_content,
+bool
+loader_add(struct fsimg_loader *loader, const struct fsimg_build_entry *file, bool has_content,
     struct fsimg_error *err)
 {
 	for (enum account_file which = 0; has_content && which < ACCOUNT_FILES; which++) {
-		if (strcmp(file->path, account_paths[which]) == 0 &&
+		if (!loader->accounts.is_given && strcmp(file->path, account_paths[which]) == 0 &&
 		    file->size_bytes <= MAX_ACCOUNT_FILE_BYTES) {
 			loader->account_file = which;
 			loader->account_text = allocate(1, (size_t)file->size_bytes + 1, err);
@@ -88,152 +69,157 @@ on_data(void *context, const void *bytes, size_t length, uint64_t offset, struct
 	return true;
 }
 
-/* What a line must say, if it is to make a file. */
-static bool
-check_complete(const struct fsimg_build_entry *file, struct fsimg_error *err)
+bool
+loader_amend(
+    struct fsimg_loader *loader, const struct fsimg_build_entry *file, struct fsimg_error *err)
 {
-	const char *lacking = NULL;
-
-	if (file->type == FSIMG_UNKNOWN)
-		lacking = "type";
-	else if (file->type == FSIMG_SYMLINK && file->symlink_target == NULL)
-		lacking = "link";
-	else if (type_is_device(file->type) && (file->given & FSIMG_SET_DEVICE) == 0)
-		lacking = "device";
-	if (lacking == NULL)
-		return true;
-	error_set(
-	    err, FSIMG_INVALID, "it is not in the tree, and cannot be made without %s=", lacking);
-	return fail_within(err, "%s", file->path);
+	return built(loader, fsimg_build_amend(loader->builder, file, err), err);
 }
 
-static bool
-remember_names(struct fsimg_loader *loader, const struct fsimg_build_entry *file,
-    const struct fsimg_mtree_keys *keys, struct fsimg_error *err)
+bool
+tally_add(struct tally *tally, char *text)
 {
-	bool user = keys->uname != NULL && (file->given & FSIMG_SET_UID) == 0;
-	bool group = keys->gname != NULL && (file->given & FSIMG_SET_GID) == 0;
-
-	if (!user && !group)
-		return true;
-	if (!vector_push(&loader->named_owners, (struct named_owner){.line = keys->line}, err))
-		return false;
-
-	struct named_owner *owner = &loader->named_owners.items[loader->named_owners.count - 1];
-
-	return (owner->path = allocated(strdup(file->path), err)) != NULL &&
-	    (!user || (owner->uname = allocated(strdup(keys->uname), err)) != NULL) &&
-	    (!group || (owner->gname = allocated(strdup(keys->gname), err)) != NULL);
+	if (tally->count++ == 0)
+		tally->first = text;
+	else
+		free(text);
+	return text != NULL;
 }
 
 static void
-forget_names(struct fsimg_loader *loader)
+tally_tell(struct fsimg_loader *loader, struct tally *tally, enum fsimg_advice_code advice,
+    const char *what)
 {
-	for (size_t i = 0; i < loader->named_owners.count; i++) {
-		free(loader->named_owners.items[i].path);
-		free(loader->named_owners.items[i].uname);
-		free(loader->named_owners.items[i].gname);
-	}
-	loader->named_owners.count = 0;
+	if (tally->count > 0)
+		note_advising(&loader->options.listener, ADVICE(advice),
+		    "%s: %" PRIu64 ", the first being %s", what, tally->count, tally->first);
+	free(tally->first);
+	*tally = (struct tally){0};
 }
 
 static bool
-apply_names(struct fsimg_loader *loader, struct fsimg_error *err)
+notice_whiteout(struct fsimg_loader *loader, const char *path, struct fsimg_error *err)
 {
-	for (size_t i = 0; i < loader->named_owners.count; i++) {
-		const struct named_owner *owner = &loader->named_owners.items[i];
-		struct fsimg_build_entry file = {.size = sizeof(file), .path = owner->path};
+	const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
 
-		if (!fsimg_accounts_resolve(
-			&loader->accounts, owner->uname, owner->gname, &file, err) ||
-		    !fsimg_build_amend(loader->builder, &file, err))
-			return fail_within(err, "line %" PRIu64, owner->line);
-	}
-	forget_names(loader);
-	return true;
+	return loader->source->kind == FSIMG_SOURCE_IMAGE ||
+	    strncmp(name, WHITEOUT_PREFIX, strlen(WHITEOUT_PREFIX)) != 0 ||
+	    tally_add(&loader->whiteouts, format_text(err, "%s", path));
+}
+
+/* That a container layer changes a directory is no accident. */
+static bool
+notice_change(struct fsimg_loader *loader, const struct fsimg_build_entry *old,
+    const struct fsimg_build_entry *new, struct fsimg_error *err)
+{
+	const char *path = *new->path != '\0' ? new->path : ".";
+	uint32_t mode = (new->given &FSIMG_SET_PERMISSIONS) != 0 ? new->permissions : 0755;
+	uint64_t uid = (new->given &FSIMG_SET_UID) != 0 ? new->uid : 0;
+	uint64_t gid = (new->given &FSIMG_SET_GID) != 0 ? new->gid : 0;
+	struct tally *tally = &loader->changed_directories;
+
+	if (loader->source->options.oci)
+		return true;
+	if (old->type == FSIMG_SYMLINK)
+		return tally_add(tally, format_text(err, "%s, which was a symlink to one", path));
+	if (mode != old->permissions)
+		return tally_add(tally,
+		    format_text(err, "%s, from mode %04" PRIo32 " to %04" PRIo32, path,
+			old->permissions, mode));
+	return (uid == old->uid && gid == old->gid) ||
+	    tally_add(tally,
+		format_text(err, "%s, from owner %" PRIu64 ":%" PRIu64 " to %" PRIu64 ":%" PRIu64,
+		    path, old->uid, old->gid, uid, gid));
+}
+
+/* A destination that is a symlink is followed, as it is for all that goes into it. */
+static bool
+consider_directory(struct fsimg_loader *loader, const struct fsimg_build_entry *file, bool *is_kept,
+    struct fsimg_error *err)
+{
+	const struct fsimg_build_sight *sight = fsimg_build_look(loader->builder, file->path);
+
+	if (sight == NULL || !sight->is_lower || !sight->leads_to_directory)
+		return true;
+	*is_kept = loader->source->options.keeps_directories ||
+	    (sight->file->type == FSIMG_SYMLINK && *loader->source->tidy_path == '\0');
+	return *is_kept || notice_change(loader, sight->file, file, err);
 }
 
 static bool
-on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
+on_entry(void *context, const struct fsimg_source_entry *given, struct fsimg_error *err)
 {
 	struct fsimg_loader *loader = context;
-	struct fsimg_build_entry file = entry->file;
+	struct fsimg_source_entry entry = *given;
+	struct fsimg_build_entry *file = &entry.file;
+	bool is_kept = false;
 
 	if (!end_account_file(loader, err))
 		return false;
-	if (loader->options.has_owner) {
-		file.given |= FSIMG_SET_UID | FSIMG_SET_GID;
-		file.uid = loader->options.uid;
-		file.gid = loader->options.gid;
+	if (entry.layer != loader->layer)
+		fsimg_build_next_layer(loader->builder);
+	loader->layer = entry.layer;
+	if (entry.role == FSIMG_ROLE_WHITEOUT)
+		return fsimg_build_hide(loader->builder, file->path, err);
+	if (entry.role == FSIMG_ROLE_OPAQUE)
+		return fsimg_build_hide_content(loader->builder, file->path, err);
+	if (loader->options.has_owner && !loader->source->options.has_owner) {
+		file->given |= FSIMG_SET_UID | FSIMG_SET_GID;
+		file->uid = loader->options.uid;
+		file->gid = loader->options.gid;
 	}
-	if (entry->keys != NULL) {
-		if (!check_complete(&file, err) || !remember_names(loader, &file, entry->keys, err))
-			return false;
-		file.size_bytes = entry->has_content ? file.size_bytes : 0;
+	if (loader->options.has_time) {
+		file->given &= ~(uint32_t)(FSIMG_SET_ATIME | FSIMG_SET_CTIME | FSIMG_SET_BIRTHTIME);
+		file->given |= FSIMG_SET_MTIME;
+		file->mtime = (struct fsimg_time){.sec = loader->options.time};
 	}
-	return add(loader, &file, entry->has_content, err);
+	if (!notice_whiteout(loader, file->path, err) ||
+	    (file->type == FSIMG_DIRECTORY && !consider_directory(loader, file, &is_kept, err)))
+		return false;
+	if (is_kept)
+		return true;
+	return entry.keys != NULL ? load_line(loader, &entry, err)
+				  : loader_add(loader, file, entry.has_content, err);
 }
 
 bool
 fsimg_load_source(struct fsimg_loader *loader, struct fsimg_source *source, struct fsimg_error *err)
 {
-	if (!fsimg_source_read(source, &(struct fsimg_source_sink){loader, on_entry, on_data}, err))
-		return false;
-	return end_account_file(loader, err) && apply_names(loader, err);
-}
+	struct fsimg_source_sink sink = {loader, on_entry, on_data};
 
-static bool
-note_emptied(struct fsimg_loader *loader, const char *path, struct fsimg_error *err)
-{
-	if (loader->options.strict) {
-		error_set(err, FSIMG_NOT_FOUND, "it has a size, but is in no source");
-		return fail_within(err, "%s", path);
-	}
-	return loader->emptied++ > 0 ||
-	    (loader->first_emptied = allocated(strdup(path), err)) != NULL;
+	loader->source = source;
+	loader->layer = 0;
+	fsimg_build_next_layer(loader->builder);
+	if (!fsimg_source_read(source, &sink, err) || !end_account_file(loader, err) ||
+	    !lines_end(loader, err))
+		return false;
+	tally_tell(loader, &loader->whiteouts, FSIMG_ADVISE_LAYERS,
+	    "warning: whiteouts of a container layer were copied as files, and deleted nothing");
+	tally_tell(loader, &loader->changed_directories, FSIMG_ADVISE_KEEP_DIRECTORIES,
+	    "warning: directories of an earlier source were changed");
+	return true;
 }
 
 static bool
 on_spec_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	struct fsimg_loader *loader = context;
-	struct fsimg_build_entry file = entry->file;
-	bool exists = fsimg_build_find(loader->builder, file.path) != FSIMG_UNKNOWN;
-
-	if (!end_account_file(loader, err))
-		return false;
-	if (exists ? entry->keys->nochange : entry->keys->optional && !entry->has_content)
-		return true;
-	if (!fsimg_accounts_resolve(
-		&loader->accounts, entry->keys->uname, entry->keys->gname, &file, err))
-		return false;
-	if (entry->has_content)
-		return add(loader, &file, true, err);
-	if (!exists && !check_complete(&file, err))
-		return false;
-	if (!exists && file.type == FSIMG_REGULAR && file.size_bytes > 0 &&
-	    !note_emptied(loader, file.path, err))
-		return false;
-	if ((file.given & FSIMG_SET_MTIME) != 0)
-		file.given |= FSIMG_SET_ATIME;
-	file.atime = file.mtime;
-	file.size_bytes = 0;
-	return built(loader, fsimg_build_amend(loader->builder, &file, err), err);
+	return end_account_file(context, err) && load_spec_line(context, entry, err);
 }
 
 bool
 fsimg_load_spec(struct fsimg_loader *loader, struct fsimg_source *spec, struct fsimg_error *err)
 {
+	struct fsimg_source_sink sink = {loader, on_spec_entry, on_data};
+
 	if (fsimg_source_kind(spec) != FSIMG_SOURCE_MTREE)
 		return fail(err, FSIMG_INVALID, "a spec must be an mtree file");
-	if (!fsimg_source_read(
-		spec, &(struct fsimg_source_sink){loader, on_spec_entry, on_data}, err))
+	loader->source = spec;
+	loader->specs_read++;
+	if (!fsimg_source_read(spec, &sink, err) || !end_account_file(loader, err) ||
+	    (loader->specs_read >= loader->options.spec_count && !lines_end(loader, err)))
 		return false;
-	if (loader->emptied > 0)
-		note(&loader->options.listener,
-		    "files that have a size in the spec, but are in no source, were made empty: "
-		    "%" PRIu64 ", the first being %s",
-		    loader->emptied, loader->first_emptied);
+	tally_tell(loader, &loader->emptied, FSIMG_ADVISE_NOTHING,
+	    "files that have a size in the spec, but are in no source, were made empty");
 	return true;
 }
 
@@ -242,11 +228,12 @@ fsimg_loader_close(struct fsimg_loader *loader)
 {
 	if (loader == NULL)
 		return;
-	forget_names(loader);
-	free(loader->named_owners.items);
+	lines_free(loader);
 	accounts_free(&loader->accounts);
 	free(loader->account_text);
-	free(loader->first_emptied);
+	free(loader->emptied.first);
+	free(loader->whiteouts.first);
+	free(loader->changed_directories.first);
 	free(loader);
 }
 

@@ -6,6 +6,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <string.h>
 
 #define TYPE_SHIFT 12
 
@@ -44,6 +45,21 @@ take_flags(struct fsimg_source *source, struct archive_entry *member,
 	    source_drop(source, file->path, "a flag that BSD does not have", err);
 }
 
+/* A pax keyword cannot hold "=", so tar writes that as %3D, and "%" as %25. */
+static char *
+decode_name(const char *name, struct fsimg_error *err)
+{
+	char *decoded = allocate(1, strlen(name) + 1, err);
+
+	for (char *out = decoded; out != NULL && *name != '\0'; out++) {
+		bool is_equals = strncmp(name, "%3D", 3) == 0;
+
+		*out = (char)(is_equals ? '=' : *name);
+		name += is_equals || strncmp(name, "%25", 3) == 0 ? 3 : 1;
+	}
+	return decoded;
+}
+
 static bool
 take_attributes(struct fsimg_source *source, struct archive_entry *member, const char *path,
     struct fsimg_error *err)
@@ -54,8 +70,14 @@ take_attributes(struct fsimg_source *source, struct archive_entry *member, const
 	size_t value_bytes;
 
 	archive_entry_xattr_reset(member);
-	while (archive_entry_xattr_next(member, &name, &value, &value_bytes) == ARCHIVE_OK)
-		kept &= attribute_list_put_named(&source->attributes, name, value, value_bytes);
+	while (archive_entry_xattr_next(member, &name, &value, &value_bytes) == ARCHIVE_OK) {
+		char *decoded = decode_name(name, err);
+
+		if (decoded == NULL)
+			return false;
+		kept &= attribute_list_put_named(&source->attributes, decoded, value, value_bytes);
+		free(decoded);
+	}
 	return kept ||
 	    source_drop(
 		source, path, "an ACL with too many rules, or with names but no numbers", err);

@@ -2,10 +2,12 @@
 #include "archive/mtree/parser.h"
 #include "archive/source/kinds.h"
 #include "base/memory.h"
+#include "common/host_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,17 +26,53 @@ close_feed(struct fsimg_source *source)
 }
 
 bool
-source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err)
+source_feed_part(struct fsimg_source *source, int fd, uint64_t length, struct fsimg_error *err)
 {
 	close_feed(source);
 	source->fd = fd;
-	source->input = input_open(fd, &source->options, err);
+	if (fstat(fd, &source->as_opened) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot read");
+	source->input = input_open(fd, length, &source->options, err);
 	if (source->input == NULL)
 		return false;
 	source->feed = feed_open(source->input, &source->head, err);
 	if (!input_is_compressed(source->input))
 		source->expected_bytes = input_size(source->input);
 	return source->feed != NULL;
+}
+
+bool
+source_feed_from(struct fsimg_source *source, int fd, struct fsimg_error *err)
+{
+	return source_feed_part(source, fd, UINT64_MAX, err);
+}
+
+static bool
+copy_feed(struct fsimg_source *source, FILE *to, struct fsimg_error *err)
+{
+	struct chunk chunk;
+
+	do {
+		if (!feed_next(source->feed, &chunk, err))
+			return false;
+	} while (chunk.length > 0 && fwrite(chunk.bytes, chunk.length, 1, to) == 1);
+	if (ferror(to) || fseek(to, 0, SEEK_SET) != 0)
+		return fail(err, FSIMG_IO, "cannot write a temporary copy: %s", strerror(errno));
+	return true;
+}
+
+bool
+source_make_seekable(struct fsimg_source *source, struct fsimg_error *err)
+{
+	FILE *copy = tmpfile();
+
+	if (copy == NULL)
+		return fail(err, FSIMG_IO, "cannot make a temporary copy: %s", strerror(errno));
+
+	bool ok = copy_feed(source, copy, err) && source_feed_from(source, dup(fileno(copy)), err);
+
+	fclose(copy);
+	return ok;
 }
 
 bool
@@ -66,7 +104,9 @@ open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
 		return true;
 
 	source->kind = FSIMG_SOURCE_ARCHIVE;
-	if (unpacker_open(source, err))
+	if (source->options.oci && !container_open(source, err))
+		return false;
+	if (source->container != NULL || unpacker_open(source, err))
 		return true;
 	if (err->code != FSIMG_NOT_A_VOLUME)
 		return false;
@@ -77,7 +117,8 @@ open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
 
 	source->kind = FSIMG_SOURCE_IMAGE;
 	close_feed(source);
-	return image_source_open(source, err);
+	return image_source_open(source, err) ||
+	    (err->code == FSIMG_NOT_A_VOLUME && ext2_open(source, err));
 }
 
 static bool
@@ -97,7 +138,24 @@ open_any(struct fsimg_source *source, struct fsimg_error *err)
 		return open_file(source, fd, err);
 	source->kind = FSIMG_SOURCE_DIRECTORY;
 	source->fd = fd;
-	return true;
+	return !source->options.oci || container_open(source, err);
+}
+
+/* To ignore these would give another tree than the one that was asked for. */
+static bool
+check_options(const struct fsimg_source *source, struct fsimg_error *err)
+{
+	struct fsimg_open_options opening;
+
+	if (!source_opening(source, &opening, err))
+		return false;
+	if (source->kind != FSIMG_SOURCE_IMAGE &&
+	    (opening.partition != NULL || opening.state != FSIMG_LATEST ||
+		opening.unread_count > 0))
+		return fail(err, FSIMG_INVALID,
+		    "it is not an image, so it has no partitions, past states or rescue map");
+	return source->options.oci_image == NULL || source->container != NULL ||
+	    fail(err, FSIMG_INVALID, "it holds no container images to choose from");
 }
 
 struct fsimg_source *
@@ -111,7 +169,7 @@ fsimg_source_open(
 	*source = (struct fsimg_source){.path = path, .fd = -1};
 	if (copy_options(&source->options, sizeof(source->options), options, err) &&
 	    (source->buffer = allocate(1, SOURCE_BUFFER_BYTES, err)) != NULL &&
-	    source_load_excludes(source, err) && open_any(source, err))
+	    source_load_paths(source, err) && open_any(source, err) && check_options(source, err))
 		return source;
 	fsimg_source_close(source);
 	return NULL;
@@ -129,17 +187,31 @@ fsimg_source_close(struct fsimg_source *source)
 	if (source == NULL)
 		return;
 	close_feed(source);
+	container_close(source->container);
+	ext2_close(source->ext2);
 	fsimg_close(source->volume);
 	attribute_list_clear(&source->attributes);
 	table_free(&source->first_names, free_first_name);
+	table_free(&source->link_targets, NULL);
 	for (size_t i = 0; i < source->patterns.count; i++)
 		free(source->patterns.items[i]);
 	free(source->patterns.items);
 	free(source->first_dropped);
 	free(source->tidy_path);
 	free(source->tidy_link);
+	free(source->tidy_into);
+	free(source->placed_path);
+	free(source->placed_link);
 	free(source->buffer);
 	free(source);
+}
+
+/* The files of a directory are watched one by one, and an image has its lock. */
+static bool
+is_unchanged(const struct fsimg_source *source, struct fsimg_error *err)
+{
+	return source->fd < 0 || !S_ISREG(source->as_opened.st_mode) ||
+	    host_file_is_unchanged(source->fd, &source->as_opened, err);
 }
 
 bool
@@ -151,13 +223,15 @@ fsimg_source_read(
 	    [FSIMG_SOURCE_DIRECTORY] = read_directory,
 	    [FSIMG_SOURCE_IMAGE] = read_image,
 	    [FSIMG_SOURCE_MTREE] = read_mtree,
+	    [FSIMG_SOURCE_CONTAINER] = read_container,
 	};
 
 	if (source->sink != NULL)
 		return fail(err, FSIMG_INVALID, "a source can be read only once");
 	source->sink = sink;
 	source->attributes.big_endian = source->options.big_endian;
-	if (!readers[source->kind](source, err))
+	if (!(source->ext2 != NULL ? read_ext2 : readers[source->kind])(source, err) ||
+	    !is_unchanged(source, err))
 		return false;
 	if (source->dropped == 1)
 		note(&source->options.listener, "not kept: %s", source->first_dropped);
@@ -171,4 +245,10 @@ enum fsimg_source_kind
 fsimg_source_kind(const struct fsimg_source *source)
 {
 	return source->kind;
+}
+
+struct fsimg_volume *
+fsimg_source_volume(const struct fsimg_source *source)
+{
+	return source->volume;
 }

@@ -1,4 +1,4 @@
-/* The decompressors that a feed runs by itself. libarchive takes care of the rarer ones. */
+/* The decompressors that a feed runs by itself. filter.h has the rarer ones. */
 #ifndef ARCHIVE_STREAM_DECODER_H
 #define ARCHIVE_STREAM_DECODER_H
 

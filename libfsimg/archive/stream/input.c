@@ -1,6 +1,7 @@
 #include "archive/stream/input.h"
 
 #include "archive/stream/decoder.h"
+#include "archive/stream/filter.h"
 #include "archive/stream/mapping.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -10,6 +11,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define INPUT_BYTES ((size_t)256 << 10)
@@ -21,14 +23,15 @@ struct input {
 	const struct fsimg_source_options *options;
 	int fd;
 	off_t origin; /* -1 for a pipe */
-	uint64_t size_bytes;
+	uint64_t size_bytes, limit_bytes;
 	_Atomic uint64_t bytes_read;
 	atomic_bool cancelled;
 	bool at_end;
 	struct mapping mapping;
 	bool was_mapped;
 
-	const struct decoder *decoder; /* NULL if it is not compressed */
+	const struct decoder *decoder; /* with neither of these, it is not compressed */
+	struct filter *filter;
 	void *state;
 	bool in_member;
 	struct flow flow;
@@ -62,7 +65,8 @@ read_fully(struct input *input, uint8_t **next, const uint8_t *end, struct fsimg
 		if (!is_readable(input))
 			continue;
 
-		ssize_t got = read(input->fd, *next, (size_t)(end - *next));
+		ssize_t got = read(input->fd, *next,
+		    (size_t)MIN((uint64_t)(end - *next), input->limit_bytes - input->bytes_read));
 
 		if (got < 0 && (errno == EINTR || errno == EAGAIN))
 			continue;
@@ -103,8 +107,10 @@ map_next(struct input *input)
 
 /* For a decoder, which only reads it. */
 static bool
-next_input(struct input *input, struct fsimg_error *err)
+next_input(void *context, struct fsimg_error *err)
 {
+	struct input *input = context;
+
 	if (!map_next(input))
 		return refill(input, INPUT_BYTES, err);
 	input->flow.in = (uint8_t *)input->mapping.bytes;
@@ -121,12 +127,14 @@ measure(struct input *input)
 
 	off_t end = lseek(input->fd, 0, SEEK_END);
 
-	input->size_bytes = end > input->origin ? (uint64_t)(end - input->origin) : 0;
+	input->size_bytes =
+	    end > input->origin ? MIN((uint64_t)(end - input->origin), input->limit_bytes) : 0;
 	lseek(input->fd, input->origin, SEEK_SET);
 }
 
 struct input *
-input_open(int fd, const struct fsimg_source_options *options, struct fsimg_error *err)
+input_open(int fd, uint64_t limit_bytes, const struct fsimg_source_options *options,
+    struct fsimg_error *err)
 {
 	static const struct decoder *const decoders[] = {&gzip_decoder, &zstd_decoder, &xz_decoder};
 	struct input *input = allocate(1, sizeof(*input), err);
@@ -135,6 +143,7 @@ input_open(int fd, const struct fsimg_source_options *options, struct fsimg_erro
 		return NULL;
 	input->options = options;
 	input->fd = fd;
+	input->limit_bytes = limit_bytes;
 	measure(input);
 	if (!refill(input, DECODER_MAGIC_BYTES, err)) {
 		input_close(input);
@@ -144,8 +153,13 @@ input_open(int fd, const struct fsimg_source_options *options, struct fsimg_erro
 		if (decoders[i]->recognises(input->buffer))
 			input->decoder = decoders[i];
 	}
-	if (input->decoder == NULL ||
-	    (input->state = allocated(input->decoder->open(), err)) != NULL)
+	if (input->decoder != NULL)
+		input->state = allocated(input->decoder->open(), err);
+	else if (filter_recognises(input->buffer))
+		input->filter = filter_open(&input->flow, next_input, input, err);
+	else
+		return input;
+	if (input->state != NULL || input->filter != NULL)
 		return input;
 	input_close(input);
 	return NULL;
@@ -158,6 +172,7 @@ input_close(struct input *input)
 		return;
 	if (input->state != NULL)
 		input->decoder->close(input->state);
+	filter_close(input->filter);
 	mapping_drop(&input->mapping);
 	free(input);
 }
@@ -227,7 +242,9 @@ input_read(
 	input->flow.out = buffer;
 	input->flow.out_end = buffer + capacity;
 
-	bool ok = input->decoder != NULL ? decode(input, err) : copy(input, err);
+	bool ok = input->filter != NULL ? filter_run(input->filter, err)
+	    : input->decoder != NULL    ? decode(input, err)
+					: copy(input, err);
 
 	*length = (size_t)(input->flow.out - buffer);
 	return ok;
@@ -255,7 +272,7 @@ input_check(struct input *input, uint32_t sum, size_t length, bool is_last, stru
 bool
 input_view(struct input *input, const uint8_t **bytes, size_t *length)
 {
-	if (input->decoder != NULL || input->flow.in < input->flow.in_end || !map_next(input))
+	if (input_is_compressed(input) || input->flow.in < input->flow.in_end || !map_next(input))
 		return false;
 	*bytes = input->mapping.bytes;
 	*length = input->mapping.length;
@@ -265,13 +282,13 @@ input_view(struct input *input, const uint8_t **bytes, size_t *length)
 bool
 input_is_compressed(const struct input *input)
 {
-	return input->decoder != NULL;
+	return input->decoder != NULL || input->filter != NULL;
 }
 
 bool
 input_can_seek(const struct input *input)
 {
-	return input->origin >= 0 && input->decoder == NULL;
+	return input->origin >= 0 && !input_is_compressed(input);
 }
 
 bool

@@ -1,4 +1,4 @@
-/* The bytes of a file or pipe, decompressed if they start as gzip, zstd or xz. */
+/* The bytes of a file or pipe, decompressed if they start as one of the usual compressors' do. */
 #ifndef ARCHIVE_STREAM_INPUT_H
 #define ARCHIVE_STREAM_INPUT_H
 
@@ -6,9 +6,9 @@
 
 struct input;
 
-/* The descriptor and the options stay the caller's. */
-struct input *input_open(
-    int fd, const struct fsimg_source_options *options, struct fsimg_error *err);
+/* The descriptor and the options stay the caller's. The input ends after `limit_bytes`. */
+struct input *input_open(int fd, uint64_t limit_bytes, const struct fsimg_source_options *options,
+    struct fsimg_error *err);
 void input_close(struct input *input);
 
 /* `length` falls short of `capacity` only at the end. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define CACHE_LINE_BYTES 64
@@ -30,6 +31,12 @@ tar_input_lend(struct tar_input *tar, const void **bytes, size_t *length)
 		tar->is_ustar ? wanted + tar_padding(wanted) - tar_input_offset(tar) : UINT64_MAX,
 		&piece))
 		return false;
+	if (tar->keeps_copy && piece.length > 0) {
+		if (!vector_reserve(&tar->copy, piece.length, &tar->failure))
+			return false;
+		memcpy(tar->copy.items + tar->copy.count, piece.bytes, piece.length);
+		tar->copy.count += piece.length;
+	}
 	*bytes = piece.bytes;
 	*length = piece.length;
 	return true;

@@ -7,6 +7,7 @@
 
 #include "archive/stream/feed.h"
 #include "archive/stream/ustar.h"
+#include "base/memory.h"
 
 /* Set the first two members; the rest starts as zeros. */
 struct tar_input {
@@ -18,6 +19,9 @@ struct tar_input {
 	size_t used;                /* of the chunk */
 	uint64_t bypassed_bytes;    /* taken, and so never lent */
 	struct fsimg_error failure; /* of the feed */
+
+	bool keeps_copy; /* of what is lent; the owner frees it */
+	VECTOR(uint8_t) copy;
 };
 
 /* Of the first byte that has been neither lent nor taken. */

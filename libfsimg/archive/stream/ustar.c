@@ -125,6 +125,19 @@ ustar_decode(const uint8_t *block, struct fsimg_build_entry *file, struct ustar_
 	return is_directory ? file->size_bytes == 0 : !ends_in_slash;
 }
 
+char
+ustar_peek(const uint8_t *block, uint64_t *size_bytes)
+{
+	const struct header *header = (const struct header *)block;
+	size_t blanks = 0;
+
+	while (blanks < sizeof(header->size) && header->size[blanks] == ' ')
+		blanks++;
+	if (!get_octal(header->size + blanks, sizeof(header->size) - blanks, size_bytes))
+		*size_bytes = 0;
+	return header->type;
+}
+
 /* With leading zeros, and then a space. */
 static void
 put_octal(char *field, size_t digits, uint64_t value)

@@ -22,6 +22,9 @@ struct ustar_path {
 /* Reads a POSIX or GNU header. `file` gets a pointer into `path`. */
 bool ustar_decode(const uint8_t *block, struct fsimg_build_entry *file, struct ustar_path *path);
 
+/* The type of any header, and the size that it gives in octal, or else 0. */
+char ustar_peek(const uint8_t *block, uint64_t *size_bytes);
+
 /* Writes the headers of a file that has no holes. */
 bool pax_encode(const char *name, const struct fsimg_stat *stat, uint8_t *headers);
 

@@ -41,14 +41,17 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_READ_STATE, /* the subject is its serial */
 	FSIMG_ADVISE_GEOMETRY,   /* the subject has better sizes of block and segment: "8k 128k" */
 	FSIMG_ADVISE_UFS2EA,
-	FSIMG_ADVISE_NOT_STRICT,      /* without that option it would be left out */
-	FSIMG_ADVISE_EXPORT_OUTDATED, /* take the state that can be reached */
-	FSIMG_ADVISE_EXPORT,          /* an archive keeps what the host cannot */
-	FSIMG_ADVISE_EXTRACT,         /* a directory of the host keeps holes */
-	FSIMG_ADVISE_CHOOSE_VOLUME,   /* by its superblock; notes have named the candidates */
-	FSIMG_ADVISE_OPEN_CANDIDATE,  /* the subject has its start and its superblock, in sectors:
-					 "2048 128" */
-	FSIMG_ADVISE_HEED_ACLS,       /* make a volume whose superblock can switch them on */
+	FSIMG_ADVISE_NOT_STRICT,       /* without that option it would be left out */
+	FSIMG_ADVISE_EXPORT_OUTDATED,  /* take the state that can be reached */
+	FSIMG_ADVISE_EXPORT,           /* an archive keeps what the host cannot */
+	FSIMG_ADVISE_EXTRACT,          /* a directory of the host keeps holes */
+	FSIMG_ADVISE_CHOOSE_VOLUME,    /* by its superblock; notes have named the candidates */
+	FSIMG_ADVISE_OPEN_CANDIDATE,   /* the subject has its start and its superblock, in sectors:
+					  "2048 128" */
+	FSIMG_ADVISE_HEED_ACLS,        /* make a volume whose superblock can switch them on */
+	FSIMG_ADVISE_LAYERS,           /* read the sources as container layers */
+	FSIMG_ADVISE_CHOOSE_IMAGE,     /* one of several container images */
+	FSIMG_ADVISE_KEEP_DIRECTORIES, /* the source option that does so */
 };
 
 struct fsimg_advice {

@@ -160,9 +160,9 @@ FSIMG_API struct fsimg_builder *fsimg_build_open(
     const char *path, const struct fsimg_build_options *options, struct fsimg_error *err);
 
 /*
- * Missing parents are made. An entry replaces an earlier one of the same name, except that a
- * directory over a directory keeps what is in it. After any failure of this or the functions
- * below, the builder can only be closed.
+ * Missing parents are made, and symlinks among them are followed, inside the image. An entry
+ * replaces an earlier one of the same name, except that a directory over a directory keeps what is
+ * in it. After any failure of this or the functions below, the builder can only be closed.
  */
 FSIMG_API bool fsimg_build_add(
     struct fsimg_builder *builder, const struct fsimg_build_entry *entry, struct fsimg_error *err);
@@ -189,6 +189,9 @@ FSIMG_API bool fsimg_build_amend(
  */
 FSIMG_API const struct fsimg_build_summary *fsimg_build_finish(
     struct fsimg_builder *builder, struct fsimg_error *err);
+
+/* That size, after such a failure; else 0. */
+FSIMG_API uint64_t fsimg_build_size_needed(const struct fsimg_builder *builder);
 
 /* Before a successful finish, this abandons the image and leaves no file behind. */
 FSIMG_API void fsimg_build_close(struct fsimg_builder *builder);

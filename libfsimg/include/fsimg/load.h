@@ -11,10 +11,19 @@ struct fsimg_load_options {
 	size_t size; /* sizeof(struct fsimg_load_options) */
 	struct fsimg_listener listener;
 
-	bool has_owner; /* for all that the sources bring */
+	bool has_owner; /* for all that the sources bring, unless one has an owner of its own */
 	uint64_t uid, gid;
 
 	bool strict; /* fail at a file that a spec gives a size, and no source has */
+
+	/* If several specs are to be loaded, how many: a line may be completed in any later one. */
+	size_t spec_count;
+
+	/* A folder of the host whose master.passwd or passwd, and group, replace the tree's. */
+	const char *accounts_folder;
+
+	bool has_time; /* every time of all that the sources bring */
+	int64_t time;
 };
 
 /* The builder outlives the loader. */

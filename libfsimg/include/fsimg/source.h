@@ -13,8 +13,9 @@ struct fsimg_source;
 enum fsimg_source_kind {
 	FSIMG_SOURCE_ARCHIVE,
 	FSIMG_SOURCE_DIRECTORY,
-	FSIMG_SOURCE_IMAGE,
-	FSIMG_SOURCE_MTREE
+	FSIMG_SOURCE_IMAGE, /* LFS or FFS; with libext2fs also ext2, ext3 or ext4 */
+	FSIMG_SOURCE_MTREE,
+	FSIMG_SOURCE_CONTAINER, /* an OCI layout or a `docker save` archive: layers, lowest first */
 };
 
 enum fsimg_digest_kind {
@@ -41,10 +42,19 @@ struct fsimg_mtree_keys {
 	bool nochange; /* it must exist, and no more */
 };
 
+/* The last two come only with the option `oci`, and say no more of `file` than its path. */
+enum fsimg_entry_role {
+	FSIMG_ROLE_FILE,
+	FSIMG_ROLE_WHITEOUT, /* what earlier layers have under this name is gone */
+	FSIMG_ROLE_OPAQUE,   /* what earlier layers have in this directory is gone */
+};
+
 /* Valid during the call that delivers it. */
 struct fsimg_source_entry {
 	const struct fsimg_mtree_keys *keys; /* NULL from the other kinds */
 	bool has_content;                    /* its data follows, unless it is all holes */
+	enum fsimg_entry_role role;
+	uint32_t layer; /* of a container image, counted from 0 */
 
 	/*
 	 * `path` and `hard_link` have no "." and no slash to spare, so the root is "". They may
@@ -87,6 +97,22 @@ struct fsimg_source_options {
 	/* For an image. What they point to must outlast the source; either may be NULL. */
 	const struct fsimg_open_options *opening; /* which volume and state; not its listener */
 	const struct fsimg_losses *losses;        /* hears of each, before the reading fails */
+
+	/* Where entries go, after `excludes`. These too must outlast the source, or be NULL. */
+	uint32_t strip;   /* leading components to drop, with the entries that have no more */
+	const char *into; /* the directory to put them in */
+	/* Whether to take the entry that would go to `path`, and what is beneath it. */
+	bool (*wants)(void *context, const char *path);
+	void *wants_context;
+
+	bool has_owner; /* for all its entries */
+	uint64_t uid, gid;
+
+	/* For a loader: directories of earlier sources, and symlinks to them, stay as they are. */
+	bool keeps_directories;
+
+	bool oci;              /* it is a container layer, or a whole container image */
+	const char *oci_image; /* one of several, by its name or as OS/ARCHITECTURE */
 };
 
 /* "-" is standard input. The path must outlast the source. */
@@ -99,5 +125,8 @@ FSIMG_API bool fsimg_source_read(
     struct fsimg_source *source, const struct fsimg_source_sink *sink, struct fsimg_error *err);
 
 FSIMG_API enum fsimg_source_kind fsimg_source_kind(const struct fsimg_source *source);
+
+/* The LFS or FFS volume that is being read, which stays the source's; else NULL. */
+FSIMG_API struct fsimg_volume *fsimg_source_volume(const struct fsimg_source *source);
 
 #endif
