@@ -405,6 +405,8 @@ library_sources = \
 	libfsimg/lfs/write/update.h \
 	libfsimg/lfs/write/writer.c \
 	libfsimg/lfs/write/writer.h \
+	libfsimg/recover/in_memory.c \
+	libfsimg/recover/in_memory.h \
 	libfsimg/recover/losses.c \
 	libfsimg/recover/losses.h \
 	libfsimg/recover/lost_found.c \

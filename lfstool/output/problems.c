@@ -1,5 +1,6 @@
 #include "output/problems.h"
 
+#include "cli/losses.h"
 #include "output/escape.h"
 #include "output/format.h"
 #include "output/progress.h"
@@ -98,6 +99,7 @@ problems_add(struct problems *problems, const struct fsimg_problem *problem)
 {
 	const struct fsimg_problem_kind *kind = problem->kind;
 
+	losses_record_problem(problems->image_path, problem);
 	problems->counts[kind->severity]++;
 	problems->lossy += problem->lost;
 	problems->unfixable += kind->severity != FSIMG_NOTE && kind->remedy == NULL;
@@ -131,6 +133,7 @@ problems_open(struct problems *problems, const struct invocation *inv)
 		.found = on_found,
 		.counted = on_counted},
 	    .json = given(inv, &json_option) ? json_output_open() : NULL,
+	    .image_path = inv->args[0],
 	    .colour = wants_colour(STDOUT_FILENO),
 	};
 	if (problems->json != NULL)

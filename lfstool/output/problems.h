@@ -9,6 +9,7 @@
 struct problems {
 	struct fsimg_check_options options; /* hand these to the library */
 	struct output *json;                /* NULL for text */
+	const char *image_path;
 	bool colour;
 	bool quiet; /* text leaves out the notes, and the totals of a clean volume */
 

@@ -92,10 +92,11 @@ read_repaired(struct device *image, struct fsimg_open_options opening,
 	struct fsimg_volume *handle = handle_open(image, &opening, err);
 	bool ok = *is_repaired = handle != NULL && repair_for_reading(handle, &options, err);
 
-	if (report.faults > 0)
-		note(&opening.listener, "reading the volume as a repair would leave it");
 	ok = ok && verify_data(handle, &report, err);
-	if (loss_report_close(&report, err) && ok)
+	ok = loss_report_close(&report, err) && ok;
+	if (ok && report.faults > 0)
+		note(&opening.listener, "the volume is read as a repair would leave it");
+	if (ok)
 		return handle;
 	fsimg_close(handle);
 	return NULL;

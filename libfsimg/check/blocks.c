@@ -1,6 +1,7 @@
 /* One file's block pointers, against its size, its block count and the volume's layout. */
 #include "check/guess.h"
 #include "check/passes.h"
+#include "ufs/stage.h"
 
 #define MAX_VISITS 8
 
@@ -120,7 +121,8 @@ request_directory_block(struct check *check, const struct inode *inode, const st
     struct fsimg_error *err)
 {
 	const struct volume *vol = check->vol;
-	struct directory_block place = {inode->inumber, (uint64_t)block->lbn * vol->block_bytes};
+	struct directory_block place = {inode->inumber, (uint64_t)block->lbn * vol->block_bytes,
+	    staged_data(vol, inode->inumber, block->lbn)};
 	uint64_t length =
 	    round_up(min_u64(block->size_bytes, inode->size - place.offset), vol->dir_chunk_bytes);
 	struct request request = {
@@ -133,6 +135,12 @@ request_directory_block(struct check *check, const struct inode *inode, const st
 		    "the directories claim many more blocks than the image has");
 	return vector_push(&check->directory_blocks, place, err) &&
 	    vector_push(&check->directory_reads, request, err);
+}
+
+static bool
+is_staged(const struct tally *tally, const struct block *block)
+{
+	return staged_data(tally->check->vol, tally->inode->inumber, block->lbn) != NULL;
 }
 
 /* Whether the pointer leads to a block that the file can have. If not, that is reported. */
@@ -151,7 +159,16 @@ judge_pointer(struct tally *tally, const struct block *block)
 		tally->next_lbn = (uint64_t)block->lbn + 1;
 	}
 
+	if (is_staged(tally, block))
+		return true;
+
 	const char *fault = is_placeholder ? NULL : block_fault(tally->check, block);
+	struct fsimg_error ignored;
+
+	if (fault == NULL && !is_placeholder && vol->vouch != NULL &&
+	    inode_is_directory(tally->inode) &&
+	    !vol->vouch(tally->check->vol, tally->inode, block, &ignored))
+		fault = "where it has been overwritten";
 
 	if (fault != NULL)
 		add_bad(tally, block, BLOCK_BAD_ADDRESS, fault);
@@ -172,6 +189,9 @@ take_block(struct tally *tally, struct block_cursor *cursor, const struct block 
 		return true;
 	}
 	tally->held_bytes += block->size_bytes;
+	if (is_staged(tally, block))
+		return block->lbn < 0 || !inode_is_directory(tally->inode) ||
+		    request_directory_block(check, tally->inode, block, err);
 	if (!fits_within(addr_offset(vol, block->addr), block->size_bytes, vol->dev->size_bytes)) {
 		add_bad(tally, block, BLOCK_UNREADABLE, "past the end of the image");
 		block_skip(cursor, block);

@@ -252,11 +252,31 @@ settle_rival(struct check *check, struct rival rival)
 	    "this is a second name for a directory");
 }
 
+/* Takes their requests off the list. */
+static bool
+visit_staged_blocks(struct scan *scan, struct fsimg_error *err)
+{
+	request_list *reads = &scan->check->directory_reads;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < reads->count; i++) {
+		const uint8_t *staged =
+		    scan->check->directory_blocks.items[reads->items[i].tag].staged;
+
+		if (staged == NULL)
+			reads->items[kept++] = reads->items[i];
+		else if (!visit_block(scan, &reads->items[i], staged, err))
+			return false;
+	}
+	reads->count = kept;
+	return true;
+}
+
 bool
 check_directories(struct check *check, struct fsimg_error *err)
 {
 	struct scan scan = {.check = check};
-	bool ok =
+	bool ok = visit_staged_blocks(&scan, err) &&
 	    batch_read(check->vol->uncached, &check->directory_reads, visit_block, &scan, err);
 
 	for (size_t i = 0; ok && i < scan.rivals.count; i++)

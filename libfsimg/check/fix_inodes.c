@@ -4,6 +4,7 @@
 #include "ufs/attributes.h"
 #include "ufs/content.h"
 
+#define SPARE_STAGE_BYTES (64 * MIB)
 #define SET_ID_BITS 06000 /* a damaged mode must not grant privileges */
 
 bool
@@ -115,6 +116,21 @@ zero_unreadable(struct volume *vol, uint64_t offset, uint64_t length, struct fsi
 	return true;
 }
 
+/* For a volume that has no checkpoint, and so cannot be written. */
+static bool
+stage_readable(struct volume *vol, uint64_t ino, const struct block *block, struct fsimg_error *err)
+{
+	struct inode *inode = stage_inode(vol, ino, err);
+	uint8_t *data = inode == NULL ? NULL : stage_block(vol, inode, block->lbn, false, err);
+
+	for (uint64_t at = 0; data != NULL && at < block->size_bytes; at += SECTOR_BYTES) {
+		if (!device_read(vol->uncached, data + at, SECTOR_BYTES,
+			add_capped(addr_offset(vol, block->addr), at), err))
+			memset(data + at, 0, SECTOR_BYTES);
+	}
+	return data != NULL;
+}
+
 /* The block stays where it is, so that the sectors which can be read are kept. */
 bool
 fix_unreadable_blocks(struct check *check, struct finding *finding, struct fsimg_error *err)
@@ -124,9 +140,18 @@ fix_unreadable_blocks(struct check *check, struct finding *finding, struct fsimg
 	struct block block;
 	bool ok = inode_read(vol, finding->ino, &inode, err);
 
-	for (uint64_t i = 0; ok && i < finding->value; i++)
+	/* Many directories may claim the same missing blocks. */
+	if (vol->write->checkpoint == NULL &&
+	    add_capped(vol->stage.bytes, finding->value * vol->block_bytes) >
+		volume_real_bytes(vol) + SPARE_STAGE_BYTES)
+		return fail(err, FSIMG_LIMIT, "the directories are larger than the image");
+	for (uint64_t i = 0; ok && i < finding->value; i++) {
 		ok = block_find(vol, &inode, (int64_t)(finding->where + i), &block, err) &&
-		    zero_unreadable(vol, addr_offset(vol, block.addr), block.size_bytes, err);
+		    (vol->write->checkpoint == NULL
+			    ? stage_readable(vol, finding->ino, &block, err)
+			    : zero_unreadable(
+				  vol, addr_offset(vol, block.addr), block.size_bytes, err));
+	}
 	return ok;
 }
 

@@ -3,6 +3,7 @@
 #include "check/passes.h"
 #include "ufs/attributes.h"
 #include "ufs/content.h"
+#include "ufs/stage.h"
 
 #define PROGRESS_INODES 4096
 #define MOST_WAITING 32768
@@ -11,6 +12,7 @@
 struct inode_pass {
 	struct check *check;
 	VECTOR(struct inode) waiting;
+	bool is_on_stage;
 };
 
 static bool
@@ -188,6 +190,10 @@ visit_inode(void *context, uint64_t ino, const struct inode *inode, struct fsimg
 {
 	struct inode_pass *pass = context;
 	struct check *check = pass->check;
+
+	if (!pass->is_on_stage && staged_inode(check->vol, ino) != NULL)
+		return true;
+
 	struct check_node *node =
 	    inode != NULL || fsimg_is_loss(err) ? node_slot(check, ino, err) : NULL;
 
@@ -217,12 +223,30 @@ visit_inode(void *context, uint64_t ino, const struct inode *inode, struct fsimg
 	    (check->ops->inode == NULL || check->ops->inode(check, inode, err));
 }
 
+/* Only a repair in memory has anything staged. It frees an inode by staging it without a mode. */
+static bool
+visit_staged(struct inode_pass *pass, struct fsimg_error *err)
+{
+	struct volume *vol = pass->check->vol;
+	const struct map_entry *entry;
+
+	pass->is_on_stage = true;
+	for (size_t at = 0; (entry = map_next(&vol->stage.files, &at)) != NULL;) {
+		const struct inode *inode = staged_inode(vol, entry->key);
+
+		if (entry->key >= FSIMG_ROOT_INO && inode->mode != 0 &&
+		    !visit_inode(pass, entry->key, inode, err))
+			return false;
+	}
+	return true;
+}
+
 bool
 check_inodes(struct check *check, struct fsimg_error *err)
 {
 	struct inode_pass pass = {.check = check};
 	bool ok = check->vol->ops->scan_inodes(check->vol, visit_inode, &pass, err) &&
-	    check_waiting(&pass, err);
+	    visit_staged(&pass, err) && check_waiting(&pass, err);
 
 	free(pass.waiting.items);
 	return ok;

@@ -51,6 +51,7 @@ enum shared_problem {
 struct directory_block {
 	uint64_t ino;
 	uint64_t offset;
+	const uint8_t *staged; /* if not NULL, what stands in for the disk's bytes */
 };
 
 /* In the order in which they run. */

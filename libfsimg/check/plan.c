@@ -27,21 +27,46 @@ is_note(const struct finding *finding)
 	return finding->problem->kind.severity == FSIMG_NOTE;
 }
 
+/* A reader names the bad blocks of a file by itself, and has no use for the accounts. */
 static bool
-is_due(const struct finding *finding, enum phase phase)
+hinders_reading(const struct check *check, const struct finding *finding)
 {
-	return !is_note(finding) && finding->problem->phase == phase;
+	const struct problem *problem = finding->problem;
+	const struct check_node *node = check_node(check, finding->ino);
+
+	if (problem->fix == fix_bad_pointers || problem->fix == fix_unreadable_blocks)
+		return node != NULL && node->type == FSIMG_DIRECTORY;
+	return problem->fix != NULL && problem->fix != fix_clean_flag &&
+	    problem->fix != fix_orphan && problem->fix != fix_block_count &&
+	    problem->fix != fix_shared_blocks && problem->fix != fix_attributes;
 }
 
 static bool
-earliest_phase(const struct check *check, enum phase *phase)
+needs_fix(const struct plan *plan, const struct check *check, const struct finding *finding)
+{
+	if (!plan->is_in_memory)
+		return !is_note(finding);
+	return hinders_reading(check, finding) &&
+	    map_find(&plan->given_up, key_of(finding)) == NULL;
+}
+
+static bool
+is_due(const struct plan *plan, const struct check *check, const struct finding *finding,
+    enum phase phase)
+{
+	return finding->problem->phase == phase && needs_fix(plan, check, finding);
+}
+
+static bool
+earliest_phase(const struct plan *plan, const struct check *check, enum phase *phase)
 {
 	bool found = false;
 
 	for (size_t i = 0; i < check->findings.count; i++) {
 		const struct finding *finding = &check->findings.items[i];
 
-		if (!is_note(finding) && (!found || finding->problem->phase < *phase)) {
+		if (needs_fix(plan, check, finding) &&
+		    (!found || finding->problem->phase < *phase)) {
 			*phase = finding->problem->phase;
 			found = true;
 		}
@@ -105,7 +130,7 @@ may_fix(const struct plan *plan, const struct finding *finding, struct fsimg_err
 		return fail(err, FSIMG_DAMAGED, "%s cannot be repaired", problem->kind.id);
 	if (problem->kind.severity > plan->gravest && !is_side_effect(plan, finding))
 		return fail(err, FSIMG_DAMAGED, "%s is more than a crash leaves", problem->kind.id);
-	if (plan->rounds == MAX_ROUNDS || plan->repeats == MAX_REPEATS)
+	if (plan->rounds == MAX_ROUNDS || (plan->repeats == MAX_REPEATS && !plan->is_in_memory))
 		return fail(err, FSIMG_DAMAGED, "%s does not yield to repair: %s", problem->kind.id,
 		    finding->message);
 	return true;
@@ -119,9 +144,9 @@ prepare(struct plan *plan, struct check *check, enum phase phase, struct fsimg_e
 	for (size_t i = 0; i < check->findings.count; i++) {
 		const struct finding *finding = &check->findings.items[i];
 
-		if (is_due(finding, phase) && !may_fix(plan, finding, err))
+		if (is_due(plan, check, finding, phase) && !may_fix(plan, finding, err))
 			return false;
-		if ((plan->rounds == 0 || is_due(finding, phase)) &&
+		if ((plan->rounds == 0 || is_due(plan, check, finding, phase)) &&
 		    !record(plan, check, finding, err))
 			return false;
 		signature = mix(signature, key_of(finding));
@@ -131,13 +156,33 @@ prepare(struct plan *plan, struct check *check, enum phase phase, struct fsimg_e
 	return true;
 }
 
+/* One file that is beyond help must not cost a reader the others. */
+static bool
+give_up(struct plan *plan, const struct finding *finding, struct fsimg_error *err)
+{
+	struct finding *kept = recorded(plan, finding);
+
+	if (kept != NULL) {
+		kept->lost = true;
+		kept->action = "none";
+	}
+	return map_add(&plan->given_up, key_of(finding), err) != NULL;
+}
+
 static bool
 apply(struct plan *plan, struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	const struct problem *problem = finding->problem;
 	struct finding *kept = recorded(plan, finding);
 
-	if (!problem->fix(check, finding, err))
+	if (plan->is_in_memory && plan->repeats >= MAX_REPEATS)
+		return give_up(plan, finding, err);
+
+	bool is_fixed = problem->fix(check, finding, err);
+
+	if (!is_fixed && plan->is_in_memory && err->code != FSIMG_NO_MEMORY)
+		return give_up(plan, finding, err);
+	if (!is_fixed)
 		return finding->ino == 0
 		    ? fail_within(err, "%s", problem->kind.id)
 		    : fail_within(err, "%s of inode %" PRIu64, problem->kind.id, finding->ino);
@@ -147,7 +192,7 @@ apply(struct plan *plan, struct check *check, struct finding *finding, struct fs
 	}
 
 	/* An indirect block may be shared in its turn, so none is written until all are staged. */
-	bool must_wait = problem->phase < PHASE_SHARING ||
+	bool must_wait = plan->is_in_memory || problem->phase < PHASE_SHARING ||
 	    (problem->phase == PHASE_SHARING && lbn_is_indirect((int64_t)finding->where));
 
 	return must_wait || stage_relieve(check->vol, err);
@@ -157,12 +202,12 @@ static bool
 fix_phase(struct plan *plan, struct check *check, enum phase phase, struct fsimg_error *err)
 {
 	const struct check_ops *ops = check->ops;
-	bool stands_alone = phase <= PHASE_REPLAY;
+	bool stands_alone = plan->is_in_memory || phase <= PHASE_REPLAY;
 
 	if (!stands_alone && !ops->begin_repair(check, err))
 		return false;
 	for (size_t i = 0; i < check->findings.count; i++) {
-		if (is_due(&check->findings.items[i], phase) &&
+		if (is_due(plan, check, &check->findings.items[i], phase) &&
 		    !apply(plan, check, &check->findings.items[i], err))
 			return false;
 	}
@@ -190,7 +235,7 @@ plan_round(struct plan *plan, struct check *check, bool *is_clean, struct fsimg_
 {
 	enum phase phase = PHASE_LAST;
 
-	*is_clean = !earliest_phase(check, &phase);
+	*is_clean = !earliest_phase(plan, check, &phase);
 	if (!prepare(plan, check, phase, err) ||
 	    (!*is_clean && !fix_phase(plan, check, phase, err)) || !take_losses(plan, check, err))
 		return false;
@@ -241,4 +286,5 @@ plan_free(struct plan *plan)
 	findings_truncate(&plan->findings, 0);
 	free(plan->findings.items);
 	map_free(&plan->positions);
+	map_free(&plan->given_up);
 }

@@ -4,11 +4,14 @@
 
 #include "check/check.h"
 
-/* Start with all zeros but for `gravest`. */
+/* Start with all zeros but for the first two. */
 struct plan {
 	enum fsimg_severity gravest; /* what may be fixed */
-	finding_list findings;       /* those of the first check, and those fixed since */
-	struct map positions;        /* a finding's key -> its index, plus one */
+	bool is_in_memory; /* fixes stay on the stage, and only what a reader needs is fixed */
+
+	finding_list findings; /* those of the first check, and those fixed since */
+	struct map positions;  /* a finding's key -> its index, plus one */
+	struct map given_up;   /* in memory: the keys of the findings that would not be fixed */
 	unsigned rounds;
 	bool has_moved_files; /* so later accounts are wrong through the repair's own doing */
 	uint64_t signature;   /* of the last round's findings */

@@ -1,5 +1,6 @@
 #include "recover/losses.h"
 
+#include "check/passes.h"
 #include "ufs/content.h"
 
 static void
@@ -24,6 +25,22 @@ continues_latest(const struct loss_report *report, const struct fsimg_problem *p
 	    problem->offset == loss->offset + loss->length;
 }
 
+/* Whether the bytes are there, though they may be wrong. */
+static bool
+is_kept(const struct fsimg_problem *problem)
+{
+	const struct problem *row = problem_of(problem->kind);
+
+	if (row == SHARED(REPAIR_CHANGES_FILE) || row == SHARED(BLOCK_SHARED) ||
+	    row == SHARED(INODE_SIZE))
+		return true;
+	for (size_t i = 0; i < shared_problems.count; i++) {
+		if (row == SHARED(i))
+			return false;
+	}
+	return problem->length > 0 || row->fix == NULL;
+}
+
 static void
 pass_finding(void *context, const struct fsimg_problem *problem)
 {
@@ -38,8 +55,10 @@ pass_finding(void *context, const struct fsimg_problem *problem)
 	}
 	pass_latest(report);
 	report->kind = problem->kind;
-	report->loss = (struct fsimg_loss){
-	    .ino = problem->ino, .offset = problem->offset, .length = problem->length};
+	report->loss = (struct fsimg_loss){.ino = problem->ino,
+	    .offset = problem->offset,
+	    .length = problem->length,
+	    .suspect = is_kept(problem)};
 	error_set(&report->why, FSIMG_DAMAGED, "%s", problem->message);
 	if (problem->other_path != NULL)
 		error_append(&report->why, " (%s)", problem->other_path);

@@ -148,11 +148,11 @@ wrong_files_are_named() {
 	local wrong=0 named
 	for n in $(seq 100 159); do
 		if ! cmp -s "in/$n" "$1/$n"; then
-			contains "$stderr" "/$n: lost"
+			grep -qE "/$n: (lost|suspect)" <<<"$stderr"
 			wrong=$((wrong + 1))
 		fi
 	done
-	named=$(grep -o '/1..: lost' <<<"$stderr" | sort -u | wc -l)
+	named=$(grep -oE '/1..: (lost|suspect)' <<<"$stderr" | cut -d: -f1 | sort -u | wc -l)
 	[ "$wrong" -gt 0 ]
 	[ "$named" -le $((wrong + 3)) ]
 }
@@ -207,7 +207,7 @@ wrong_files_are_named() {
 	numbered_files
 	wipe test.img 0 100000
 	run -4 --separate-stderr lfstool salvage test.img -o saved.tar
-	[ "$(grep -c '/100: lost' <<<"$stderr")" -eq 1 ]
+	[ "$(grep -cE '/100: (lost|suspect)' <<<"$stderr")" -eq 1 ]
 }
 
 @test "a log that is cut off before its inodes gives up the data of every file" {

@@ -5,10 +5,13 @@
 #include "ffs/inodes.h"
 #include "ffs/super.h"
 #include "ffs/wapbl/wapbl.h"
+#include "ffs/write/update.h"
 #include "support/ffs_volume.h"
 #include "support/memory_device.h"
 #include "support/suite.h"
 #include "support/tree.h"
+#include "ufs/change.h"
+#include "ufs/change_attributes.h"
 #include "ufs/path.h"
 
 #define UFS1 "ffs/ufs1-le.img"
@@ -62,6 +65,36 @@ static void
 put_super(void)
 {
 	ok(ffs_super_write(fs, fs->primary_offset, &error));
+}
+
+static void
+spoil_acl(void)
+{
+	struct new_attributes area;
+	struct inode *root;
+
+	ok(ffs_begin_changes(fs, FFS_EDIT, &error) &&
+	    (root = stage_inode(&fs->vol, FSIMG_ROOT_INO, &error)) != NULL &&
+	    new_attributes_start(&area, &fs->vol, &error) &&
+	    new_attributes_add(
+		&area, &(struct fsimg_attribute){FSIMG_SYSTEM, "nfs4.acl", "junk", 4}, &error) &&
+	    new_attributes_end(&area, true, root, &error) && stage_checkpoint(&fs->vol, &error));
+}
+
+static void
+end_in_hole(void)
+{
+	struct inode *root, *file;
+
+	fs->sb.flags |= FS_DOSOFTDEP;
+	fs->sb.clean = 0;
+	ok(ffs_begin_changes(fs, FFS_EDIT, &error) &&
+	    (root = stage_inode(&fs->vol, FSIMG_ROOT_INO, &error)) != NULL &&
+	    (file = file_create(
+		 &fs->vol, FSIMG_ROOT_INO, inode_mode(FSIMG_REGULAR, 0644), &error)) != NULL &&
+	    link_add(&fs->vol, root, "short", file, &(uint64_t){0}, &error) &&
+	    content_set_size(&fs->vol, file, 20 * fs->sb.bsize, &error) &&
+	    stage_checkpoint(&fs->vol, &error));
 }
 
 /* clang-format off */
@@ -137,6 +170,8 @@ static const struct row {
 	{FFS_DIRECTORY_ADRIFT, UFS1,   wipe_directory,    true},
 	{FFS_INODE_MODELESS,  UFS2,    wipe_mode,         false},
 	{FFS_INODE_HASH,      FREEBSD, spoil_inode_hash,  false},
+	{FFS_ACL,             UFS2,    spoil_acl,         true},
+	{FFS_FILE_END,        UFS2,    end_in_hole,       true},
 	{FFS_GROUP_HEADER,    OLD,     wipe_header,       false},
 	{FFS_GROUP_HEADER,    FREEBSD, wipe_header,       false},
 	{FFS_GROUP_HEADER,    UFS2,    hide_inodes,       false},

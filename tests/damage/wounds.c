@@ -54,7 +54,7 @@ struct wounded {
 	range_list unread; /* those that a rescue map tells of */
 	struct fsimg_open_options opening;
 	struct map named; /* the paths that the repair has reported as losses */
-	struct listing before, salvaged, after;
+	struct listing before, salvaged, unwritten, after;
 	bool is_blind[BLIND_SPOTS], has_failed;
 };
 
@@ -165,6 +165,9 @@ judge_files(const struct trial *trial, struct wounded *one)
 			continue;
 		if (listing_has(&one->salvaged, file))
 			complain(one, file->path, "salvage has it whole, and the repair has not");
+		if (listing_has(&one->unwritten, file))
+			complain(one, file->path,
+			    "a repair in memory has it whole, and the written one has not");
 		judge_harmed(trial, one, file);
 	}
 }
@@ -180,6 +183,11 @@ judge_repair(struct trial *trial, struct wounded *one)
 	list_and_close(&one->before, handle_open(one->damaged, &one->opening, &error));
 	list_and_close(
 	    &one->salvaged, handle_salvage(one->damaged, &one->opening, &options, &error));
+	options.keep_deleted = true; /* and so it is repaired in memory only */
+	list_and_close(
+	    &one->unwritten, handle_salvage(one->damaged, &one->opening, &options, &error));
+	if (one->unwritten.files.count == 0)
+		complain(one, "salvage", error.message);
 	list_and_close(&one->after, handle_open(one->image, NULL, &error));
 	judge_files(trial, one);
 	if (!overlay_is_empty(one->image))
@@ -236,6 +244,7 @@ run_case(struct trial *trial, uint64_t number)
 	listing_free(&one.before);
 	listing_free(&one.salvaged);
 	listing_free(&one.after);
+	listing_free(&one.unwritten);
 	map_free(&one.named);
 	free(one.wounds.items);
 	free(one.unread.items);

@@ -3,6 +3,7 @@
 
 #include "check/guess.h"
 #include "check/passes.h"
+#include "ffs/features.h"
 #include "ffs/group.h"
 #include "ffs/inodes.h"
 #include "ffs/mark.h"
@@ -29,7 +30,8 @@ check_slot(void *context, uint64_t ino, const uint8_t *raw)
 
 	if (ffs_slot_is_free(raw)) {
 		inode_decode(check->vol, raw, &inode);
-		if (has_remains(&inode))
+		/* NetBSD panics when it allocates a UFS1 inode that counts blocks. */
+		if (has_remains(&inode) || (inode.blocks != 0 && fs->how.layout != FFS_UFS2))
 			check_report(check,
 			    (struct finding){FFS_PROBLEM(FFS_INODE_MODELESS), .ino = ino},
 			    "it has no mode, and yet is not empty (link count %" PRIu64
@@ -55,6 +57,12 @@ is_marked_used(const struct ffs *fs, uint64_t ino, bool *used, struct fsimg_erro
 	return true;
 }
 
+static bool
+was_directory(const struct check *check, uint64_t ino)
+{
+	return map_find(&ffs_check_of(check)->found_numbers, ino) != NULL;
+}
+
 /* If its links and the map both say that the file is alive, only the mode was lost. */
 bool
 ffs_fix_modeless(struct check *check, struct finding *finding, struct fsimg_error *err)
@@ -68,11 +76,13 @@ ffs_fix_modeless(struct check *check, struct finding *finding, struct fsimg_erro
 	    !is_marked_used(ffs_of(vol), finding->ino, &used, err))
 		return false;
 	inode.mode = inode_mode(FSIMG_REGULAR, 0);
-	if (!used || inode.nlink == 0 || inode_is_garbage(vol, &inode))
-		return vol->write->put_inode(
-		    vol, &(struct inode){.inumber = finding->ino, .gen = inode.gen}, err);
 
 	enum fsimg_type type = guess_type(vol, &inode, FSIMG_UNKNOWN);
+
+	if (!used || inode.nlink == 0 || inode_is_garbage(vol, &inode) ||
+	    (type != FSIMG_DIRECTORY && was_directory(check, finding->ino)))
+		return vol->write->put_inode(
+		    vol, &(struct inode){.inumber = finding->ino, .gen = inode.gen}, err);
 
 	inode.mode = inode_mode(type,
 	    type == FSIMG_DIRECTORY ? REVIVED_DIRECTORY_PERMISSIONS : REVIVED_FILE_PERMISSIONS);
@@ -95,7 +105,7 @@ check_mark(struct check *check)
 
 	ffs_super_read(fs->vol.uncached, fs->primary_offset, &primary);
 	if (primary.fault == NULL && ffs_is_marked(&primary.sb))
-		check_report(check, (struct finding){.problem = FFS_PROBLEM(FFS_HALF_WRITTEN)},
+		check_report(check, (struct finding){FFS_PROBLEM(FFS_HALF_WRITTEN), .lost = true},
 		    HALF_WRITTEN);
 }
 
@@ -115,7 +125,9 @@ before(struct check *check, struct fsimg_error *err)
 static bool
 check_inode(struct check *check, const struct inode *inode, struct fsimg_error *err)
 {
-	return ffs_check_wapbl_inode(check, inode, err) && ffs_check_quota_inode(check, inode, err);
+	ffs_check_file_end(check, inode, FFS_PROBLEM(FFS_FILE_END));
+	return ffs_check_acls(check, inode, FFS_PROBLEM(FFS_ACL), err) &&
+	    ffs_check_wapbl_inode(check, inode, err) && ffs_check_quota_inode(check, inode, err);
 }
 
 static const char *
@@ -165,6 +177,7 @@ after(struct check *check, struct fsimg_error *err)
 	ffs_of(check->vol)->watch_slot = NULL;
 	if (check->vol->dev->size_bytes < check->vol->size_bytes)
 		return true;
+	ffs_excuse_block_counts(check);
 	ffs_check_backups(check);
 	ffs_check_wapbl_file(check);
 	return spare_free_slots(check, err) && ffs_find_directories(check, err) &&
@@ -186,6 +199,7 @@ release(struct check *check)
 	device_close(state->overlay);
 	free(state->counts);
 	free(state->found_directories.items);
+	map_free(&state->found_numbers);
 	for (unsigned kind = 0; kind < QUOTA_KINDS; kind++)
 		quota_usage_free(&state->usage[kind]);
 }
@@ -232,4 +246,24 @@ const struct check_ops ffs_check_ops = {
     .begin_repair = begin_repair,
     .mark_clean = mark_clean,
     .revive_inode = clear_slot,
+};
+
+static bool
+exempt_quota_files(struct check *check, struct fsimg_error *err)
+{
+	struct ffs *fs = ffs_check_of(check)->on_disk = ffs_of(check->vol);
+
+	for (size_t kind = 0; fs->sb.quota_magic == QUOTA_MAGIC && kind < QUOTA_KINDS; kind++) {
+		if (!check_exempt(check, fs->sb.quotafile[kind], err))
+			return false;
+	}
+	return true;
+}
+
+const struct check_ops ffs_reading_ops = {
+    .state_bytes = sizeof(struct ffs_check),
+    .before = exempt_quota_files,
+    .inode = ffs_check_wapbl_inode,
+    .after = ffs_find_directories,
+    .release = release,
 };

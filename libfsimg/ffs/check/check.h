@@ -7,6 +7,7 @@
 #include "ffs/quota.h"
 
 extern const struct check_ops ffs_check_ops;
+extern const struct check_ops ffs_reading_ops; /* for recover/in_memory.h */
 
 /* The rows of ffs_problems. */
 enum ffs_problem {
@@ -23,6 +24,8 @@ enum ffs_problem {
 	FFS_INODE_MODELESS,
 	FFS_INODE_HASH,
 	FFS_DIRECTORY_ADRIFT,
+	FFS_ACL,
+	FFS_FILE_END,
 	FFS_GROUP_HEADER,
 	FFS_GROUP_HASH,
 	FFS_FRAGMENT_MAP,
@@ -49,6 +52,7 @@ struct ffs_check {
 	int64_t newest_ctime;
 
 	VECTOR(struct inode) found_directories; /* made up for blocks that have lost theirs */
+	struct map found_numbers;               /* of those inodes */
 
 	struct ffs_counts *counts; /* of each group, as they should be */
 	uint64_t quota_ino[QUOTA_KINDS];

@@ -364,7 +364,8 @@ report_directories(struct search *search, struct fsimg_error *err)
 		    "the directory's inode is gone, with its owner, mode and times; its entries "
 		    "are at address %" PRIu64,
 		    pieces[i].addr);
-		if (!vector_push(&state->found_directories,
+		if (map_add(&state->found_numbers, pieces[i].ino, err) == NULL ||
+		    !vector_push(&state->found_directories,
 			make_inode(search->fs, &pieces[i], end - i), err))
 			return false;
 	}

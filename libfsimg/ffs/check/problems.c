@@ -1,4 +1,5 @@
 #include "ffs/check/check.h"
+#include "ffs/features.h"
 
 #define REBUILD_GROUP "rebuild the group's header from the inodes"
 
@@ -47,6 +48,12 @@ const struct problem ffs_problems[FFS_PROBLEM_COUNT] = {
 	[FFS_DIRECTORY_ADRIFT] = {{"ffs-directory-adrift", FSIMG_DAMAGE,
 		"A directory's inode is gone, but blocks with its entries are left.",
 		"make a new inode for those blocks"}, PHASE_INODES, ffs_fix_directory_adrift},
+	[FFS_ACL] = {{"ffs-acl", FSIMG_DAMAGE,
+		"An ACL is malformed, so a kernel would deny all access or panic.",
+		"drop the ACL, and admit only the owner"}, PHASE_ENTRIES, ffs_fix_acl},
+	[FFS_FILE_END] = {{"ffs-file-end", FSIMG_UNCLEAN,
+		"After a crash under soft updates, a file ends in blocks that were never written.",
+		"shorten it to its last block"}, PHASE_CONTENT, ffs_fix_file_end},
 
 	[FFS_GROUP_HEADER] = {{"ffs-group-header", FSIMG_DAMAGE,
 		"The header of a cylinder group is unreadable or wrong.",

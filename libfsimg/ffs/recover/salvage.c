@@ -5,8 +5,9 @@
  */
 #include "ffs/recover/salvage.h"
 
+#include "ffs/check/check.h"
 #include "ffs/recover/clues.h"
-#include "recover/lost_found.h"
+#include "recover/in_memory.h"
 
 #define STARTS_TRIED 8 /* in case the first anchor is a false one */
 #define INODES_MOST (UINT64_C(1) << 31)
@@ -262,13 +263,6 @@ ffs_infer(struct device *dev, const struct fsimg_listener *listener, struct fsim
 bool
 ffs_salvage(struct ffs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	uint64_t unnamed[QUOTA_KINDS + 1] = {0};
-
-	for (size_t kind = 0, count = 0; fs->sb.quota_magic == QUOTA_MAGIC && kind < QUOTA_KINDS;
-	     kind++) {
-		if (fs->sb.quotafile[kind] != 0)
-			unnamed[count++] = fs->sb.quotafile[kind];
-	}
 	fs->vol.now = fs->sb.time;
-	return name_unreachable(&fs->vol, unnamed, losses, err);
+	return repair_in_memory(&fs->vol, &ffs_reading_ops, losses, err);
 }

@@ -11,7 +11,7 @@
 struct ffs *ffs_infer(
     struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err);
 
-/* Stages /lost+found, as name_unreachable does. */
+/* Repairs it in memory, for reading. */
 bool ffs_salvage(struct ffs *fs, const struct fsimg_losses *losses, struct fsimg_error *err);
 
 #endif

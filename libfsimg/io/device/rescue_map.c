@@ -5,6 +5,7 @@
 struct rescued {
 	struct device dev;
 	range_list ranges; /* ascending, and apart */
+	const char *cause;
 };
 
 /* The first unread byte at or after `offset`; UINT64_MAX if there is none. */
@@ -32,8 +33,8 @@ rescued_read(
 	uint64_t bad = next_unread(dev, offset);
 
 	if (bad < offset + length)
-		return fail(
-		    err, FSIMG_UNREADABLE, "byte %" PRIu64 " of the image was never rescued", bad);
+		return fail(err, FSIMG_UNREADABLE, "byte %" PRIu64 " of the image %s", bad,
+		    ((struct rescued *)dev)->cause);
 	return device_read(dev->below, buffer, length, offset, err);
 }
 
@@ -96,6 +97,7 @@ rescue_map_open(
 			return NULL;
 		}
 	}
+	unread->cause = "was never rescued";
 	join(&unread->ranges);
 	return &unread->dev;
 }
@@ -123,4 +125,19 @@ rescue_map_lift(struct device *top)
 
 	if (map != NULL)
 		map->ranges.count = 0;
+}
+
+bool
+rescue_map_add_overwritten(struct device *top, const range_list *ranges, struct fsimg_error *err)
+{
+	struct rescued *map = map_beneath(top);
+
+	map->cause = map->ranges.count == 0 ? "has been overwritten"
+					    : "has been overwritten, or was never rescued";
+	for (size_t i = 0; i < ranges->count; i++) {
+		if (!vector_push(&map->ranges, ranges->items[i], err))
+			return false;
+	}
+	join(&map->ranges);
+	return true;
 }

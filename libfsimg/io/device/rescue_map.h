@@ -13,4 +13,8 @@ range_list rescue_map_ranges(struct device *top);
 /* From now on that map, if there is one, lets every read through. */
 void rescue_map_lift(struct device *top);
 
+/* There is such a map, and the ranges lie within the image. */
+bool rescue_map_add_overwritten(
+    struct device *top, const range_list *ranges, struct fsimg_error *err);
+
 #endif
