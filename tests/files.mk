@@ -15,6 +15,7 @@ test_scripts = \
 	tests/cli/extract.bats \
 	tests/cli/faults.bats \
 	tests/cli/ffs.bats \
+	tests/cli/former.bats \
 	tests/cli/fsck.bats \
 	tests/cli/fuzz.bats \
 	tests/cli/help.bats \

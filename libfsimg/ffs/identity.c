@@ -186,7 +186,7 @@ list_superblocks(struct volume *vol, range_list *ranges, struct fsimg_error *err
 	uint64_t groups = min_u64(fs->sb.ncg, fs->groups_present);
 
 	for (uint64_t i = 0; i <= groups; i++) {
-		uint64_t at = i == groups ? fs->primary_offset : group_super_offset(&fs->sb, i);
+		uint64_t at = i == 0 ? fs->primary_offset : group_super_offset(&fs->sb, i - 1);
 
 		if (is_own_copy(fs, at) && !add_range(ranges, at, fs->sb.sbsize, err))
 			return false;
@@ -194,8 +194,15 @@ list_superblocks(struct volume *vol, range_list *ranges, struct fsimg_error *err
 	return true;
 }
 
+static bool
+may_hold_file(struct volume *vol, uint64_t disk_offset)
+{
+	return ffs_run_is_data(
+	    &ffs_of(vol)->sb, (struct frag_run){disk_offset / vol->addr_bytes, 1});
+}
+
 const struct identity_ops ffs_identity_ops = {
-    weigh, list_superblocks, ffs_list_contents, ffs_trace_former, ffs_revive, NULL};
+    weigh, list_superblocks, may_hold_file, ffs_list_contents, ffs_trace_former, ffs_revive, NULL};
 
 bool
 ffs_is_writable(const struct volume *vol, struct fsimg_error *err)

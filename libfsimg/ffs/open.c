@@ -1,4 +1,5 @@
 /* Opening an FFS volume as it stands on the disk. */
+#include "ffs/features.h"
 #include "ffs/inodes.h"
 #include "ffs/super.h"
 #include "ffs/write/update.h"
@@ -170,6 +171,7 @@ ffs_open(struct device *dev, const struct fsimg_open_options *options, struct fs
 	if (primary_fault != NULL)
 		inherit_state(fs);
 	fs->vol.from_backup = fs->primary_fault != NULL;
+	ffs_warn_of_gjournal(&fs->vol);
 	if (options->tolerant || reaches_root(&fs->vol, err))
 		return &fs->vol;
 	volume_close(&fs->vol);

@@ -180,7 +180,7 @@ is_rival(const struct candidate *other, const struct evidence *ours)
 		return theirs->id != ours->id &&
 		    (theirs->shape != ours->shape || theirs->size_bytes != ours->size_bytes) &&
 		    score_of(theirs) + CLEAR_LEAD > score_of(ours);
-	if (theirs->id == ours->id && score_of(theirs) > score_of(ours) && !ours->has_root)
+	if (theirs->id == ours->id && theirs->has_root && !ours->has_root)
 		return true;
 	return theirs->has_root && takes_a_landmark(other, ours) &&
 	    (theirs->missing == 0 || theirs->time > ours->time ||

@@ -5,13 +5,16 @@
  */
 #include "image/former.h"
 
+#include "disk/table.h"
 #include "image/candidates.h"
 #include "image/formats.h"
+#include "io/device/rescue_map.h"
 
 #define QUICK_SEARCH_BYTES (256 * MIB)
 #define QUICK_SEARCH_INODES 1000 /* on a fuller volume, a quick look makes no search */
 #define SEARCH_STEP_BYTES (256 * MIB)
 #define SEARCH_WITH_TRACE_BYTES (4096 * MIB)
+#define SUPER_ROOM_BYTES (8 * KIB)
 #define LAYERS_MOST 4 /* of volumes over the chosen one */
 
 /* A backup with one wrong field is no other volume, and neither is one from before a resize. */
@@ -83,21 +86,80 @@ former_shows_through(struct device *dev, const struct fsimg_open_options *option
 }
 
 static bool
-wipe(struct volume *vol, bool with_contents, uint64_t spared_offset, struct fsimg_error *err)
+wipe_range(struct device *dev, struct fsimg_range range, struct fsimg_error *err)
 {
-	const struct identity_ops *identity = vol->kind->identity;
+	uint64_t length = min_u64(range.length, sub_capped(dev->size_bytes, range.offset));
+
+	return length == 0 || device_zero(dev, length, range.offset, err);
+}
+
+static bool
+wipe_superblocks(struct volume *vol, uint64_t spared_offset, struct fsimg_error *err)
+{
 	range_list ranges = {0};
-	bool ok = identity->list_superblocks(vol, &ranges, err) &&
-	    (!with_contents || identity->list_contents(vol, &ranges, err));
+	bool ok = vol->kind->identity->list_superblocks(vol, &ranges, err);
 
-	for (size_t i = 0; ok && i < ranges.count; i++) {
-		struct fsimg_range range = ranges.items[i];
+	for (size_t i = 0; ok && i < ranges.count; i++)
+		ok = ranges.items[i].offset == spared_offset ||
+		    wipe_range(vol->dev, ranges.items[i], err);
+	free(ranges.items);
+	return ok;
+}
 
-		range.length =
-		    min_u64(range.length, sub_capped(vol->dev->size_bytes, range.offset));
-		ok = range.length == 0 || range.offset == spared_offset ||
-		    device_zero(vol->dev, range.length, range.offset, err);
+/* Where the former volume may have had a file, zeros would pass for its content. */
+static bool
+wipe_or_lose(
+    struct volume *former, struct fsimg_range range, range_list *lost, struct fsimg_error *err)
+{
+	const struct identity_ops *identity = former->kind->identity;
+	struct device *dev = former->uncached;
+	uint64_t end = min_u64(range.offset + range.length, dev->size_bytes);
+
+	for (uint64_t start = range.offset, at = start; start < end; start = at) {
+		bool is_lost = identity->may_hold_file(former, start);
+
+		while (at < end && identity->may_hold_file(former, at) == is_lost)
+			at = min_u64(at + SECTOR_BYTES, end);
+		if (!(is_lost ? add_range(lost, window_origin(dev) + start, at - start, err)
+			      : wipe_range(dev, (struct fsimg_range){start, at - start}, err)))
+			return false;
 	}
+	return true;
+}
+
+/* Some makers fill the rest of a superblock's room with zeros, and some leave it alone. */
+static void
+take_in_padding(struct device *dev, struct fsimg_range *range)
+{
+	uint8_t sector[SECTOR_BYTES];
+
+	range->length = round_up(range->length, SECTOR_BYTES);
+	while (range->length < SUPER_ROOM_BYTES &&
+	    table_peek(dev, sector, sizeof(sector), range->offset + range->length) &&
+	    all_zero(sector, sizeof(sector)))
+		range->length += SECTOR_BYTES;
+}
+
+/* With no `former` to tell where files were, all is wiped. */
+static bool
+remove_newer(struct volume *newer, struct volume *former, struct fsimg_error *err)
+{
+	const struct identity_ops *identity = newer->kind->identity;
+	range_list ranges = {0}, lost = {0};
+	bool ok = identity->list_superblocks(newer, &ranges, err);
+
+	for (size_t i = 0; i < ranges.count; i++)
+		take_in_padding(newer->uncached, &ranges.items[i]);
+	ok = ok && identity->list_contents(newer, &ranges, err);
+
+	/* A primary must be gone from the disk too. */
+	if (ok && candidate_of(newer).evidence.has_primary)
+		ok = wipe_range(newer->uncached, ranges.items[0], err);
+	for (size_t i = 0; ok && i < ranges.count; i++)
+		ok = former == NULL ? wipe_range(newer->uncached, ranges.items[i], err)
+				    : wipe_or_lose(former, ranges.items[i], &lost, err);
+	ok = ok && rescue_map_add_overwritten(newer->uncached, &lost, err);
+	free(lost.items);
 	free(ranges.items);
 	return ok;
 }
@@ -106,8 +168,16 @@ static bool
 revive_from_backup(struct volume *newer, uint64_t sector, struct fsimg_error *err)
 {
 	struct volume *former = volume_peek(newer->uncached, sector, err);
-	bool ok = former != NULL && wipe(newer, true, sector * SECTOR_BYTES, err) &&
-	    former->kind->identity->revive(former, candidate_of(former).evidence.id, err);
+
+	if (former == NULL)
+		return false;
+
+	const struct evidence ours = candidate_of(newer).evidence,
+			      theirs = candidate_of(former).evidence;
+	bool ok = (!same_volume(&ours, &theirs) ||
+		      fail(err, FSIMG_INVALID, "that superblock is the present volume's")) &&
+	    remove_newer(newer, former, err) &&
+	    former->kind->identity->revive(former, theirs.id, err);
 
 	volume_close(former);
 	return ok;
@@ -128,7 +198,7 @@ uncover_former(struct volume *newer, uint64_t sector, struct fsimg_error *err)
 		return revive_from_backup(newer, sector, err);
 	if (!trace.is_found)
 		return fail(err, FSIMG_NOT_FOUND, "no former volume shows through this one");
-	return wipe(newer, true, UINT64_MAX, err) &&
+	return remove_newer(newer, trace.fits ? newer : NULL, err) &&
 	    (trace.fits ? identity->revive(newer, trace.id, err)
 			: identity->revive_inferred(newer, err));
 }
@@ -153,7 +223,7 @@ uncover_chosen(
 		const struct candidate found = candidate_of(vol);
 		bool is_other = found.evidence.superblock_offset != chosen.superblock_offset &&
 		    !same_volume(&found.evidence, &chosen);
-		bool ok = !is_other || wipe(vol, false, chosen.superblock_offset, err);
+		bool ok = !is_other || wipe_superblocks(vol, chosen.superblock_offset, err);
 
 		volume_close(vol);
 		if (!ok || !is_other)

@@ -208,7 +208,7 @@ struct device *
 locate_readable(
     struct device *image, const struct fsimg_open_options *options, struct fsimg_error *err)
 {
-	return options->unread_count == 0
+	return options->unread_count == 0 && !options->former
 	    ? image
 	    : rescue_map_open(image, options->unread, options->unread_count, err);
 }

@@ -51,20 +51,24 @@ has_ifile_inode(struct device *dev, const struct lfs *fs)
 	return false;
 }
 
+/* Most segments also lead to the very next, which by chance a few do from a wrong start too. */
 bool
 lfs_log_bears_ident(struct device *dev, const struct lfs *fs)
 {
-	uint64_t segments = segments_within(dev, fs);
+	uint64_t segments = segments_within(dev, fs), own = 0, in_step = 0;
 	struct summary summary;
 
 	for (uint64_t i = 0; i < min_u64(segments, SAMPLES); i++) {
-		uint64_t at = log_start_offset(fs, sample_index(i, segments));
+		uint64_t segment = sample_index(i, segments), at = log_start_offset(fs, segment);
 
-		if (peek_summary(dev, fs, at, &summary) && summary.ident == fs->sb.ident &&
-		    summary.ninos > 0 && inodes_follow(dev, fs, at))
+		if (!peek_summary(dev, fs, at, &summary) || summary.ident != fs->sb.ident)
+			continue;
+		if (summary.ninos > 0 && inodes_follow(dev, fs, at))
 			return true;
+		own++;
+		in_step += summary.next == segment_start(fs, segment + 1);
 	}
-	return false;
+	return in_step > 1 && 2 * in_step > own;
 }
 
 bool
@@ -120,5 +124,14 @@ list_superblocks(struct volume *vol, range_list *ranges, struct fsimg_error *err
 	return true;
 }
 
-const struct identity_ops lfs_identity_ops = {
-    weigh, list_superblocks, lfs_list_contents, lfs_trace_former, lfs_revive, lfs_revive_inferred};
+static bool
+may_hold_file(struct volume *vol, uint64_t disk_offset)
+{
+	const struct lfs *fs = lfs_of(vol);
+	uint64_t segment = segment_of(fs, lfs_addrs(fs, disk_offset));
+
+	return segment < fs->segment_count && disk_offset >= log_start_offset(fs, segment);
+}
+
+const struct identity_ops lfs_identity_ops = {weigh, list_superblocks, may_hold_file,
+    lfs_list_contents, lfs_trace_former, lfs_revive, lfs_revive_inferred};

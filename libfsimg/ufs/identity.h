@@ -36,8 +36,10 @@ struct trace {
 
 struct identity_ops {
 	void (*weigh)(struct volume *vol, struct evidence *evidence);
-	/* Appends the copies of its superblock that are still its own. */
+	/* Appends the copies of its superblock that are still its own, from the primary on. */
 	bool (*list_superblocks)(struct volume *vol, range_list *ranges, struct fsimg_error *err);
+	/* Whether a file may lie in the sector at that byte. */
+	bool (*may_hold_file)(struct volume *vol, uint64_t disk_offset);
 	/* Appends all else that it has written. */
 	bool (*list_contents)(struct volume *vol, range_list *ranges, struct fsimg_error *err);
 	bool (*trace_former)(struct volume *vol, struct trace *trace, struct fsimg_error *err);

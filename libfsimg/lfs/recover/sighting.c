@@ -37,14 +37,19 @@ count_lfs_copies(struct device *image, const struct lfs *fs, uint64_t start)
 	return count;
 }
 
-/* Backups are evenly spaced, so shifting by one may explain as many. Then the log decides. */
+/*
+ * Backups are evenly spaced, so shifting by one may explain as many. Then the log decides, or
+ * failing that, whether the volume would end within the image. 0 if nothing bears the copy out.
+ */
 static unsigned
 judge_lfs_start(struct device *image, const struct lfs *fs, uint64_t start)
 {
 	struct window volume = window_onto(image, start, UINT64_MAX);
+	unsigned copies = count_lfs_copies(image, fs, start);
+	bool has_log = lfs_log_is_in_place(&volume.dev, fs),
+	     fits = fs->vol.size_bytes <= volume.dev.size_bytes;
 
-	return count_lfs_copies(image, fs, start) +
-	    (lfs_log_is_in_place(&volume.dev, fs) ? LFS_SUPERBLOCKS : 0);
+	return has_log || copies > 1 ? copies + LFS_SUPERBLOCKS * (2U * has_log + fits) : 0;
 }
 
 bool
@@ -78,5 +83,5 @@ lfs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting
 			found->seen.offset_bytes = at - copy_offset(&fs, i);
 		}
 	}
-	return best > 1;
+	return best > 0;
 }
