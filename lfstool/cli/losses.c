@@ -124,6 +124,7 @@ static void
 name_in_source(void *path, const struct fsimg_loss *loss)
 {
 	name(path, loss, false);
+	losses_flush();
 }
 
 const struct fsimg_losses *
@@ -325,6 +326,7 @@ losses_sum_up_source(const struct invocation *inv)
 		name_other_paths(&image);
 	fsimg_close(image.volume);
 	say_totals(&image);
+	account.has_named = false;
 }
 
 const struct loss_entry *

@@ -76,7 +76,7 @@ readers_agree() {
 		rm -rf out
 		names_all export test.img -o out.tar
 		salvage_names_or_restores
-		[ "$kind" = unread ] || run -4 lfstool mkimage -t ufs2 copy.img from test.img
+		names_all mkimage -t ufs2 copy.img from test.img
 		[ ! -e copy.img ]
 		grep '^/sizes/' seen >files
 		mv files seen
