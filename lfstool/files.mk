@@ -99,6 +99,10 @@ program_sources = \
 	lfstool/compat/compat.h \
 	lfstool/compat/dumplfs.c \
 	lfstool/compat/fsck_lfs.c \
+	lfstool/compat/makefs.c \
+	lfstool/compat/makefs_request.c \
+	lfstool/compat/makefs_request.h \
+	lfstool/compat/mkimg.c \
 	lfstool/compat/newfs_lfs.c \
 	lfstool/edit/import.c \
 	lfstool/edit/mode.c \

@@ -17,6 +17,7 @@ dist_man_MANS = \
 	man/lfstool-limits.7 \
 	man/lfstool-links.8 \
 	man/lfstool-ls.1 \
+	man/lfstool-makefs.8 \
 	man/lfstool-map.1 \
 	man/lfstool-mkdisk.1 \
 	man/lfstool-mkimage.1 \

@@ -26,6 +26,7 @@ test_scripts = \
 	tests/cli/links.bats \
 	tests/cli/losses.bats \
 	tests/cli/ls.bats \
+	tests/cli/makefs.bats \
 	tests/cli/map.bats \
 	tests/cli/mkdisk.bats \
 	tests/cli/mkimage-entries.bats \
@@ -41,6 +42,7 @@ test_scripts = \
 	tests/cli/plain-members.bats \
 	tests/cli/promises.bats \
 	tests/cli/readme.bats \
+	tests/cli/recipes.bats \
 	tests/cli/roll-forward.bats \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* lfstool/local.mk installs a link for each. */
+/* lfstool/local.mk installs links for the LFS tools. The others would hide their namesakes. */
 static const struct tool tools[] = {
     {&newfs_lfs_tool, {1, 1, 1, 1, 1}},
     {&mkfs_lfs_tool, {1, 1, 1, 1, 1}},
@@ -12,6 +12,9 @@ static const struct tool tools[] = {
     {&netbsd_fsck_tool, {.changed = 0, .damaged = 8, .failed = 8, .usage = 1, .interrupted = 12}},
     {&linux_fsck_tool,
 	{STATUS_CHANGED, STATUS_DAMAGED, STATUS_FAILED, STATUS_USAGE, STATUS_INTERRUPTED}},
+    {&makefs_tool, {1, 1, 1, 1, 1}},
+    {&nbmakefs_tool, {1, 1, 1, 1, 1}},
+    {&mkimg_tool, {.damaged = 74, .failed = 74, .usage = 64, .interrupted = 1}},
 };
 
 const struct tool *

@@ -14,7 +14,7 @@ struct tool {
 };
 
 extern const struct command newfs_lfs_tool, mkfs_lfs_tool, netbsd_fsck_tool, linux_fsck_tool,
-    dumplfs_tool;
+    dumplfs_tool, makefs_tool, nbmakefs_tool, mkimg_tool;
 
 /* By the last component of the program's path. NULL: it is lfstool itself. */
 const struct tool *tool_named(const char *program);

@@ -27,19 +27,19 @@ spool_open(void)
 }
 
 bool
-spool_copy(int from, int to, const char *what)
+spool_copy(int spool, int to, const char *name)
 {
 	char chunk[CHUNK_BYTES];
 	struct fsimg_error err;
 	ssize_t length;
 
-	while ((length = read(from, chunk, sizeof(chunk))) > 0) {
-		if (!host_write(to, what, chunk, (size_t)length, &err)) {
+	for (off_t at = 0; (length = pread(spool, chunk, sizeof(chunk), at)) > 0; at += length) {
+		if (!host_write(to, name, chunk, (size_t)length, &err)) {
 			say("%s", err.message);
 			return false;
 		}
 	}
 	if (length < 0)
-		say("cannot read %s: %s", what, strerror(errno));
+		say("cannot read a temporary file: %s", strerror(errno));
 	return length == 0;
 }

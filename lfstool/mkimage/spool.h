@@ -7,7 +7,7 @@
 /* In TMPDIR. After a failure, which is reported, -1. */
 int spool_open(void);
 
-/* Copies the rest of one descriptor to another. A failure is reported, of `what`. */
-bool spool_copy(int from, int to, const char *what);
+/* Writes all of it to a descriptor. A failure is reported, with `name` for that. */
+bool spool_copy(int spool, int to, const char *name);
 
 #endif

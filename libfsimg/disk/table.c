@@ -2,6 +2,9 @@
 
 #include "disk/layout.h"
 
+#include <ctype.h>
+#include <strings.h>
+
 bool
 table_peek(struct device *image, void *buffer, size_t length, uint64_t offset)
 {
@@ -104,4 +107,14 @@ table_read_sized(struct device *image, uint64_t sector_bytes, const struct fsimg
 
 	free(slices.items);
 	return ok && (has_letters(table) || disklabel_read(image, NULL, table, err));
+}
+
+bool
+partition_is_named(const struct partition *partition, const char *name)
+{
+	if (name[0] != '\0' && strchr("sp", name[0]) != NULL && isdigit((unsigned char)name[1]))
+		name++;
+	return strcasecmp(partition->name, name) == 0 ||
+	    (partition->letter != 0 && tolower((unsigned char)name[0]) == partition->letter &&
+		name[1] == '\0');
 }

@@ -41,6 +41,9 @@ bool table_read(struct device *image, volume_test *has_volume,
 bool table_read_sized(struct device *image, uint64_t sector_bytes,
     const struct fsimg_listener *listener, partition_list *table, struct fsimg_error *err);
 
+/* "2", "a", "2a", or as FreeBSD's devices have it, "s2a" or "p2". */
+bool partition_is_named(const struct partition *partition, const char *name);
+
 /* The rest is shared by the readers of each kind of table. */
 
 /* False if there is nothing to be read there. */

@@ -5,16 +5,13 @@
 #include "io/device/copy.h"
 #include "io/device/read_retry.h"
 
-#include <strings.h>
-
 /* The start of a partition, where its superblocks and the magic numbers of anything else are. */
 #define HEAD_BYTES MIB
 
 static bool
 is_named(const struct partition *part, const char *name)
 {
-	return strcasecmp(part->name, name) == 0 ||
-	    (part->letter != 0 && name[0] == part->letter && name[1] == '\0') ||
+	return partition_is_named(part, name) ||
 	    (part->label[0] != '\0' && strcmp(part->label, name) == 0);
 }
 
@@ -22,11 +19,12 @@ static const struct partition *
 find(const partition_list *table, const char *name, struct fsimg_error *err)
 {
 	const struct partition *found = NULL;
+	size_t matches = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
 		if (!is_named(&table->items[i], name))
 			continue;
-		if (found != NULL) {
+		if (matches++ > 0) {
 			error_set(err, FSIMG_AMBIGUOUS, "'%s' may be partition %s or %s", name,
 			    found->name, table->items[i].name);
 			return NULL;
@@ -35,7 +33,7 @@ find(const partition_list *table, const char *name, struct fsimg_error *err)
 	}
 	if (table->count == 0)
 		error_set(err, FSIMG_NOT_FOUND, "it has no partition table");
-	else if (found == NULL)
+	else if (matches == 0)
 		error_set(err, FSIMG_NOT_FOUND, "it has no partition '%s'", name);
 	return found;
 }

@@ -9,7 +9,7 @@
 
 struct fsimg_partition {
 	const char *name; /* for the open options: "2", "a", or "2a" for a letter inside a slice */
-	const char *scheme; /* "mbr", "gpt" or "bsd" */
+	const char *scheme; /* "mbr", "gpt", "bsd", "sun", "next" or "dragonfly" */
 	const char *type;   /* as the table has it */
 	const char *label;  /* its name in a GPT; else "" */
 	const char
