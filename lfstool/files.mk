@@ -97,6 +97,8 @@ program_sources = \
 	lfstool/compare/metadata.c \
 	lfstool/compat/compat.c \
 	lfstool/compat/compat.h \
+	lfstool/compat/disk_speed.c \
+	lfstool/compat/disk_speed.h \
 	lfstool/compat/dumplfs.c \
 	lfstool/compat/fsck_lfs.c \
 	lfstool/compat/makefs.c \

@@ -1,4 +1,5 @@
 test_scripts = \
+	tests/cli/acls.bats \
 	tests/cli/advice.bats \
 	tests/cli/browse.bats \
 	tests/cli/cat.bats \
@@ -265,6 +266,7 @@ test_data = \
 	tests/support/edit.bash \
 	tests/support/expand-fixtures \
 	tests/support/harm.bash \
+	tests/support/linux-reads \
 	tests/support/list-tree \
 	tests/support/make-container \
 	tests/support/make-hostile \

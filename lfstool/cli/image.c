@@ -39,6 +39,14 @@ const struct option_spec sector_option = {.name = "sector-size",
     .type = OPTION_SIZE,
     .value_name = "SIZE",
     .help = "of the disk (default: the device's, or 512)"};
+const struct option_spec ifile_addr_option = {.name = "ifile",
+    .type = OPTION_NUMBER,
+    .value_name = "ADDRESS",
+    .help = "LFS: read the Ifile whose inode is at this address"};
+const struct option_spec lost_found_option = {.name = "lost-found-mode",
+    .type = OPTION_TEXT,
+    .value_name = "MODE",
+    .help = "of /lost+found, if that is made (default: 1700)"};
 const struct option_spec at_option = {.name = "at",
     .type = OPTION_TEXT,
     .value_name = "STATE",
@@ -86,6 +94,16 @@ parse_state(const char *text, struct fsimg_open_options *options)
 	return true;
 }
 
+static bool
+parse_permissions(const char *text, uint32_t *permissions)
+{
+	char *end;
+	unsigned long mode = strtoul(text, &end, 8);
+
+	*permissions = (uint32_t)mode;
+	return *end == '\0' && mode > 0 && mode <= 07777;
+}
+
 enum fsimg_os
 given_os(const struct invocation *inv)
 {
@@ -111,7 +129,13 @@ image_prepare(struct image *image, const struct invocation *inv)
 	    .superblock_sector = option_number(inv, &superblock_option, 0),
 	    .former = given(inv, &former_option),
 	    .os = given_os(inv),
+	    .ifile_addr = option_number(inv, &ifile_addr_option, 0),
 	};
+	if (given(inv, &lost_found_option) &&
+	    !parse_permissions(
+		option_text(inv, &lost_found_option), &image->options.lost_found_permissions))
+		return usage_error(
+		    inv->command, "the mode of lost+found is an octal number from 1 to 7777");
 	if (image->options.has_offset && image->options.partition != NULL)
 		return usage_error(inv->command, "give --offset or --partition, not both");
 	if (state != NULL && !parse_state(state, &image->options))

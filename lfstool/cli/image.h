@@ -7,7 +7,7 @@
 #include <fsimg/file.h>
 
 extern const struct option_spec partition_option, offset_option, superblock_option,
-    rescue_map_option, at_option, os_option, sector_option;
+    rescue_map_option, at_option, os_option, sector_option, ifile_addr_option, lost_found_option;
 
 /* Which volume of the image; and for commands that read its files, which state too. */
 #define VOLUME_OPTIONS                                                                             \

@@ -221,7 +221,7 @@ const struct command dump_command = {
 	       "  block=ADDR  what an address holds, who owns it, and its bytes\n"
 	       "The default is super, and the table of segments or groups.",
     .example = "lfstool dump disk.img super segment=12 inode=2",
-    .options = OPTIONS(&json_option, VOLUME_OPTIONS),
+    .options = OPTIONS(&json_option, VOLUME_OPTIONS, &ifile_addr_option),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

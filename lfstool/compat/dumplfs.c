@@ -5,6 +5,7 @@
 static const struct option_spec
     backup_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
     ifile_option = {"ifile", 'i', OPTION_FLAG, NULL, "show the Ifile and its inode map", NULL},
+    address_option = {"ifile-address", 'I', OPTION_NUMBER, "ADDRESS", "use the Ifile whose inode is here", NULL},
     table_option = {"segment-table", 'S', OPTION_FLAG, NULL, "show the segment table", NULL},
     segment_option = {"segment", 's', OPTION_NUMBER, "N", "show this segment, not the whole log", NULL},
     data_option = {"check-data", 'd', OPTION_FLAG, NULL, "then check every data checksum", NULL},
@@ -12,11 +13,13 @@ static const struct option_spec
 /* clang-format on */
 
 static struct words
-volume_words(const struct invocation *inv)
+volume_words(const struct invocation *inv, bool for_dump)
 {
 	struct words words = {0};
 
 	words_pass(&words, inv, &backup_option, "--superblock");
+	if (for_dump)
+		words_pass(&words, inv, &address_option, "--ifile");
 	words_add(&words, "--");
 	words_add(&words, inv->args[0]);
 	return words;
@@ -25,7 +28,7 @@ volume_words(const struct invocation *inv)
 static enum status
 run(const struct invocation *inv)
 {
-	struct words words = volume_words(inv);
+	struct words words = volume_words(inv, true);
 	size_t position = 0;
 
 	words_add(&words, "super");
@@ -44,7 +47,7 @@ run(const struct invocation *inv)
 
 	if (status != STATUS_OK || !given(inv, &data_option))
 		return status;
-	words = volume_words(inv);
+	words = volume_words(inv, false);
 	return words_run(&words, &verify_command);
 }
 
@@ -53,8 +56,8 @@ const struct command dumplfs_tool = {
     .usage = "IMAGE",
     .summary = "show the superblock and the log of an LFS volume",
     .example = "dumplfs -S -s 12 disk.img",
-    .options = OPTIONS(
-	&ifile_option, &table_option, &segment_option, &backup_option, &data_option, &all_option),
+    .options = OPTIONS(&ifile_option, &table_option, &segment_option, &backup_option, &data_option,
+	&all_option, &address_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -13,6 +13,8 @@ static const struct option_spec
     yes_option = {"yes", 'y', OPTION_FLAG, NULL, "repair everything", NULL},
     quiet_option = {"quiet", 'q', OPTION_FLAG, NULL, "say nothing about a clean volume", NULL},
     backup_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
+    address_option = {"ifile", 'i', OPTION_NUMBER, "ADDRESS", "check with the Ifile whose inode is here", NULL},
+    mode_option = {"lost-found-mode", 'm', OPTION_TEXT, "MODE", "of /lost+found, if that is made", NULL},
     force_option = {"force", 'f', OPTION_FLAG, NULL, "no effect: it always checks", NULL},
     avail_option = {"skip-avail", 'a', OPTION_FLAG, NULL, "no effect", NULL},
     debug_option = {"debug", 'd', OPTION_FLAG, NULL, "no effect", NULL},
@@ -52,6 +54,8 @@ check_one(const struct invocation *inv, const char *path)
 		add_repair(&words, inv, path);
 	words_pass(&words, inv, &quiet_option, "--quiet");
 	words_pass(&words, inv, &backup_option, "--superblock");
+	words_pass(&words, inv, &address_option, "--ifile");
+	words_pass(&words, inv, &mode_option, "--lost-found-mode");
 	words_add(&words, "--");
 	words_add(&words, path);
 	return words_run(&words, &fsck_command);
@@ -78,8 +82,8 @@ const struct command netbsd_fsck_tool = {
     .usage = "IMAGE...",
     .summary = "check LFS volumes, and with -p or -y repair them",
     .example = "fsck_lfs -p disk.img",
-    .options =
-	OPTIONS(COMMON_OPTIONS, &avail_option, &debug_option, &progress_option, &users_option),
+    .options = OPTIONS(COMMON_OPTIONS, &avail_option, &debug_option, &progress_option,
+	&users_option, &address_option, &mode_option),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

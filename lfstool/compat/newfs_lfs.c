@@ -1,4 +1,5 @@
 /* NetBSD's newfs_lfs, and the mkfs.lfs that Linux's mkfs(8) calls. */
+#include "base/arith.h"
 #include "base/memory.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
@@ -7,6 +8,7 @@
 #include "common/host_file.h"
 #include "common/values.h"
 #include "compat/compat.h"
+#include "compat/disk_speed.h"
 #include "output/advice.h"
 #include "output/escape.h"
 #include "output/format.h"
@@ -24,6 +26,11 @@
 
 enum { SECTOR_BYTES = 512, MKFS_BLOCK_BYTES = 1024, MAX_PERCENT = 99, CHUNK_BYTES = 65536 };
 
+/* With -A, a segment takes as long to write as so many seeks. */
+enum { SEEKS_PER_SEGMENT = 4, LEAST_TIMED_BLOCKS = 16, LEAST_TIMED_SEGMENTS = 81 };
+#define MOST_TIMED_BYTES (16 * MIB)
+#define USUAL_BLOCK_BYTES (8 * KIB)
+
 /* clang-format off */
 static const struct option_spec
     size_option = {"size", 's', OPTION_TEXT, "SIZE", "in sectors, or bytes with b, k, m, g or t", NULL},
@@ -35,18 +42,26 @@ static const struct option_spec
     force_option = {"force", 'F', OPTION_FLAG, NULL, "overwrite what the image holds", NULL},
     rehearse_option = {"dry-run", 'N', OPTION_FLAG, NULL, "show the geometry, and write nothing", NULL},
     version_option = {"layout", 'v', OPTION_CHOICE, "2", "no effect: the only version it writes", CHOICES("2")},
-    unit_option = {"sector-size", 'S', OPTION_CHOICE, "512", "no effect: the unit of -s", CHOICES("512")},
+    unit_option = {"sector-size", 'S', OPTION_SIZE, "SIZE", "of a sector (default: 512)", NULL},
+    timed_option = {"time-disk", 'A', OPTION_FLAG, NULL, "size the segments by timing the disk", NULL},
+    inodes_option = {"inode-block-size", 'i', OPTION_SIZE, "SIZE", "of a block of inodes", NULL},
+    interleave_option = {"interleave", 'I', OPTION_NUMBER, "N", "only recorded", NULL},
+    free_option = {"free-segments", 'M', OPTION_NUMBER, "N", "segments that files cannot fill", NULL},
+    reserve_option = {"reserved-segments", 'R', OPTION_NUMBER, "N", "of those, for the cleaner alone", NULL},
+    start_option = {"first-segment", 'O', OPTION_NUMBER, "SECTOR", "where it starts: 0, or 8 KiB in", NULL},
+    ident_option = {"ident", 'r', OPTION_NUMBER, "N", "the volume's roll-forward id", NULL},
     create_option = {"create", 'D', OPTION_FLAG, NULL, "no effect: a missing file is made", NULL},
     log_option = {"log-structured", 'L', OPTION_FLAG, NULL, "no effect", NULL};
 /* clang-format on */
 
 static const struct option_spec *const options[] = {&size_option, &segment_option, &block_option,
     &fragment_option, &minfree_option, &width_option, &force_option, &rehearse_option,
-    &version_option, &unit_option, &create_option, &log_option, NULL};
+    &version_option, &unit_option, &create_option, &log_option, &timed_option, &inodes_option,
+    &interleave_option, &free_option, &reserve_option, &start_option, &ident_option, NULL};
 
 /* A bare number counts in units, and one that ends in s counts sectors. */
 static bool
-parse_extent(const char *text, uint64_t unit_bytes, uint64_t *bytes)
+parse_extent(const char *text, uint64_t unit_bytes, uint64_t sector_bytes, uint64_t *bytes)
 {
 	size_t digits = strspn(text, "0123456789");
 	bool in_sectors = tolower((unsigned char)text[digits]) == 's' && text[digits + 1] == '\0';
@@ -56,7 +71,7 @@ parse_extent(const char *text, uint64_t unit_bytes, uint64_t *bytes)
 
 	char *number = xcheck(strndup(text, digits));
 	bool ok = parse_number(number, bytes) && *bytes > 0 &&
-	    !__builtin_mul_overflow(*bytes, in_sectors ? SECTOR_BYTES : unit_bytes, bytes);
+	    !__builtin_mul_overflow(*bytes, in_sectors ? sector_bytes : unit_bytes, bytes);
 
 	free(number);
 	return ok;
@@ -66,6 +81,7 @@ static enum status
 parse_options(const struct invocation *inv, struct fsimg_build_options *build)
 {
 	bool in_blocks = inv->arg_count > 1;
+	uint64_t sector_bytes = option_number(inv, &unit_option, SECTOR_BYTES);
 	const char *size = in_blocks ? inv->args[1] : option_text(inv, &size_option);
 
 	*build = (struct fsimg_build_options){.size = sizeof(*build),
@@ -74,12 +90,28 @@ parse_options(const struct invocation *inv, struct fsimg_build_options *build)
 	    .segment_bytes = option_number(inv, &segment_option, 0),
 	    .has_minfree = given(inv, &minfree_option),
 	    .minfree_percent = (uint32_t)option_number(inv, &minfree_option, 0),
+	    .sector_bytes = option_number(inv, &unit_option, 0),
+	    .inode_block_bytes = option_number(inv, &inodes_option, 0),
+	    .first_segment_offset = mul_capped(option_number(inv, &start_option, 0), sector_bytes),
+	    .free_segments = (uint32_t)option_number(inv, &free_option, 0),
+	    .reserved_segments = (uint32_t)option_number(inv, &reserve_option, 0),
+	    .interleave = (uint32_t)option_number(inv, &interleave_option, 0),
+	    .ident = (uint32_t)option_number(inv, &ident_option, 0),
 	    .replace = given(inv, &force_option),
 	    .sync = !given(inv, &rehearse_option)};
+	if ((option_number(inv, &free_option, 0) | option_number(inv, &reserve_option, 0) |
+		option_number(inv, &interleave_option, 0) | option_number(inv, &ident_option, 0)) >
+	    UINT32_MAX)
+		return usage_error(inv->command, "-I, -M, -R and -r take numbers of 32 bits");
+	if (sector_bytes == 0)
+		return usage_error(inv->command, "-S cannot be 0");
+	if (given(inv, &timed_option) && given(inv, &segment_option))
+		return usage_error(inv->command, "give -A or -B, not both");
 	if (in_blocks && given(inv, &size_option))
 		return usage_error(inv->command, "give -s or a count of blocks, not both");
 	if (size != NULL &&
-	    !parse_extent(size, in_blocks ? MKFS_BLOCK_BYTES : SECTOR_BYTES, &build->size_bytes))
+	    !parse_extent(size, in_blocks ? MKFS_BLOCK_BYTES : sector_bytes, sector_bytes,
+		&build->size_bytes))
 		return usage_error(inv->command, "'%s' is not a size, such as 131072 or 64m", size);
 	if (option_number(inv, &minfree_option, 0) > MAX_PERCENT)
 		return usage_error(inv->command, "-m takes a percentage below 100");
@@ -128,6 +160,53 @@ look_at_target(const struct invocation *inv, struct fsimg_build_options *build)
 	return STATUS_OK;
 }
 
+/* A disk that never seeks, or a small one, would else get segments that no volume can have. */
+static enum status
+time_segments(const char *path, struct fsimg_build_options *build)
+{
+	uint64_t block = build->block_bytes != 0
+	    ? build->block_bytes
+	    : max_u64(USUAL_BLOCK_BYTES, build->fragment_bytes);
+	uint64_t most = min_u64(MOST_TIMED_BYTES,
+	    build->size_bytes / (LEAST_TIMED_SEGMENTS + 4 * (uint64_t)build->free_segments));
+	struct disk_speed speed;
+
+	if (!measure_disk(path, &speed)) {
+		say("%s: -A cannot time it: %s", path,
+		    errno == ENOSPC ? "it has less than 1 MiB to read" : strerror(errno));
+		return STATUS_FAILED;
+	}
+	printf("%s a second, and %" PRIu64 " seeks\n", format_size(speed.bytes_per_second).text,
+	    speed.seeks_per_second);
+
+	uint64_t bytes = SEEKS_PER_SEGMENT * speed.bytes_per_second / speed.seeks_per_second;
+
+	if (most >= LEAST_TIMED_BLOCKS * block)
+		build->segment_bytes =
+		    min_u64(max_u64(bytes, LEAST_TIMED_BLOCKS * block), most / block * block);
+	return STATUS_OK;
+}
+
+static void
+print_superblocks(const struct fsimg_build_summary *made)
+{
+	enum { LINE_COLUMNS = 66 }; /* before a number of any length */
+	int column = 0;
+
+	puts("super-block backups (for fsck -b #) at:");
+	for (size_t i = 0;
+	     i < COUNT_OF(made->superblock_offsets) && made->superblock_offsets[i] != 0; i++) {
+		if (column > LINE_COLUMNS) {
+			puts(",");
+			column = 0;
+		} else if (i > 0) {
+			column += printf(", ");
+		}
+		column += printf("%" PRIu64, made->superblock_offsets[i] / SECTOR_BYTES);
+	}
+	puts(".");
+}
+
 static void
 print_summary(const char *path, enum fsimg_format format, const struct fsimg_build_summary *made)
 {
@@ -136,6 +215,7 @@ print_summary(const char *path, enum fsimg_format format, const struct fsimg_bui
 	    fsimg_format_name(format), format_size(made->volume_bytes).text, made->region_count,
 	    format_size(made->region_bytes).text, format_size(made->block_bytes).text,
 	    format_size(made->fragment_bytes).text);
+	print_superblocks(made);
 }
 
 static enum status
@@ -178,6 +258,21 @@ rehearse(const char *name, struct fsimg_build_options *build)
 	return status;
 }
 
+/* A file that is larger than the volume stays so. */
+static enum status
+make_in_place_of(const char *path, const struct fsimg_build_options *build)
+{
+	struct stat st;
+	bool is_larger =
+	    stat(path, &st) == 0 && S_ISREG(st.st_mode) && (uint64_t)st.st_size > build->size_bytes;
+	enum status status = make_volume(path, path, build);
+
+	if (status != STATUS_OK || !is_larger || truncate(path, st.st_size) == 0)
+		return status;
+	say("%s: cannot give it back its size: %s", path, strerror(errno));
+	return STATUS_FAILED;
+}
+
 static enum status
 run(const struct invocation *inv)
 {
@@ -187,6 +282,8 @@ run(const struct invocation *inv)
 
 	if (status == STATUS_OK)
 		status = look_at_target(inv, &build);
+	if (status == STATUS_OK && given(inv, &timed_option))
+		status = time_segments(path, &build);
 	if (status != STATUS_OK)
 		return status;
 
@@ -196,7 +293,7 @@ run(const struct invocation *inv)
 	build.listener = (struct fsimg_listener){.context = path, .note = say_note};
 	interrupts_defer();
 	return given(inv, &rehearse_option) ? rehearse(path, &build)
-					    : make_volume(path, path, &build);
+					    : make_in_place_of(path, &build);
 }
 
 const struct command newfs_lfs_tool = {

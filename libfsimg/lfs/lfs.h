@@ -35,7 +35,8 @@ struct lfs {
 	uint64_t seguse_lbn;  /* where the segment table starts in the Ifile */
 	uint64_t entries_lbn; /* where the inode map starts */
 
-	bool has_ifile; /* false only on a volume opened as tolerant */
+	bool has_ifile;        /* false only on a volume opened as tolerant */
+	bool has_chosen_ifile; /* by the caller, and not by a checkpoint */
 	struct inode ifile;
 
 	struct lfs_update *update;   /* NULL until the volume is made ready for changes */

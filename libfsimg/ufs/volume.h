@@ -100,6 +100,7 @@ struct volume {
 	const char *dialect; /* these two as in struct fsimg_info */
 	enum fsimg_os os;
 	enum acl_family acls;
+	uint32_t lost_found_permissions; /* as in the options */
 
 	uint64_t size_bytes; /* as the superblock has it; the device may be shorter */
 	uint64_t block_bytes;

@@ -106,7 +106,7 @@ super() {
 
 @test "newfs_lfs gives 1 for every failure, and makes nothing" {
 	for words in "" "-s 0" "-s big" "-s 99999999999999999" "-s 8" "-s 64m -b 1000" "-s 64m -m 100" \
-		"-s 64m -v 1" "-s 64m -S 4096" "-s 64m -O 16" "-s 64m extra"; do
+		"-s 64m -v 1" "-s 64m -S 1000" "-s 64m -O 32" "-s 64m -M 5 -R 5" "-s 64m -A" "-s 64m extra"; do
 		# shellcheck disable=SC2086
 		run -1 --separate-stderr newfs_lfs $words test.img
 		[ -n "$stderr" ]
@@ -168,7 +168,7 @@ super() {
 
 @test "usage, a full output and a signal have each tool's own status" {
 	fixture lfs/v2-8k
-	run -1 fsck_lfs -m 700 test.img
+	run -1 fsck_lfs -m 800 test.img
 	run -1 fsck_lfs
 	run -16 fsck.lfs
 	run -8 fsck.lfs missing.img
@@ -235,4 +235,21 @@ same_dump() {
 	run -4 fsck -t lfs -n "$PWD/test.img"
 	run -1 fsck -t lfs -a "$PWD/test.img"
 	run -0 fsck -t lfs -f "$PWD/test.img"
+}
+
+@test "newfs_lfs takes the rest of NetBSD's flags, lists the superblocks, and keeps a file's size" {
+	truncate -s 200m test.img
+	run -0 newfs_lfs -s 128m -M 10 -R 6 -r 77 -I 2 -i 4k -O 16 test.img
+	contains "$output" $'super-block backups (for fsck -b #) at:\n16, 24592, 49168,'
+	[ "$(lfstool dump --json test.img super |
+		jq -r '.super | [.minfreeseg, .resvseg, .ident, .interleave, .ibsize, .s0addr] | join(" ")')" = \
+		"10 6 77 2 4096 8" ]
+	[ "$(stat -c %s test.img)" = $((200 << 20)) ]
+	lfstool edit --no-undo test.img mkdir /made
+	lfstool fsck -n test.img
+	run -0 newfs_lfs -F -S 4096 -s 16384 test.img
+	contains "$output" "fragments of 4 KiB"
+	run -0 newfs_lfs -F -A test.img
+	contains "$output" " seeks"
+	lfstool fsck -n test.img
 }

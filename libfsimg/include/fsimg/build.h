@@ -82,6 +82,14 @@ struct fsimg_build_options {
 	/* FFS: the flags of a volume of the same system. Only its settings are taken, such as TRIM.
 	 */
 	uint64_t kept_flags;
+
+	/* LFS only. 0 for each leaves the choice open. */
+	uint64_t inode_block_bytes;
+	uint64_t first_segment_offset; /* in bytes: 0, or 8192 to start behind the label */
+	uint32_t free_segments;        /* that are left out of the room for files */
+	uint32_t reserved_segments;    /* of those, for the cleaner alone */
+	uint32_t interleave;
+	uint32_t ident; /* tells its partial segments from those of an earlier volume */
 };
 
 /* The members of an entry that may be left out. */
@@ -150,6 +158,9 @@ struct fsimg_build_summary {
 	uint64_t specials;   /* devices, FIFOs and sockets */
 	uint64_t hard_links; /* names beyond each file's first */
 	uint64_t warnings;   /* how many notes told of something that was not kept */
+
+	/* LFS: where each copy of the superblock is, in bytes. 0 past the last. */
+	uint64_t superblock_offsets[10];
 };
 
 /*

@@ -15,6 +15,7 @@
 		    */
 #define LEAST_MINFREESEG 20
 #define LEAST_RESVSEG 15
+#define LEAST_CHOSEN_MINFREESEG 3
 #define LEAST_SEGMENTS (4 * LEAST_MINFREESEG)
 #define LEAST_BACKUP_INTERVAL 5
 #define DEFAULT_MINFREE 10
@@ -83,11 +84,15 @@ set_constants(struct lfs *fs, const struct build_plan *plan)
 {
 	struct lfs_super *sb = &fs->sb;
 	const struct volume *vol = &fs->vol;
+	const struct fsimg_build_options *options = &plan->options;
 
 	sb->magic = fs->how.layout == LFS_64 ? LFS64_MAGIC : LFS32_MAGIC;
 	sb->version = 2;
-	sb->ident = plan_random(plan, 0);
-	sb->sumsize = sb->ibsize = sb->fsize;
+	sb->ident = options->ident != 0 ? options->ident : plan_random(plan, 0);
+	sb->interleave = options->interleave;
+	sb->s0addr = options->first_segment_offset / sb->fsize;
+	sb->sumsize = sb->fsize;
+	sb->ibsize = options->inode_block_bytes != 0 ? options->inode_block_bytes : sb->fsize;
 	sb->maxsymlinklen = fs->how.layout == LFS_64 ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 2;
 	sb->cleansz = 1;
 	lfs_set_geometry(fs);
@@ -114,14 +119,18 @@ set_constants(struct lfs *fs, const struct build_plan *plan)
 }
 
 static void
-set_size(struct lfs *fs, uint64_t size_bytes, bool is_fitted)
+set_size(
+    struct lfs *fs, const struct fsimg_build_options *options, uint64_t size_bytes, bool is_fitted)
 {
 	struct lfs_super *sb = &fs->sb;
 
 	sb->size = size_bytes / sb->fsize;
 	sb->nseg = segments_in(sb, size_bytes);
-	sb->minfreeseg = max_u64(LEAST_MINFREESEG, sb->nseg / 10);
-	sb->resvseg = max_u64(LEAST_RESVSEG, sb->minfreeseg / 2 + 1);
+	sb->minfreeseg = options->free_segments != 0 ? options->free_segments
+						     : max_u64(LEAST_MINFREESEG, sb->nseg / 10);
+	sb->resvseg = options->reserved_segments != 0
+	    ? options->reserved_segments
+	    : max_u64(min_u64(LEAST_RESVSEG, sb->minfreeseg - 1), sb->minfreeseg / 2 + 1);
 	sb->segtabsz = div_up(sb->nseg, sb->sepb);
 	sb->sboffs[0] = fs->pad_addrs;
 	sb->dsize = sub_capped(sub_capped(sb->nseg, sb->minfreeseg) * sb->fsbpseg, fs->pad_addrs);
@@ -146,8 +155,9 @@ lfs_plan_geometry(struct lfs *fs, const struct build_plan *plan)
 			       plan->options.big_endian ? BIG : LITTLE}};
 	choose_sizes(&fs->sb, plan);
 	set_constants(fs, plan);
-	set_size(fs, is_fitted ? most_fragments(fs) * fs->sb.fsize : plan->size_bytes, is_fitted);
-	return fs->sb.nseg >= LEAST_SEGMENTS;
+	set_size(fs, &plan->options,
+	    is_fitted ? most_fragments(fs) * fs->sb.fsize : plan->size_bytes, is_fitted);
+	return fs->sb.nseg >= max_u64(LEAST_SEGMENTS, 4 * fs->sb.minfreeseg);
 }
 
 static bool
@@ -163,6 +173,22 @@ bool
 lfs_fail_outgrown(const struct build_plan *plan, struct fsimg_error *err)
 {
 	return plan->size_bytes == 0 ? fail_too_large(plan, err) : fail_full(err);
+}
+
+static bool
+check_tuning(
+    const struct lfs_super *sb, const struct fsimg_build_options *options, struct fsimg_error *err)
+{
+	if (options->first_segment_offset != 0 && options->first_segment_offset != LFS_PAD_BYTES)
+		return fail(err, FSIMG_INVALID, "the first segment starts at byte 0 or %" PRIu64,
+		    LFS_PAD_BYTES);
+	if (sb->minfreeseg < LEAST_CHOSEN_MINFREESEG ||
+	    (options->reserved_segments != 0 && sb->resvseg >= sb->minfreeseg))
+		return fail(err, FSIMG_INVALID,
+		    "at least %d segments must be kept free, and more than are reserved for the "
+		    "cleaner",
+		    LEAST_CHOSEN_MINFREESEG);
+	return true;
 }
 
 bool
@@ -184,6 +210,9 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 		err))
 		return false;
 	choose_sizes(&fs.sb, plan);
+	if (!check_block_size(
+		"inode block", options->inode_block_bytes, fs.sb.fsize, fs.sb.bsize, err))
+		return false;
 
 	uint64_t most = min_u64(MOST_FRAGMENTS_PER_SEGMENT * fs.sb.fsize, GIB);
 
@@ -193,7 +222,8 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 		    ", not %" PRIu64,
 		    least_segment_bytes(&fs.sb), most, options->segment_bytes);
 	lfs_plan_geometry(&fs, plan);
-	return fs.sb.size <= most_fragments(&fs) || fail_too_large(plan, err);
+	return check_tuning(&fs.sb, options, err) &&
+	    (fs.sb.size <= most_fragments(&fs) || fail_too_large(plan, err));
 }
 
 void
@@ -289,7 +319,7 @@ lfs_fit(
 	for (uint64_t count = used_segments + LEAST_MINFREESEG;
 	     count * fs->segment_addrs + fs->pad_addrs <= most_fragments(fs);
 	     count += 1 + count / 1000) {
-		set_size(fs, count * segment_bytes(fs) + LFS_PAD_BYTES, true);
+		set_size(fs, &plan->options, count * segment_bytes(fs) + LFS_PAD_BYTES, true);
 		if (has_room(fs, plan,
 			used_segments + segments_for(fs, plan, (struct demand){0}, 0), spare_bytes))
 			return true;

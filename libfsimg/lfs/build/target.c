@@ -180,7 +180,7 @@ set_counters(struct lfs_target *lfs, uint64_t used_addrs)
 	sb->nclean = sb->nseg - lfs->segments.count;
 	sb->dmeta = (int64_t)meta;
 	sb->avail = (int64_t)(clean_addrs - sb->fsbpseg * (sb->minfreeseg - sb->minfreeseg / 2));
-	sb->bfree = (int64_t)(sb->dsize - fs->pad_addrs - used_addrs - meta);
+	sb->bfree = (int64_t)(sb->dsize - (fs->pad_addrs - sb->s0addr) - used_addrs - meta);
 	sb->freehd = next_free_ino(lfs, FSIMG_ROOT_INO);
 	sb->pflags = LFS_PF_CLEAN;
 }
@@ -261,6 +261,8 @@ lfs_finish(struct target *target, struct fsimg_build_summary *summary, struct fs
 	if (ok)
 		lfs_warn_of_geometry(fs, target->plan);
 	summary->free_bytes = addr_offset(&fs->vol, (uint64_t)fs->sb.bfree);
+	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++)
+		summary->superblock_offsets[i] = addr_offset(&fs->vol, fs->sb.sboffs[i]);
 	summary->region_count = fs->segment_count;
 	summary->region_bytes = segment_bytes(fs);
 	return ok;
