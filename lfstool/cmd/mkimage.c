@@ -1,5 +1,4 @@
 #include "cli/interrupt.h"
-#include "cli/losses.h"
 #include "mkimage/failure.h"
 #include "mkimage/load.h"
 #include "output/advice.h"
@@ -110,7 +109,6 @@ run(const struct invocation *inv)
 		status = failure_say(&job.failure, job.loading.blamed, &err);
 	if (status == STATUS_OK)
 		status = build(&job, inv);
-	losses_sum_up_source(inv);
 	failure_end(&job.failure, inv, job.request.image, status);
 	loading_free(&job.loading);
 	request_free(&job.request);

@@ -200,13 +200,14 @@ def debugfs(image: Path, script: list[str], mode: str = "end") -> Cost:
     between = ["close", f"open -w {image}"] if mode == "each" else []
     lines = [word for step in script for word in (*between, step)][len(between):]
     trace = image.with_name("trace")
-    done = subprocess.run(["strace", "-o", trace, "-s", "0", "-P", image, "-e",
-                           "trace=write,pwrite64,lseek,fsync", "debugfs", "-w", "-f", "-", image],
+    done = subprocess.run(["strace", "-f", "--seccomp-bpf", "-o", trace, "-s", "0", "-P", image,
+                           "-e", "trace=write,pwrite64,lseek,fsync",
+                           "debugfs", "-w", "-f", "-", image],
                           input="\n".join(lines), capture_output=True, text=True, check=True)
     if len(done.stderr.splitlines()) > 1:  # its version, and then its errors
         sys.exit(done.stderr)
     cost, position, end = Cost(0, 0, 0, 0), 0, -1
-    for call, last, result in re.findall(r"^(\w+)\(.*?(\w+)\) += (\d+)", trace.read_text(), re.M):
+    for call, last, result in re.findall(r"(\w+)\(.*?(\w+)\) += (\d+)", trace.read_text()):
         if call == "fsync":
             cost += Cost(0, 0, 1, 0)
         elif call == "lseek":
