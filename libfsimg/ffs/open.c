@@ -167,6 +167,7 @@ ffs_open(struct device *dev, const struct fsimg_open_options *options, struct fs
 
 	if (fs == NULL)
 		return NULL;
+	fs->vol.lost_found_permissions = options->lost_found_permissions;
 	fs->primary_fault = primary_fault;
 	if (primary_fault != NULL)
 		inherit_state(fs);

@@ -157,8 +157,13 @@ lfs_open(struct device *dev, const struct fsimg_open_options *options, struct fs
 
 	if (fs == NULL)
 		return NULL;
-	if (options->superblock_sector != 0 ? ifile_open(fs, fs->sb.idaddr, err)
-					    : open_checkpoint(fs, err))
+	fs->vol.lost_found_permissions = options->lost_found_permissions;
+	fs->has_chosen_ifile = options->ifile_addr != 0;
+	if (fs->has_chosen_ifile)
+		fs->sb.idaddr = options->ifile_addr;
+	if (options->superblock_sector != 0 || fs->has_chosen_ifile
+		? ifile_open(fs, fs->sb.idaddr, err)
+		: open_checkpoint(fs, err))
 		return &fs->vol;
 	if (options->tolerant && fsimg_is_loss(err))
 		return &fs->vol;
