@@ -316,18 +316,18 @@ library_sources = \
 	libfsimg/lfs/check/check.c \
 	libfsimg/lfs/check/check.h \
 	libfsimg/lfs/check/fix_ifile.c \
-	libfsimg/lfs/check/fix_ifile_segment.c \
-	libfsimg/lfs/check/fix_ifile_segment.h \
 	libfsimg/lfs/check/fix_inode_numbers.c \
 	libfsimg/lfs/check/fix_inodes.c \
 	libfsimg/lfs/check/fix_segment_table.c \
 	libfsimg/lfs/check/fixes.c \
 	libfsimg/lfs/check/head.c \
 	libfsimg/lfs/check/ifile.c \
+	libfsimg/lfs/check/loose_directories.c \
 	libfsimg/lfs/check/pointers.c \
 	libfsimg/lfs/check/segments.c \
 	libfsimg/lfs/check/summaries.c \
 	libfsimg/lfs/check/super.c \
+	libfsimg/lfs/check/torn_segments.c \
 	libfsimg/lfs/clean/clean.c \
 	libfsimg/lfs/clean/clean.h \
 	libfsimg/lfs/clean/defrag.c \

@@ -124,11 +124,6 @@ struct volume {
 
 	bool is_chosen; /* its superblock was asked for, so no other copy outvotes it */
 
-	/* Zeros that run on from a wiped superblock, up to here, are no file's content. */
-	uint64_t wiped_bytes;
-	/* Something else may have gone over the volume's start, as far as this. */
-	uint64_t doubted_bytes;
-
 	/* If set, a block is served only when this agrees that the file still owns it. */
 	bool (*vouch)(struct volume *vol, const struct inode *owner, const struct block *block,
 	    struct fsimg_error *err);

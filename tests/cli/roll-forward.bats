@@ -65,6 +65,15 @@ partial() {
 	lfstool dump --json test.img log | jq "[.log[].partials[] | select(.serial == $1)][0]$2"
 }
 
+# reseal OFFSET: gives a little-endian summary of 1 KiB its checksum
+reseal() {
+	local sum=0 word
+	for word in $(od -An -v -tu2 --endian=little -j $(($1 + 4)) -N 1020 test.img); do
+		sum=$((sum ^ word))
+	done
+	poke test.img "$1" "$(printf '\\%o' $((sum & 255)) $((sum >> 8)))"
+}
+
 wipe() {
 	dd if=/dev/zero of=test.img bs=512 seek="$1" count="${2:-1}" conv=notrunc status=none
 }
@@ -95,7 +104,7 @@ wipe() {
 		lfstool fsck -n damaged.img
 		run lfstool fsck -y --no-undo test.img
 		contains "$output" lfs-log-gap
-		lfstool fsck -n test.img
+		lfstool verify test.img
 		diff all <(paths_at test.img)
 	done
 }
@@ -127,6 +136,32 @@ wipe() {
 	wipe 7168
 	wipe 9839
 	run lfstool fsck -y test.img
+	same_tree test.img "$FIXTURES/lfs/v2-8k.mtree"
+}
+
+@test "an empty summary can close a batch of directory operations" {
+	needs jq
+	fixture crash/lfs-fsync
+	batch=$(($(partial 186 .addr) * 1024))
+	empty=$(($(partial 187 .addr) * 1024))
+	poke test.img $((batch + 24)) '\3'
+	reseal "$batch"
+	dd if=/dev/zero of=test.img bs=16 seek=$((empty / 16 + 3)) count=61 conv=notrunc status=none
+	poke test.img $((empty + 4)) '\0\0\0\0'
+	poke test.img $((empty + 20)) '\0\0\0\0\1'
+	run ! lfstool ls test.img /after/dir-24
+	reseal "$empty"
+	lfstool roll-forward test.img
+	lfstool ls test.img /after/dir-24
+}
+
+@test "stale links of the free list are a note, and a repair clears them" {
+	fixture lfs/v2-8k
+	run -0 lfstool fsck -n test.img
+	contains "$output" lfs-stale-nextfree
+	run lfstool fsck -y test.img
+	run -0 lfstool fsck -n test.img
+	[[ $output != *lfs-stale-nextfree* ]]
 	same_tree test.img "$FIXTURES/lfs/v2-8k.mtree"
 }
 

@@ -52,7 +52,7 @@ struct run {
 	struct device *before, *image, *journal;
 	char *tree;
 	bool is_lfs;
-	size_t interrupted;
+	size_t interrupted, torn;
 };
 
 static void
@@ -62,6 +62,8 @@ look(void *context, struct power_cut *cut, size_t events)
 	struct device *image = power_cut_survivor(cut, run->image);
 
 	(void)events;
+	if (!run->is_lfs)
+		run->torn += assert_marked_or_whole(image, run->before, run->image);
 	if (!assert_recoverable(
 		image, power_cut_survivor(cut, run->journal), run->before, run->image))
 		return;
@@ -105,6 +107,7 @@ START_TEST(survives_a_cut_at_each_of_its_own_writes)
 	assert_same_tree(run.tree = tree_of_fixture(name), tree);
 	power_cut_explore(cut, _i, VARIANTS, look, &run);
 	ck_assert_uint_gt(run.interrupted, 0);
+	ck_assert(run.is_lfs || run.torn > 0);
 	power_cut_free(cut);
 	device_close(run.before);
 	device_close(journal);

@@ -171,6 +171,7 @@ CAUSE(no_inode_addr,		MAP("dir", daddr, 0))
 CAUSE(wrong_version,		MAP("large", version, 77))
 CAUSE(wrong_generation,		set_inode_field(scene, "large", "gen", 0, 77))
 CAUSE(marked_as_orphan,		MAP("large", nextfree, UINT64_MAX))
+CAUSE(stale_link,		MAP("large", nextfree, 77))
 CAUSE(free_list_loops,		field_set(scene->image, map_entry_spot(scene->vol, FS->sb.freehd), "nextfree", 0, FS->sb.freehd))
 CAUSE(wrong_free_tail,		field_set(scene->image, cleaner_info_spot(scene->vol), "free_tail", 0, 3))
 CAUSE(too_few_bytes,		SEGUSE(segment_of_large(scene), nbytes, 0))
@@ -179,6 +180,7 @@ CAUSE(superblock_unmarked,	SEGUSE(0, flags, SEGUSE_DIRTY))
 CAUSE(no_summaries,		SEGUSE(segment_of_large(scene), nsums, 0))
 CAUSE(wipe_data_summary,	wipe_first_summary(scene, segment_of_large(scene)))
 CAUSE(wipe_last_summary,	wipe_first_summary(scene, segment_of(FS, FS->sb.idaddr)))
+CAUSE(wipe_root_and_summary,	wipe_first_summary(scene, segment_of(FS, inode_at(scene->vol, "/").db[0])); scene_fill(scene, inode_at(scene->vol, "/").disk_offset, scene->vol->inode_bytes, 0))
 CAUSE(miscount,			set_inode_field(scene, "medium", "blocks", 0, 1))
 CAUSE(miscount_stranger,	set_inode_field(scene, "medium", "db", 1, inode_at(scene->vol, "large").db[9]); miscount(scene))
 CAUSE(point_at_nothing,		set_inode_field(scene, "medium", "db", 1, FS->sb.nextseg + 17))
@@ -217,11 +219,13 @@ static const struct problem_case cases[] = {
 	{"inode-unreadable",		take_next_number,	KEPT},
 	{"inode-unreadable",		take_last_number,	KEPT},
 	{"entry-dangling",		no_inode_addr,		KEPT},
+	{"inode-unreadable",		wipe_root_and_summary,	ONLY_LFS | LOSSY, "dir/sub/c", "dir/sub/c"},
 	{"lfs-inode-version",		wrong_version,		KEPT},
 	{"lfs-inode-version",		wrong_generation,	KEPT},
 	{"lfs-orphan-mark",		marked_as_orphan,	KEPT},
 	{"lfs-free-list",		free_list_loops,	KEPT},
 	{"lfs-free-list",		wrong_free_tail,	KEPT},
+	{"lfs-stale-nextfree",		stale_link,		KEPT},
 	{"lfs-segment-bytes",		too_few_bytes,		KEPT},
 	{"lfs-segment-clean",		marked_clean,		KEPT},
 	{"lfs-segment-flags",		superblock_unmarked,	KEPT},

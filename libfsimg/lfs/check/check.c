@@ -2,7 +2,7 @@
 #include "lfs/check/check.h"
 
 #include "lfs/accounts.h"
-#include "lfs/check/fix_ifile_segment.h"
+#include "lfs/log/tail.h"
 
 /* clang-format off */
 static const struct problem rows[LFS_PROBLEM_COUNT] = {
@@ -37,7 +37,7 @@ static const struct problem rows[LFS_PROBLEM_COUNT] = {
 		"The log holds committed changes past the checkpoint.",
 		"roll forward"}, PHASE_REPLAY, lfs_fix_by_replay},
 	[LFS_LOG_GAP] = {{"lfs-log-gap", FSIMG_DAMAGE,
-		"The log past the checkpoint is damaged, and goes on behind the damage.",
+		"The log past the checkpoint goes on behind damage, or ends where it cannot be read.",
 		"take what the log holds on both sides of the gap"}, PHASE_SUPER, lfs_fix_ifile},
 
 	[LFS_IFILE_LOST] = {{"lfs-ifile-lost", FSIMG_DAMAGE,
@@ -56,6 +56,10 @@ static const struct problem rows[LFS_PROBLEM_COUNT] = {
 		"The list of free inodes is empty, loops, leaves one out, holds one in use, or has its "
 		"ends recorded wrongly.",
 		"link the free inodes again"}, PHASE_ACCOUNTS, fix_by_checkpoint},
+	[LFS_STALE_LINK] = {{"lfs-stale-nextfree", FSIMG_NOTE,
+		"Inodes in use still have their links from the free list. Older kernels leave them, "
+		"and a current one may panic when such a file is removed.",
+		"clear the links"}, PHASE_LAST, NULL},
 
 	[LFS_SEGMENT_BYTES] = {{"lfs-segment-bytes", FSIMG_UNCLEAN,
 		"The segment table's count of live bytes is wrong for a segment.",
@@ -106,7 +110,7 @@ before(struct check *check, struct fsimg_error *err)
 	lfs_check_superblocks(check);
 	if (!check->stopped && !lfs_check_ifile(check, err))
 		return false;
-	return check->stopped || lfs_check_log(check, err);
+	return check->stopped || lfs_check_log(check, err) || lfs_blame_ifile(check, err);
 }
 
 static bool
@@ -134,8 +138,9 @@ block_fault(const struct check *check, const struct block *block)
 static bool
 after(struct check *check, struct fsimg_error *err)
 {
-	return lfs_check_inode_map(check, err) && lfs_check_segments(check, err) &&
-	    lfs_check_pointers(check, err);
+	return (lfs_check_inode_map(check, err) && lfs_check_segments(check, err) &&
+		   lfs_check_pointers(check, err)) ||
+	    lfs_blame_ifile(check, err);
 }
 
 static void
@@ -153,6 +158,7 @@ release(struct check *check)
 	log_index_free(&state->index);
 	map_free(&state->newest);
 	map_free(&state->fuller);
+	map_free(&state->loose_directories);
 	map_free(&state->revived);
 }
 
@@ -171,16 +177,23 @@ hindrance(const struct problem *problem)
 }
 
 static bool
-lacks_ifile(struct volume *vol, uint64_t *addr)
+needs_tidying(struct volume *vol, uint64_t *addr)
 {
-	*addr = lfs_of(vol)->sb.idaddr;
-	return !lfs_of(vol)->has_ifile;
+	struct lfs *fs = lfs_of(vol);
+	struct fsimg_error ignored;
+	struct log_tail tail;
+	bool will_rebuild = !fs->has_ifile || !lfs_find_tail(fs, WHOLE_LOG, &tail, &ignored) ||
+	    tail.has_gap || tail.ends_unread;
+
+	*addr = will_rebuild && !vol->outdated ? fs->sb.idaddr : 0;
+	return will_rebuild || lfs_has_stale_links(fs);
 }
 
 static bool
-leave_ifile_segment(struct volume *vol, uint64_t addr, struct fsimg_error *err)
+tidy(struct volume *vol, uint64_t addr, struct fsimg_error *err)
 {
-	return lfs_leave_ifile_segment(lfs_of(vol), addr, err);
+	return lfs_clear_stale_links(lfs_of(vol), err) &&
+	    (addr == 0 || lfs_leave_torn_segments(lfs_of(vol), addr, err));
 }
 
 const struct check_ops lfs_check_ops = {
@@ -194,7 +207,7 @@ const struct check_ops lfs_check_ops = {
     .begin_repair = lfs_begin_repair,
     .end_repair = lfs_end_repair,
     .revive_inode = lfs_revive_inode,
-    .needs_tidying = lacks_ifile,
-    .tidy = leave_ifile_segment,
+    .needs_tidying = needs_tidying,
+    .tidy = tidy,
     .hindrance = hindrance,
 };

@@ -61,3 +61,41 @@ lfs_fix_checkpoints(struct check *check, struct finding *finding, struct fsimg_e
 	    device_write(
 		fs->vol.dev, raw, sizeof(raw), addr_offset(&fs->vol, fs->sb.sboffs[1]), err);
 }
+
+static bool
+stop_at_stale(void *context, uint64_t ino, const struct ifile_entry *entry, struct fsimg_error *err)
+{
+	(void)err;
+	return ino < FSIMG_ROOT_INO || entry == NULL || !has_stale_link(context, entry);
+}
+
+bool
+lfs_has_stale_links(struct lfs *fs)
+{
+	struct fsimg_error ignored;
+
+	return !ifile_entry_scan(fs, stop_at_stale, fs, &ignored);
+}
+
+static bool
+clear_link(void *context, uint64_t ino, const struct ifile_entry *entry, struct fsimg_error *err)
+{
+	if (entry == NULL || stop_at_stale(context, ino, entry, err))
+		return entry != NULL;
+
+	struct ifile_entry cleared = *entry;
+
+	cleared.nextfree = 0;
+	return ifile_entry_put(context, ino, &cleared, err);
+}
+
+/* The whole Ifile may have to move, and the log must be left a segment to go on in. */
+bool
+lfs_clear_stale_links(struct lfs *fs, struct fsimg_error *err)
+{
+	if (fs->sb.nclean < 2 * div_up(fs->ifile.size, segment_bytes(fs)) + 2 ||
+	    !lfs_has_stale_links(fs))
+		return true;
+	return lfs_begin_changes(fs, err) && ifile_entry_scan(fs, clear_link, fs, err) &&
+	    stage_checkpoint(&fs->vol, err);
+}

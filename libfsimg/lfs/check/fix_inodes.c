@@ -1,5 +1,6 @@
 /* Bringing back inodes whose map entry or inode block is lost, from what the log holds of them. */
 #include "check/guess.h"
+#include "check/passes.h"
 #include "lfs/check/check.h"
 #include "lfs/recover/rebuild.h"
 #include "lfs/write/ifile.h"
@@ -68,8 +69,9 @@ search_log(struct check *check, struct fsimg_error *err)
 		ok = partial_inodes(&state->index, fs, partial, note_copy, check, err) &&
 		    note_data(check, partial, err);
 	}
-	return state->is_searched =
-		   ok && log_loose_inodes(&state->index, fs, note_loose_copy, check, err);
+	return state->is_searched = ok &&
+	    log_loose_inodes(&state->index, fs, note_loose_copy, check, err) &&
+	    lfs_find_loose_directories(check, err);
 }
 
 bool
@@ -126,7 +128,23 @@ take_copy(struct check *check, const struct ifile_entry *old, struct finding *fi
 	return inode_map_set(fs, finding->ino, &entry, err);
 }
 
-/* The inode starts empty, and is given its data at the end of the round. */
+static enum fsimg_type
+type_by_name(struct check *check, const struct finding *finding)
+{
+	const struct check_node *node = check_node(check, finding->ino);
+	uint8_t chunk[MAX_CHUNK_BYTES];
+	struct fsimg_error ignored;
+	struct dir_entry entry;
+
+	if (finding->ino == FSIMG_ROOT_INO)
+		return FSIMG_DIRECTORY;
+	if (finding->is_entry &&
+	    entry_read(check->vol, finding->other_ino, finding->where, chunk, &entry, &ignored))
+		return entry.type;
+	return node == NULL ? FSIMG_UNKNOWN : node->entry_type;
+}
+
+/* The inode is given the data that summaries list at the end of the round. */
 static bool
 invent_inode(struct check *check, const struct ifile_entry *old, struct finding *finding,
     struct fsimg_error *err)
@@ -134,16 +152,15 @@ invent_inode(struct check *check, const struct ifile_entry *old, struct finding 
 	struct volume *vol = check->vol;
 	const struct map_entry *version =
 	    map_find(&lfs_check_of(check)->data_versions, finding->ino);
-	const struct check_node *node = check_node(check, finding->ino);
-
-	if (node == NULL || version == NULL || version->number != old->version)
-		return true;
-
-	enum fsimg_type type = finding->ino == FSIMG_ROOT_INO ? FSIMG_DIRECTORY : node->entry_type;
-	struct inode inode =
-	    invented_inode(finding->ino, old->version, type == FSIMG_DIRECTORY, vol->now);
+	bool is_directory = type_by_name(check, finding) == FSIMG_DIRECTORY;
+	struct inode inode = invented_inode(finding->ino, old->version, is_directory, vol->now);
 	struct ifile_entry entry = entry_in_use(&inode, ADDR_UNWRITTEN);
 
+	if (!(is_directory && lfs_take_loose_directory(check, &inode)) &&
+	    (check_node(check, finding->ino) == NULL || version == NULL ||
+		version->number != old->version))
+		return true;
+	finding->lost = true;
 	finding->action = "make a new inode for the data in the log, with the size rounded up";
 	return inode_map_set(lfs_of(vol), finding->ino, &entry, err) &&
 	    stage_inode_as(vol, &inode, err) != NULL;

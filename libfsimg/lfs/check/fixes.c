@@ -108,18 +108,38 @@ lfs_fix_orphan_mark(struct check *check, struct finding *finding, struct fsimg_e
 	return ifile_entry_put(lfs_of(check->vol), finding->ino, &entry, err);
 }
 
+/* A cleaner stops at a segment's first bad summary, but those behind it still speak for their
+ * blocks. */
+static bool
+is_vouched_for(struct check *check, const struct inode *inode, int64_t lbn)
+{
+	const struct log_index *index = &lfs_check_of(check)->index;
+	struct lfs *fs = lfs_of(check->vol);
+	struct fsimg_error ignored;
+	struct block block;
+	struct indexed_partial *partial = block_find(check->vol, inode, lbn, &block, &ignored)
+	    ? partial_at(index, block.addr)
+	    : NULL;
+
+	return partial != NULL && partial_lists_block(index, fs, partial, inode, &block) &&
+	    partial_is_sound(index, fs, partial, &ignored);
+}
+
 /* The inode, and `value` of its blocks. Another fix of the same round may have freed them. */
 bool
 lfs_fix_by_rewriting(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct inode *inode = stage_inode(check->vol, finding->ino, err);
-	bool ok = inode != NULL;
+	bool ok = inode != NULL && lfs_index_log(check, err), is_whole = true;
 
 	for (uint64_t i = 0; ok && i < finding->value && inode_has_blocks(check->vol, inode); i++) {
 		int64_t lbn = (int64_t)(finding->where + i);
 
+		is_whole = is_whole && is_vouched_for(check, inode, lbn);
 		ok = block_is_past_end(check->vol, inode, lbn) ||
 		    stage_block(check->vol, inode, lbn, true, err) != NULL;
 	}
+	if (ok && is_whole && inode_has_blocks(check->vol, inode))
+		finding->lost = false;
 	return ok;
 }

@@ -41,7 +41,11 @@ lfs_check_log(struct check *check, struct fsimg_error *err)
 		    "the checkpoint has the impossible serial %" PRIu64, sb->serial);
 	if (!check_next_segment(check, err) || !lfs_find_tail(fs, WHOLE_LOG, &tail, err))
 		return false;
-	if (!tail_is_whole(&tail, err))
+	if (tail.ends_unread)
+		check_report(check, (struct finding){LFS_PROBLEM(LFS_LOG_GAP), .lost = true},
+		    "the log may go on past serial %" PRIu64 ", where it cannot be read",
+		    tail.final_serial);
+	else if (!tail_is_whole(&tail, err))
 		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_LOG_GAP)}, "%s",
 		    err->message);
 	else if (tail.committed > 0)

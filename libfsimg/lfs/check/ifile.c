@@ -2,6 +2,7 @@
 #include "base/bitmap.h"
 #include "lfs/check/check.h"
 #include "ufs/blockmap.h"
+#include "ufs/content.h"
 
 /* The first block that has no possible address, or cannot be reached; else the count. */
 static uint64_t
@@ -48,10 +49,30 @@ lfs_check_ifile(struct check *check, struct fsimg_error *err)
 	return true;
 }
 
+bool
+lfs_blame_ifile(struct check *check, struct fsimg_error *err)
+{
+	struct lfs *fs = lfs_of(check->vol);
+	uint8_t data[MAX_BLOCK_BYTES];
+	struct fsimg_error why;
+
+	for (uint64_t at = 0; fsimg_is_loss(err) && at < fs->ifile.size;
+	     at += fs->vol.block_bytes) {
+		if (content_read(&fs->vol, &fs->ifile, data, fs->vol.block_bytes, at, NULL, &why))
+			continue;
+		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_IFILE_LOST)},
+		    "block %" PRIu64 " of the Ifile cannot be read: %s", at / fs->vol.block_bytes,
+		    why.message);
+		check->stopped = true;
+		return true;
+	}
+	return false;
+}
+
 struct map_scan {
 	struct check *check;
 	struct bitmap unlinked; /* the free inodes that the list has yet to reach */
-	uint64_t free_count;
+	uint64_t free_count, stale_count;
 	uint64_t blank_count, wild_count, first_wiped;
 };
 
@@ -91,6 +112,8 @@ visit_entry(void *context, uint64_t ino, const struct ifile_entry *entry, struct
 	if (scan->blank_count + scan->wild_count == 0)
 		scan->first_wiped = ino;
 	if (!ifile_entry_is_free(entry)) {
+
+		scan->stale_count += has_stale_link(lfs_of(scan->check->vol), entry);
 		scan->wild_count += !addr_in_range(scan->check->vol, entry->daddr, SECTOR_BYTES);
 		return check_live_entry(scan->check, ino, entry, err);
 	}
@@ -154,6 +177,12 @@ lfs_check_inode_map(struct check *check, struct fsimg_error *err)
 	bool ok = bitmap_resize(&scan.unlinked, check->vol->inode_limit, err) &&
 	    ifile_entry_scan(lfs_of(check->vol), visit_entry, &scan, err) &&
 	    check_free_list(&scan, err);
+
+	if (scan.stale_count > 0)
+		check_report(check, (struct finding){.problem = LFS_PROBLEM(LFS_STALE_LINK)},
+		    "%" PRIu64 " inode%s in use still ha%s a link from the free list",
+		    scan.stale_count, scan.stale_count == 1 ? "" : "s",
+		    scan.stale_count == 1 ? "s" : "ve");
 
 	/* One wild address is one inode's problem. */
 	if (scan.blank_count > 0 || scan.wild_count > 1)

@@ -3,6 +3,17 @@
 #include "lfs/log/index.h"
 #include "ufs/blockmap.h"
 
+/* A change ends with the Ifile, whose inode may have a partial to itself. */
+static bool
+is_amid_offline_change(const struct log_index *index, size_t position)
+{
+	struct indexed_partial *const *partials = index->by_serial.items;
+
+	return partials[position]->is_offline && !partials[position]->has_ifile_blocks &&
+	    (position == 0 || !partials[position - 1]->has_ifile_blocks ||
+		partials[position]->run_count > 0);
+}
+
 bool
 log_breaks_after(const struct log_index *index, const struct lfs *fs, size_t position)
 {
@@ -14,7 +25,8 @@ log_breaks_after(const struct log_index *index, const struct lfs *fs, size_t pos
 
 	/* Offline tools skip a serial on purpose, and so does a kernel after rolling forward. */
 	if (next->serial <= partial->serial + 1 ||
-	    (next->is_offline && next->serial == partial->serial + 2))
+	    (next->is_offline && next->serial == partial->serial + 2 &&
+		!is_amid_offline_change(index, position)))
 		return false;
 	if (!segment_is_spent(fs, segment_of(fs, partial->addr), partial->end))
 		return next->addr != partial->end;
@@ -133,8 +145,11 @@ static bool
 sift(void *context, const struct inode *inode, uint64_t addr, struct fsimg_error *err)
 {
 	const struct sieve *sieve = context;
+	struct inode again;
 
-	return inode->ctime > sieve->fs->sb.tstamp ||
+	/* Another sector of its block may be unreadable. */
+	return !inode_read_at(sieve->fs, addr, inode->inumber, &again, err) ||
+	    inode->ctime > sieve->fs->sb.tstamp ||
 	    !log_holds_file(sieve->index, sieve->fs, inode) ||
 	    sieve->visit(sieve->context, inode, addr, err);
 }

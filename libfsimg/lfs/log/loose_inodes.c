@@ -6,16 +6,24 @@
 
 #define SECOND_NANOSECONDS 1000000000
 
-/* Numbers are given out from the bottom, and the map grows a block at a time. */
+/* For files whose inodes lie in the missing part of an image that is cut short. */
 #define NUMBER_LEEWAY (UINT64_C(1) << 20)
+
+/* Numbers are given out from the bottom, and the map grows by a block only when it is full. */
+bool
+number_is_possible(const struct lfs *fs, uint64_t ino)
+{
+	const struct volume *vol = &fs->vol;
+	uint64_t most = min_u64(vol->size_bytes / vol->inode_bytes + fs->entries_per_block,
+	    volume_real_bytes(vol) / vol->inode_bytes + NUMBER_LEEWAY);
+
+	return ino < min_u64(max_u64(most, vol->inode_limit), UINT32_MAX / 2);
+}
 
 bool
 inode_is_possible(const struct lfs *fs, const struct inode *inode)
 {
-	const struct volume *vol = &fs->vol;
-	uint64_t most = volume_real_bytes(vol) / vol->inode_bytes + NUMBER_LEEWAY;
-
-	return inode->inumber < min_u64(most, UINT32_MAX) && inode->size <= max_file_bytes(vol) &&
+	return number_is_possible(fs, inode->inumber) && inode->size <= max_file_bytes(&fs->vol) &&
 	    (inode->mode == 0 ? inode->nlink == 0 : is_inode_type(inode_type(inode)));
 }
 

@@ -15,6 +15,8 @@ struct log_hole {
 typedef bool logged_inode_visitor(
     void *context, const struct inode *inode, uint64_t block_addr, struct fsimg_error *err);
 
+bool number_is_possible(const struct lfs *fs, uint64_t ino);
+
 /* Whether a kernel could have written this, for a file or as the mark of a deleted one. */
 bool inode_is_possible(const struct lfs *fs, const struct inode *inode);
 

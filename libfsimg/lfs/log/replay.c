@@ -8,20 +8,10 @@
 #include "lfs/log/logged_files.h"
 #include "lfs/write/ifile.h"
 
-/* The inode map grows a block at a time as files are made, and not all of those are logged. */
-#define INODE_LEEWAY (UINT64_C(1) << 20)
-
-static bool
-is_possible_number(const struct replay *replay, uint64_t ino)
-{
-	return ino <
-	    min_u64(replay->fs->vol.inode_limit + replay->files.count + INODE_LEEWAY, UINT32_MAX);
-}
-
 static struct logged_file *
 logged_file(struct replay *replay, uint64_t ino, uint64_t gen, struct fsimg_error *err)
 {
-	if (!is_possible_number(replay, ino)) {
+	if (!number_is_possible(replay->fs, ino)) {
 		error_set(err, FSIMG_DAMAGED, "the log names the impossible inode %" PRIu64, ino);
 		return NULL;
 	}
@@ -63,9 +53,7 @@ gather_inode(void *context, const struct inode *inode, uint64_t addr, struct fsi
 	struct replay *replay = context;
 
 	if (inode->inumber < FSIMG_ROOT_INO ||
-	    (replay->doubts != NULL &&
-		!(inode_is_possible(replay->fs, inode) &&
-		    is_possible_number(replay, inode->inumber))))
+	    (replay->doubts != NULL && !inode_is_possible(replay->fs, inode)))
 		return true;
 
 	struct logged_file *file = logged_file(replay, inode->inumber, inode->gen, err);
@@ -99,7 +87,7 @@ static bool
 gather_block(struct replay *replay, const struct logged_block *logged, struct fsimg_error *err)
 {
 	if (logged->ino < FSIMG_ROOT_INO || logged->block.lbn < 0 ||
-	    (replay->doubts != NULL && !is_possible_number(replay, logged->ino)))
+	    (replay->doubts != NULL && !number_is_possible(replay->fs, logged->ino)))
 		return true;
 
 	struct logged_file *file = logged_file(replay, logged->ino, logged->version, err);

@@ -28,12 +28,11 @@ lfs_replay_for_reading(struct lfs *fs, uint64_t to_serial, struct fsimg_error *e
 		    "replayed the log past the checkpoint in memory, up to serial %" PRIu64,
 		    fs->sb.serial);
 
-	/* A crash tears the log's last write. A read error is no crash, and may hide any amount. */
 	if (!tail_is_whole(&tail, err)) {
 		note_advising(
 		    &vol->listener, ADVICE(FSIMG_ADVISE_SALVAGE_NEWER), "%s", err->message);
 		vol->outdated = true;
-	} else if (tail.why.code == FSIMG_UNREADABLE && (fs->sb.pflags & LFS_PF_CLEAN) == 0) {
+	} else if (tail.ends_unread) {
 		note(&vol->listener, "the log may go on, but: %s", tail.why.message);
 		vol->outdated = true;
 	}

@@ -198,6 +198,7 @@ note_fault(struct log_tail *tail, const struct fsimg_error *why)
 {
 	if (tail->why.code == FSIMG_OK)
 		tail->why = *why;
+	tail->ends_unread |= why->code == FSIMG_UNREADABLE;
 }
 
 static void
@@ -228,13 +229,16 @@ follow(struct tail_walk *walk, uint64_t to_serial, struct log_tail *tail)
 		tail->has_gap = tail->why.code != FSIMG_OK;
 		tail->committed = tail->has_gap ? tail->committed : tail->last_serial - start;
 		tail->final_serial = tail->last_serial;
+		tail->ends_unread = false;
 		tail->checkpoint_addr = checkpoint_addr;
 		tail->ifile_addr = ifile_addr;
 	}
 	if (tail->last_serial > to_serial && tail->why.code == FSIMG_OK)
 		error_set(&tail->why, FSIMG_NOT_FOUND, "it was asked to stop at serial %" PRIu64,
 		    to_serial);
-	note_fault(tail, &walk->why);
+	else
+		note_fault(tail, &walk->why);
+	tail->ends_unread &= walk->may_go_on;
 }
 
 bool

@@ -19,6 +19,7 @@ struct log_tail {
 
 	/* These look past damage, up to the last sound commit point. */
 	bool has_gap;
+	bool ends_unread; /* a read error is no crash, and may hide any amount */
 	uint64_t final_serial;
 	uint64_t checkpoint_addr, ifile_addr; /* of the last partial that ends a checkpoint; or 0 */
 };

@@ -6,13 +6,10 @@
 
 #define IFILE_PERMISSIONS 0600
 
-/* Numbers are given out from the bottom, so one far past all the inodes in the log is junk. */
-#define NUMBER_LEEWAY (UINT64_C(1) << 20)
-
 struct choice {
 	struct lfs *fs;
 	struct lfs_rebuild *rebuild;
-	uint64_t number_limit;
+
 	uint64_t map_serial; /* of the old map; 0 if there is none */
 
 	/* By inode number. Without an address, `version` is the last generation that was seen. */
@@ -77,6 +74,8 @@ judge_old_entry(void *context, uint64_t ino, const struct ifile_entry *old, stru
 				      : inode_read_at(choice->fs, old->daddr, ino, &inode, err) &&
 			is_inode_type(inode_type(&inode)))) {
 		*entry = *old;
+		if (!ifile_entry_is_orphan(old))
+			entry->nextfree = 0;
 		return mark_inode(&rebuild->settled, ino, err);
 	}
 	rebuild->used_log = true;
@@ -152,7 +151,7 @@ take_copy(struct choice *choice, const struct inode *inode, uint64_t addr, uint6
 	struct lfs_rebuild *rebuild = choice->rebuild;
 	uint64_t ino = inode->inumber;
 
-	if (ino < FSIMG_ROOT_INO || ino >= choice->number_limit ||
+	if (ino < FSIMG_ROOT_INO ||
 	    (bitmap_test(&rebuild->settled, ino) && serial <= choice->map_serial))
 		return true;
 
@@ -208,7 +207,7 @@ make_room_for_data(struct choice *choice, struct fsimg_error *err)
 	for (size_t i = 0; partial->serial > choice->map_serial && i < partial->run_count; i++) {
 		uint64_t ino = choice->rebuild->index.runs.items[partial->first_run + i].ino;
 
-		if (ino < choice->number_limit && entry_of(choice, ino, err) == NULL)
+		if (number_is_possible(choice->fs, ino) && entry_of(choice, ino, err) == NULL)
 			return false;
 	}
 	return true;
@@ -245,9 +244,6 @@ consider_log(struct choice *choice, struct fsimg_error *err)
 	const struct log_index *index = &choice->rebuild->index;
 	size_t count = partials_up_to(index, choice->fs->sb.serial);
 
-	choice->number_limit = min_u64(choice->entries.count +
-		index->inode_blocks.count * choice->fs->inodes_per_block + NUMBER_LEEWAY,
-	    UINT32_MAX / 2);
 	for (size_t i = 0; i < count; i++) {
 		if (!progress_count(
 			&choice->fs->vol.listener, "rebuilding the inode map", i, count, err) ||

@@ -7,9 +7,6 @@
 
 #include "lfs/lfs.h"
 
-/* For a volume whose primary superblock is gone: sets `wiped_bytes` and `doubted_bytes`. */
-bool lfs_measure_overwrite(struct lfs *fs, struct fsimg_error *err);
-
 /* Fails if the primary superblock and the log's first summary are both gone. */
 bool lfs_start_is_intact(struct lfs *fs, struct fsimg_error *err);
 

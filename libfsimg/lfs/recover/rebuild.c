@@ -3,7 +3,7 @@
 #include "lfs/log/head.h"
 #include "lfs/log/replay.h"
 #include "lfs/write/ifile.h"
-#include "recover/lost_found.h"
+#include "recover/in_memory.h"
 #include "recover/reachable.h"
 #include "ufs/content.h"
 #include "ufs/path.h"
@@ -199,7 +199,7 @@ rebuild(struct lfs *fs, bool keep_deleted, bool is_damaged, const struct fsimg_l
 	if (fs->rebuild == NULL)
 		return false;
 	fs->rebuild->is_damaged = is_damaged;
-	fs->rebuild->tail_serial = fs->sb.serial;
+	fs->rebuild->tail_serial = fs->vol.outdated ? UINT64_MAX : fs->sb.serial;
 	if (!take_later_checkpoint(fs, err) || !log_index_build(&fs->rebuild->index, fs, true, err))
 		return false;
 	if (fs->sb.sboffs[1] == 0)
@@ -220,7 +220,6 @@ rebuild(struct lfs *fs, bool keep_deleted, bool is_damaged, const struct fsimg_l
 struct doubts {
 	struct lfs *fs;
 	const struct fsimg_losses *losses;
-	bool tests_data;
 	struct bitmap seen;
 };
 
@@ -245,7 +244,8 @@ report_inode(const struct doubts *doubts, const struct walk_step *step, struct f
 	if (!is_in_doubt(doubts->fs->rebuild, ino))
 		return true;
 	error_set(err, FSIMG_DAMAGED, "%s", doubt_words(doubts->fs->rebuild, ino));
-	return pass_loss(doubts->losses, (struct fsimg_loss){.ino = ino, .path = step->path}, err);
+	return pass_loss(doubts->losses,
+	    (struct fsimg_loss){.ino = ino, .path = step->path, .suspect = true}, err);
 }
 
 static bool
@@ -257,19 +257,18 @@ is_torn_in_tail(struct lfs *fs, struct indexed_partial *partial)
 	    !partial_is_sound(&fs->rebuild->index, fs, partial, &ignored);
 }
 
-/* Widens [*start, *end) to hold the bytes of the span that no checksum speaks for. */
+/* Widens [*start, *end) to hold the bytes of the span that lie in a damaged partial of the tail. */
 static void
-find_unproven(
-    const struct doubts *doubts, const struct fsimg_span *span, uint64_t *start, uint64_t *end)
+find_unproven(struct lfs *fs, const struct fsimg_span *span, uint64_t *start, uint64_t *end)
 {
-	struct lfs *fs = doubts->fs;
+
 	for (uint64_t done = 0, step; done < span->length; done += step) {
 		uint64_t addr = (span->disk_offset + done) / fs->vol.addr_bytes;
 		struct indexed_partial *partial = partial_at(&fs->rebuild->index, addr);
 
 		step = min_u64(span->length - done,
 		    (partial == NULL ? 1 : partial->end - addr) * fs->vol.addr_bytes);
-		if (doubts->tests_data ? !is_proven(fs, partial) : is_torn_in_tail(fs, partial)) {
+		if (is_torn_in_tail(fs, partial)) {
 			*start = min_u64(*start, span->offset + done);
 			*end = span->offset + done + step;
 		}
@@ -290,16 +289,16 @@ report_data(struct doubts *doubts, const struct walk_step *step, struct fsimg_er
 	for (uint64_t offset = 0; offset < inode->size; offset += span.length) {
 		content_span(&doubts->fs->vol, inode, offset, inode->size, &span, err);
 		if (span.disk_offset != 0)
-			find_unproven(doubts, &span, &start, &end);
+			find_unproven(doubts->fs, &span, &start, &end);
 	}
 	if (end == 0)
 		return true;
 	error_set(err, FSIMG_DAMAGED,
 	    "perhaps some of bytes %" PRIu64 "-%" PRIu64
-	    ", which are kept as found: their checksum is gone or wrong",
+	    ", which are kept as found: their checksum is wrong",
 	    start, end - 1);
-	return pass_loss(
-	    doubts->losses, (struct fsimg_loss){.ino = inode->inumber, .path = step->path}, err);
+	return pass_loss(doubts->losses,
+	    (struct fsimg_loss){.ino = inode->inumber, .path = step->path, .suspect = true}, err);
 }
 
 static bool
@@ -310,12 +309,11 @@ report_file(void *context, struct walk_step *step, struct fsimg_error *err)
 	return report_inode(doubts, step, err) && report_data(doubts, step, err);
 }
 
-/* Names the files in doubt. Without `tests_data`, only the checksums of the tail are tested. */
+/* Names the files whose inode is in doubt, or whose data lay in a damaged partial of the tail. */
 static bool
-report_doubts(
-    struct lfs *fs, bool tests_data, const struct fsimg_losses *losses, struct fsimg_error *err)
+report_doubts(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	struct doubts doubts = {fs, losses, tests_data, {0}};
+	struct doubts doubts = {fs, losses, {0}};
 	struct inode root;
 
 	if (!path_resolve(&fs->vol, "/", false, &root, err))
@@ -330,7 +328,7 @@ report_doubts(
 bool
 lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	bool ok = rebuild(fs, false, true, losses, err) && report_doubts(fs, false, losses, err);
+	bool ok = rebuild(fs, false, true, losses, err) && report_doubts(fs, losses, err);
 
 	lfs_rebuild_free(fs);
 	return ok;
@@ -340,7 +338,7 @@ bool
 lfs_salvage(
     struct lfs *fs, bool keep_deleted, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	static const uint64_t none[] = {0};
+
 	struct volume *vol = &fs->vol;
 
 	if (fs->how.layout == LFS_V1) {
@@ -348,7 +346,7 @@ lfs_salvage(
 			return fail(err, FSIMG_UNSUPPORTED,
 			    "the Ifile is lost, and version 1 of LFS does not number its log, so "
 			    "it cannot be rebuilt");
-		return name_unreachable(vol, none, losses, err);
+		return repair_in_memory(vol, NULL, losses, err);
 	}
 	if (!rebuild(fs, keep_deleted, false, losses, err))
 		return false;
@@ -360,5 +358,5 @@ lfs_salvage(
 		    "left out %" PRIu64 " files without a name that seem to have been deleted",
 		    fs->rebuild->deleted_files);
 	vol->now = fs->sb.tstamp;
-	return name_unreachable(vol, none, losses, err) && report_doubts(fs, true, losses, err);
+	return repair_in_memory(vol, NULL, losses, err) && report_doubts(fs, losses, err);
 }
