@@ -133,7 +133,7 @@ const struct command fsck_command = {
 	       "IMAGE.undo, with which 'lfstool undo' takes it back.",
     .example = "lfstool fsck -y disk.img",
     .options = OPTIONS(&preen_option, &yes_option, &force_option, &quiet_option, &strict_option,
-	&former_option, CHANGE_OPTIONS, &json_option),
+	&former_option, &ifile_addr_option, &lost_found_option, CHANGE_OPTIONS, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -1,5 +1,6 @@
 #include "cli/check.h"
 #include "compare/compare.h"
+#include "mkimage/sources.h"
 
 static const struct option_spec against_option = {.name = "against",
     .type = OPTION_TEXT,
@@ -25,7 +26,8 @@ compare(const struct invocation *inv, struct problems *problems)
 	enum status status = image_open_given(&latest, inv);
 
 	if (status == STATUS_OK &&
-	    !compare_with_source(latest.volume, latest.path, option_text(inv, &against_option),
+	    !(given(inv, &oci_option) ? compare_with_layers : compare_with_source)(latest.volume,
+		latest.path, option_text(inv, &against_option),
 		&(struct differences){problems, on_difference}, &err))
 		status = image_failure(&latest, &err);
 	return image_close(&latest, status);
@@ -57,6 +59,9 @@ verify(struct image *image, const struct invocation *inv)
 static enum status
 run(const struct invocation *inv)
 {
+	if (given(inv, &oci_option) && !given(inv, &against_option))
+		return usage_error(inv->command, "--oci is only for --against");
+
 	struct image image;
 	enum status status = check_open(&image, inv);
 
@@ -71,7 +76,7 @@ const struct command verify_command = {
     .details = "Makes every check of 'fsck -n', reads every live block, and on LFS tests the\n"
 	       "data checksums. It never writes.",
     .example = "lfstool verify src.img --against src.tar.gz",
-    .options = OPTIONS(&against_option, VOLUME_OPTIONS, &json_option),
+    .options = OPTIONS(&against_option, &oci_option, VOLUME_OPTIONS, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

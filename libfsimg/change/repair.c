@@ -52,8 +52,8 @@ make_clean(struct repair *repair, struct fsimg_error *err)
 	struct fsimg_change *change = repair->change;
 	const struct check_ops *ops = change->handle.vol->kind->check;
 	uint64_t addr = 0;
-	bool needs_tidying =
-	    ops->needs_tidying != NULL && ops->needs_tidying(change->handle.vol, &addr);
+	bool needs_tidying = repair->plan.gravest == FSIMG_DAMAGE && ops->needs_tidying != NULL &&
+	    ops->needs_tidying(change->handle.vol, &addr);
 
 	if (!run_rounds(repair, err))
 		return false;

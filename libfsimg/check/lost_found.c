@@ -38,10 +38,11 @@ static bool
 make_lost_found(struct check *check, const char *name, struct fsimg_error *err)
 {
 	struct inode *root = stage_inode(check->vol, FSIMG_ROOT_INO, err);
-	uint64_t offset = 0;
+	uint64_t offset = 0, permissions = check->vol->lost_found_permissions;
 	const struct inode *made = root == NULL
 	    ? NULL
-	    : dir_create(check->vol, root, name, LOST_FOUND_PERMISSIONS, &offset, err);
+	    : dir_create(check->vol, root, name,
+		  permissions != 0 ? permissions : LOST_FOUND_PERMISSIONS, &offset, err);
 
 	if (made != NULL)
 		check->lost_found.ino = made->inumber;

@@ -172,3 +172,31 @@ wipe_ifile_inode() {
 @test "-p and -y exclude each other" {
 	run -16 lfstool fsck -p -y "$FIXTURES/lfs/v2-8k.img"
 }
+
+@test "with a rescue map, a file that was not all rescued is named, and keeps the rest" {
+	for type in ufs2 lfs; do
+		rm -rf in test.img* && mkdir in
+		{ seq -f 'kept %g' 3000 && echo UNREAD && seq -f 'kept %g' 3000; } >in/a
+		lfstool mkimage -t "$type" -s 16m test.img from in
+		at=$(($(grep -abo -m1 UNREAD test.img | cut -d: -f1) / 512 * 512))
+		printf '0 + 1\n0 %d +\n%d 512 -\n%d %d +\n' $at $at $((at + 512)) $(((16 << 20) - at - 512)) >map
+		cp test.img before.img
+		run -4 lfstool fsck --rescue-map map test.img
+		contains "$output" "/a (inode"
+		contains "$output" "fsck -y test.img --rescue-map map"
+		run -4 lfstool fsck -y --strict --rescue-map map test.img
+		lfstool fsck test.img
+		dd if=test.img bs=512 skip=$((at / 512)) count=1 status=none | cmp -n 512 - /dev/zero
+		[ "$(lfstool cat test.img /a | cmp -l - in/a | wc -l)" = 512 ]
+		lfstool undo test.img
+		cmp test.img before.img
+	done
+}
+
+@test "a journal that is given up is a loss" {
+	fixture small/ufs2-wapbl
+	dd if=/dev/zero of=test.img bs=512 seek=4096 count=2 conv=notrunc status=none
+	run -4 lfstool fsck -y --strict test.img
+	contains "$output" "[ffs-journal-damaged]"
+	lfstool fsck test.img
+}

@@ -85,6 +85,22 @@ archive_holds() {
 	[ -s expected ]
 }
 
+@test "directories whose inodes are gone keep their names, in a repair and where none can be written" {
+	fixture ffs/ufs2-le
+	lfstool export test.img --format mtree | grep type=file >expected
+	zero_inode /src/module0
+	zero_inode /src
+	zero_inode /
+	run -4 lfstool salvage test.img -o saved.mtree
+	run -1 lfstool fsck test.img -o repaired.img
+	lfstool export repaired.img -o repaired.mtree
+	truncate -s -512 test.img
+	run -4 lfstool salvage test.img -o cut.mtree
+	for listing in saved repaired cut; do
+		grep type=file "$listing.mtree" | diff expected -
+	done
+}
+
 @test "deleted files stay out, unless --deleted asks for them" {
 	mkdir tree
 	echo kept >tree/kept

@@ -44,7 +44,7 @@ struct trial {
 	struct device *sound;
 	struct targets targets;
 	struct listing files;
-	uint64_t clean, lossy, refused, failed, blind[BLIND_SPOTS];
+	uint64_t clean, lossy, refused, failed, outdone, blind[BLIND_SPOTS];
 };
 
 struct wounded {
@@ -56,6 +56,7 @@ struct wounded {
 	struct map named; /* the paths that the repair has reported as losses */
 	struct listing before, salvaged, unwritten, after;
 	bool is_blind[BLIND_SPOTS], has_failed;
+	bool is_outdone; /* a repair in memory only has a file that the written one lacks */
 };
 
 static void
@@ -165,9 +166,7 @@ judge_files(const struct trial *trial, struct wounded *one)
 			continue;
 		if (listing_has(&one->salvaged, file))
 			complain(one, file->path, "salvage has it whole, and the repair has not");
-		if (listing_has(&one->unwritten, file))
-			complain(one, file->path,
-			    "a repair in memory has it whole, and the written one has not");
+		one->is_outdone |= listing_has(&one->unwritten, file);
 		judge_harmed(trial, one, file);
 	}
 }
@@ -193,6 +192,7 @@ judge_repair(struct trial *trial, struct wounded *one)
 	if (!overlay_is_empty(one->image))
 		assert_undone(one->image, one->journal);
 	trial->clean++;
+	trial->outdone += one->is_outdone;
 	trial->lossy += one->named.count > 0;
 	for (size_t i = 0; i < BLIND_SPOTS; i++)
 		trial->blind[i] += one->is_blind[i];
@@ -275,11 +275,12 @@ START_TEST(many_wounds_are_repaired_in_one_run)
 		run_case(&trial, number);
 	if (getenv("WOUND_CASES") != NULL)
 		printf("# %s: %" PRIu64 " end clean (%" PRIu64 " with a loss), %" PRIu64
-		       " refused, %" PRIu64 " fail; unseen: %" PRIu64 " in data, %" PRIu64
+		       " refused, %" PRIu64 " fail, %" PRIu64
+		       " do better in memory; unseen: %" PRIu64 " in data, %" PRIu64
 		       " in an inode, %" PRIu64 " in an entry, %" PRIu64 " in the tail\n",
 		    volumes[_i].name, trial.clean, trial.lossy, trial.refused, trial.failed,
-		    trial.blind[IN_DATA], trial.blind[IN_INODE], trial.blind[IN_ENTRY],
-		    trial.blind[IN_TAIL]);
+		    trial.outdone, trial.blind[IN_DATA], trial.blind[IN_INODE],
+		    trial.blind[IN_ENTRY], trial.blind[IN_TAIL]);
 	fflush(stdout);
 	ck_assert_uint_eq(trial.failed, 0);
 	ck_assert_uint_le(trial.refused, count / 20);

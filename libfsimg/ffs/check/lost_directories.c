@@ -96,7 +96,8 @@ start_piece(const struct search *search, const uint8_t *chunk, struct piece *pie
 		return false;
 	if (ino == 0)
 		return tally.names > 0 && !tally.is_malformed &&
-		    (piece->is_in_use || !search->has_map);
+		    (piece->is_in_use || !search->has_map ||
+			map_find(&search->wanted, piece->ino) != NULL);
 	return is_gone(check, ino) && (ino != FSIMG_ROOT_INO || parent == ino) &&
 	    (piece->is_in_use || map_find(&search->wanted, ino) != NULL ||
 		(!search->has_map && tally.names > 0));

@@ -60,13 +60,17 @@ ffs_check_wapbl(struct check *check, struct fsimg_error *err)
 	return fsimg_is_loss(err);
 }
 
+/* The survey reads the records' headers only. What has gone home before a bad sector stays. */
 bool
 ffs_fix_by_replay(struct check *check, struct finding *finding, struct fsimg_error *err)
 {
 	struct ffs_replay result;
 
-	(void)finding;
-	return ffs_roll_forward(ffs_check_of(check)->on_disk, &result, err);
+	if (ffs_roll_forward(ffs_check_of(check)->on_disk, &result, err))
+		return true;
+	finding->lost = true;
+	finding->action = "replay the journal as far as it can be read, and give up the rest";
+	return err->code == FSIMG_UNREADABLE && ffs_fix_wapbl_damaged(check, finding, err);
 }
 
 bool
@@ -204,7 +208,7 @@ ffs_check_wapbl_file(struct check *check)
 		    (struct finding){FFS_PROBLEM(FFS_JOURNAL_FILE), .lost = true, .where = ino,
 			.value = UNKNOWN_JOURNAL},
 		    "inode %" PRIu64 " holds a journal that the superblock does not know, and that "
-				     "cannot be read; the latest changes may be lost",
+		    "cannot be read; the latest changes may be lost",
 		    ino);
 	}
 }
