@@ -79,17 +79,22 @@ may_be_rolled_back(struct volume *vol, const struct inode *inode)
 	    inode->size > DIRECT_BLOCKS * vol->block_bytes && inode->size <= max_file_bytes(vol);
 }
 
-void
-ffs_check_file_end(struct check *check, const struct inode *inode, const struct problem *problem)
+static bool
+ends_unwritten(struct volume *vol, const struct inode *inode)
 {
-	struct volume *vol = check->vol;
 	struct fsimg_error ignored;
 	struct block last;
 
-	if (may_be_rolled_back(vol, inode) &&
+	return may_be_rolled_back(vol, inode) &&
 	    block_find(
 		vol, inode, (int64_t)((inode->size - 1) / vol->block_bytes), &last, &ignored) &&
-	    last.addr == 0)
+	    last.addr == 0;
+}
+
+void
+ffs_check_file_end(struct check *check, const struct inode *inode, const struct problem *problem)
+{
+	if (ends_unwritten(check->vol, inode))
 		check_report(check, (struct finding){problem, .ino = inode->inumber},
 		    "its size is %" PRIu64 ", but its last block never reached the disk",
 		    inode->size);
@@ -118,21 +123,31 @@ ffs_fix_file_end(struct check *check, struct finding *finding, struct fsimg_erro
 	return content_set_size(vol, inode, min_u64(size, inode->size), err);
 }
 
+/* The count of a file that is to be shortened waits for that: its fix would add a last block. */
 void
 ffs_excuse_block_counts(struct check *check)
 {
+	struct finding *findings = check->findings.items;
+	size_t kept = 0;
+
 	for (size_t i = 0; i < check->findings.count; i++) {
-		struct finding *finding = &check->findings.items[i];
+		struct finding finding = findings[i];
 		struct fsimg_error ignored;
 		struct inode inode;
 
-		if (finding->problem == SHARED(BLOCK_MISSING) &&
-		    inode_read(check->vol, finding->ino, &inode, &ignored) &&
+		if ((finding.problem == SHARED(BLOCK_MISSING) ||
+			finding.problem == SHARED(INODE_BLOCK_COUNT)) &&
+		    inode_read(check->vol, finding.ino, &inode, &ignored) &&
 		    may_be_rolled_back(check->vol, &inode)) {
-			finding->problem = SHARED(INODE_BLOCK_COUNT);
-			finding->lost = false;
+			if (ends_unwritten(check->vol, &inode))
+				continue;
+			finding.problem = SHARED(INODE_BLOCK_COUNT);
+			finding.lost = false;
 		}
+		findings[i] = findings[kept];
+		findings[kept++] = finding;
 	}
+	findings_truncate(&check->findings, kept);
 }
 
 void

@@ -122,11 +122,12 @@ super() {
 		run -0 fsck_lfs -n -a -b "$sector" -f test.img
 	done
 	run -8 fsck_lfs -n -b 3 test.img
+	fixture released/1.0-lfs
 	for flags in -q -qp -qdfPUy; do
 		run -0 fsck_lfs "$flags" test.img
 		[ -z "$output" ]
 	done
-	cmp test.img "$FIXTURES/lfs/v2-8k.img"
+	cmp test.img "$FIXTURES/released/1.0-lfs.img"
 }
 
 @test "after a crash: nothing is written without -p or -y, or with -n" {

@@ -177,3 +177,70 @@ sweep() {
 	done <<<$'2.8\n2.8-olddir\n5.1-disk --partition 4a'
 	[ "$(os_of test.img --offset 32768) $(os_of test.img --offset 8421376)" = "openbsd openbsd" ]
 }
+
+@test "after cleaning, no walk of NetBSD's cleaner goes in a circle" {
+	needs_shared
+	needs python3 zstd
+	zstd -qdf --sparse "$SHARED/corpus/netbsd/lfs/v2-aged.img.zst" -o aged.img
+	for command in clean defrag-clean; do
+		cat aged.img >test.img
+		lfstool "$command" --no-undo test.img
+		run python3 -B "$SHARED/tools/bsdrules/netbsd_lfs.py" test.img
+		[[ $output != *circle* && $output != *Traceback* ]]
+	done
+}
+
+# where PATH: the byte at which its inode lies, in group 0 of test.img.
+where() {
+	echo $(($(field iblkno) * $(field fsize) +
+		$(lfstool stat --json test.img "$1" | jq 'first(.. | .inode? // .ino? // empty)') * 256))
+}
+
+@test "fsck -p shortens a file whose end soft updates rolled back, with or without a stale count" {
+	needs jq
+	local count inode
+	mkdir src
+	seq 100000 | head -c $((20 * 8192)) >src/file
+	for count in stale right; do
+		type=ufs2 build --os freebsd --soft-updates -b 8k -s 8m from src
+		inode=$(where /file)
+		poke test.img $((65536 + 1313)) '\0' # no check hashes
+		wipe test.img $(($(word test.img $((inode + 208))) * 1024 + 5 * 8)) $((3 * 8))
+		[ $count = stale ] || poke test.img $((inode + 24)) '\x20\x01'
+		poke test.img $((65536 + 209)) '\0'
+		run -1 lfstool fsck -p --no-undo test.img
+		contains "$output" ffs-file-end
+		run -0 lfstool fsck -n test.img
+		lfstool cat test.img /file | cmp - <(head -c $((17 * 8192)) src/file)
+	done
+}
+
+@test "what healthy systems leave in an attribute area is no damage" {
+	needs jq
+	local area
+	make_tar in.tar 'file f SCHILY.xattr.user.a=first SCHILY.xattr.user.b=second'
+	type=ufs2ea build from in.tar
+	area=$(($(word test.img $(($(where /f) + 96))) * $(field fsize)))
+	[ "$(word test.img "$area")" = 16 ]
+	poke test.img "$area" '\0\0\0\x10'
+	wipe test.img $((area + 16)) 16
+	run -0 lfstool fsck -n test.img
+	contains "$(lfstool export test.img | tr -d '\0')" user.a=first
+}
+
+@test "a free UFS1 inode that counts blocks is cleared" {
+	type=ufs1 build -s 4m
+	poke test.img $(($(field iblkno) * $(field fsize) + 9 * 128 + 104)) '\2'
+	run -1 lfstool fsck -y --no-undo test.img
+	run -0 lfstool fsck -n test.img
+}
+
+@test "a dirty gjournal volume gets a warning" {
+	type=ufs2 build -s 8m
+	poke test.img $((65536 + 1312)) '\x40'
+	run -0 lfstool ls test.img /
+	[[ $output != *gjournal* ]]
+	poke test.img $((65536 + 209)) '\0'
+	run lfstool ls test.img /
+	contains "$output" "uses gjournal and was not cleanly unmounted"
+}

@@ -70,7 +70,9 @@ write_summary(const struct log_writer *log)
 	const struct lfs *fs = log->fs;
 	struct summary summary = {
 	    .magic = SUMMARY_MAGIC,
-	    .next = log->next_segment == NO_SEGMENT ? 0 : segment_start(fs, log->next_segment),
+	    /* NetBSD's cleaner stops at a summary that names its own segment; 0 would lead on. */
+	    .next = segment_start(
+		fs, log->next_segment == NO_SEGMENT ? log->segment : log->next_segment),
 	    .ident = fs->sb.ident,
 	    .nfinfo = log->partial.finfo_count,
 	    .ninos = log->partial.inode_count,
@@ -168,8 +170,8 @@ start_partial(struct log_writer *log, struct fsimg_error *err)
 static uint64_t
 usable_end(const struct log_writer *log)
 {
-	bool goes_elsewhere =
-	    log->next_segment != NO_SEGMENT && log->next_segment != log->segment + 1;
+	bool goes_elsewhere = log->next_segment != log->segment + 1 &&
+	    (log->next_segment != NO_SEGMENT || log->segment + 1 < log->fs->segment_count);
 
 	return segment_end(log->fs, log->segment) - goes_elsewhere;
 }
