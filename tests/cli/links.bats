@@ -254,3 +254,20 @@ same_dump() {
 	contains "$output" " seeks"
 	lfstool fsck -n test.img
 }
+
+@test "dumplfs -I and fsck_lfs -i read the Ifile at an address, and -m gives lost+found its mode" {
+	newfs_lfs -s 64m test.img
+	local old root
+	old=$(lfstool dump --json test.img super | jq .super.idaddr)
+	lfstool edit --no-undo test.img mkdir /made
+	[ "$(dumplfs -i -s 0 -I "$old" test.img)" != "$(dumplfs -i -s 0 test.img)" ]
+	run -0 fsck_lfs -n -i "$(lfstool dump --json test.img super | jq .super.idaddr)" test.img
+	run -8 fsck_lfs -n -i 1 test.img
+	cp --sparse=always test.img before.img
+	run -8 fsck_lfs -y -i "$old" test.img
+	cmp before.img test.img
+	root=$(grep -obUa made test.img | tail -n 1)
+	wipe test.img $((${root%:*} - 8)) 4
+	run fsck_lfs -y -m 750 test.img
+	contains "$(lfstool ls -l test.img /)" drwxr-x---
+}
