@@ -409,8 +409,6 @@ library_sources = \
 	libfsimg/recover/in_memory.h \
 	libfsimg/recover/losses.c \
 	libfsimg/recover/losses.h \
-	libfsimg/recover/lost_found.c \
-	libfsimg/recover/lost_found.h \
 	libfsimg/recover/reachable.c \
 	libfsimg/recover/reachable.h \
 	libfsimg/ufs/acl.c \

@@ -135,9 +135,12 @@ check_child(struct scan *scan, const struct dir_entry *entry, struct fsimg_error
 	}
 	if (!find_duplicate(scan, entry, &is_duplicate, err))
 		return false;
-	if (is_duplicate)
-		check_report(check, entry_finding(scan, ENTRY_DUPLICATE, entry),
-		    "another entry has the same name");
+	if (is_duplicate) {
+		struct finding finding = entry_finding(scan, ENTRY_DUPLICATE, entry);
+
+		finding.lost = true;
+		check_report(check, finding, "another entry has the same name");
+	}
 	return is_duplicate || link_child(scan, entry, child, err);
 }
 
@@ -248,8 +251,8 @@ settle_rival(struct check *check, struct rival rival)
 	}
 	check_report(check,
 	    (struct finding){SHARED(ENTRY_EXTRA_LINK), .ino = rival.child,
-		.other_ino = rival.parent, .is_entry = true, .where = rival.offset},
-	    "this is a second name for a directory");
+		.other_ino = rival.parent, .is_entry = true, .lost = true, .where = rival.offset},
+	    "a second name for directory inode %" PRIu64, rival.child);
 }
 
 /* Takes their requests off the list. */

@@ -22,6 +22,56 @@ classify(void *context, uint64_t ino, const struct inode *inode, struct fsimg_er
 	    &reach->vol->listener, "reading inodes", ino, reach->linked.size, err);
 }
 
+static bool
+arrive(struct reach *reach, uint64_t ino, struct fsimg_error *err)
+{
+	if (!bitmap_test(&reach->linked, ino)) {
+		reach->met_damage = true;
+		return true;
+	}
+	if (bitmap_test(&reach->reached, ino))
+		return true;
+	bitmap_set(&reach->reached, ino);
+	return !bitmap_test(&reach->directories, ino) || vector_push(&reach->pending, ino, err);
+}
+
+static bool
+follow_entries(struct reach *reach, const struct inode *directory, struct fsimg_error *err)
+{
+	struct dir_cursor cursor;
+	struct dir_entry entry;
+	enum dir_event event;
+
+	reach->met_damage |= directory->size == 0;
+	dir_cursor_open(&cursor, reach->vol, directory);
+	while ((event = dir_next(&cursor, &entry)) != DIR_END) {
+		bool follow = event == DIR_ENTRY && dir_entry_is_child(&entry);
+
+		reach->met_damage |= event == DIR_DAMAGE;
+
+		if (follow && !arrive(reach, entry.ino, err))
+			return false;
+	}
+	return true;
+}
+
+static bool
+reach_from(struct reach *reach, uint64_t ino, struct fsimg_error *err)
+{
+	bool ok = arrive(reach, ino, err);
+
+	while (ok && reach->pending.count > 0) {
+		struct inode directory;
+
+		if (inode_read(
+			reach->vol, reach->pending.items[--reach->pending.count], &directory, err))
+			ok = follow_entries(reach, &directory, err);
+		else
+			ok = reach->met_damage = fsimg_is_loss(err);
+	}
+	return ok;
+}
+
 bool
 reach_open(struct reach *reach, struct volume *vol, struct fsimg_error *err)
 {
@@ -38,7 +88,7 @@ reach_open(struct reach *reach, struct volume *vol, struct fsimg_error *err)
 			return false;
 	}
 	reach->met_damage = !bitmap_test(&reach->directories, FSIMG_ROOT_INO);
-	return reach->met_damage || reach_from(reach, FSIMG_ROOT_INO, NULL, NULL, err);
+	return reach->met_damage || reach_from(reach, FSIMG_ROOT_INO, err);
 }
 
 void
@@ -48,59 +98,6 @@ reach_close(struct reach *reach)
 	bitmap_free(&reach->directories);
 	bitmap_free(&reach->reached);
 	free(reach->pending.items);
-}
-
-static bool
-arrive(struct reach *reach, uint64_t ino, struct fsimg_error *err)
-{
-	if (!bitmap_test(&reach->linked, ino)) {
-		reach->met_damage = true;
-		return true;
-	}
-	if (bitmap_test(&reach->reached, ino))
-		return true;
-	bitmap_set(&reach->reached, ino);
-	return !bitmap_test(&reach->directories, ino) || vector_push(&reach->pending, ino, err);
-}
-
-static bool
-follow_entries(struct reach *reach, const struct inode *directory, entry_filter *filter,
-    void *context, struct fsimg_error *err)
-{
-	struct dir_cursor cursor;
-	struct dir_entry entry;
-	enum dir_event event;
-
-	reach->met_damage |= directory->size == 0;
-	dir_cursor_open(&cursor, reach->vol, directory);
-	while ((event = dir_next(&cursor, &entry)) != DIR_END) {
-		bool follow = event == DIR_ENTRY && dir_entry_is_child(&entry);
-
-		reach->met_damage |= event == DIR_DAMAGE;
-		if (follow && filter != NULL && !filter(context, directory, &entry, &follow, err))
-			return false;
-		if (follow && !arrive(reach, entry.ino, err))
-			return false;
-	}
-	return true;
-}
-
-bool
-reach_from(
-    struct reach *reach, uint64_t ino, entry_filter *filter, void *context, struct fsimg_error *err)
-{
-	bool ok = arrive(reach, ino, err);
-
-	while (ok && reach->pending.count > 0) {
-		struct inode directory;
-
-		if (inode_read(
-			reach->vol, reach->pending.items[--reach->pending.count], &directory, err))
-			ok = follow_entries(reach, &directory, filter, context, err);
-		else
-			ok = reach->met_damage = fsimg_is_loss(err);
-	}
-	return ok;
 }
 
 uint64_t

@@ -18,14 +18,6 @@ struct reach {
 bool reach_open(struct reach *reach, struct volume *vol, struct fsimg_error *err);
 void reach_close(struct reach *reach);
 
-/* Has the say on each entry of a directory before it is followed. */
-typedef bool entry_filter(void *context, const struct inode *directory,
-    const struct dir_entry *entry, bool *follow, struct fsimg_error *err);
-
-/* Marks an inode and all beneath it. `filter` may be NULL. */
-bool reach_from(struct reach *reach, uint64_t ino, entry_filter *filter, void *context,
-    struct fsimg_error *err);
-
 /* The first linked inode from `ino` on that has not been reached; 0 if there is none. */
 uint64_t next_unreached(const struct reach *reach, uint64_t ino);
 

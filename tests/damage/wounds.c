@@ -15,7 +15,7 @@
 
 #include <stdio.h>
 
-#define USUAL_CASES 0
+#define USUAL_CASES 20
 #define MOST_WOUNDS 200
 
 /* Without a fixture it is sample_volume. A large volume gets a fraction of the cases. */
