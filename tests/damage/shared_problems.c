@@ -221,7 +221,7 @@ static const struct problem_case cases[] = {
 	{"directory-mangled",	bad_entry_length,	LOSSY | SAME_TREE, NULL, NULL},
 	{"directory-mangled",	wiped_chunk,		LOSSY,		"dir/sub", "#"},
 	{"directory-dots",	wrong_dot,		SAME_TREE,	NULL, NULL},
-	{"directory-dots",	renamed_dotdot,		SAME_TREE,	NULL, NULL},
+	{"directory-dots",	renamed_dotdot,		LOSSY | SAME_TREE,	NULL, NULL},
 	{"entry-dangling",	entry_out_of_range,	LOSSY,		"dir/a", "#"},
 	{"entry-type",		wrong_entry_type,	SAME_TREE,	NULL, NULL},
 	{"entry-duplicate",	same_name,		LOSSY,		"dir/b", "other/twin"},
