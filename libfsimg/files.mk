@@ -253,6 +253,8 @@ library_sources = \
 	libfsimg/image/former.h \
 	libfsimg/image/locate.c \
 	libfsimg/image/locate.h \
+	libfsimg/image/part_file.c \
+	libfsimg/image/part_file.h \
 	libfsimg/image/partition_target.c \
 	libfsimg/image/partition_target.h \
 	libfsimg/image/scan.c \

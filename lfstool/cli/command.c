@@ -5,6 +5,7 @@
 #include "cli/xalloc.h"
 #include "common/values.h"
 #include "output/message.h"
+#include "output/report.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -139,8 +140,9 @@ make_tables(const struct command *command, struct getopt_tables *tables)
 	}
 }
 
+/* `*is_done` is set if there is nothing to run. */
 static enum status
-parse_and_run(struct invocation *inv, int argc, char **argv)
+parse(struct invocation *inv, int argc, char **argv, bool *is_done)
 {
 	const struct command *command = inv->command;
 	struct getopt_tables tables;
@@ -149,7 +151,8 @@ parse_and_run(struct invocation *inv, int argc, char **argv)
 	make_tables(command, &tables);
 	optind = 0;
 	while ((code = getopt_long(argc, argv, tables.letters, tables.longs, NULL)) != -1) {
-		if (code == 'h')
+		*is_done = code == 'h';
+		if (*is_done)
 			return help_with_command(command);
 		if (code == ':')
 			return usage_error(command, "%s needs a value", argv[optind - 1]);
@@ -179,7 +182,32 @@ parse_and_run(struct invocation *inv, int argc, char **argv)
 	if (inv->arg_count > command->max_args)
 		return usage_error(
 		    command, "unexpected argument '%s'", inv->args[command->max_args]);
-	return run_and_report(inv);
+	return STATUS_OK;
+}
+
+/* By the words themselves, as the parser may have stopped before it came to --json. */
+static bool
+wants_json(const struct command *command, int argc, char **argv)
+{
+	const struct option_spec *const *spec = command->options;
+
+	while (*spec != NULL && *spec != &json_option)
+		spec++;
+	for (int i = 1; *spec != NULL && i < argc && strcmp(argv[i], "--") != 0; i++) {
+		if (strcmp(argv[i], "--json") == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+report_mistake(void)
+{
+	struct output *output = json_output_open();
+
+	fsimg_report_text(&output->report, "error", "usage");
+	fsimg_report_text(&output->report, "message", last_mistake);
+	output_close(output);
 }
 
 enum status
@@ -187,8 +215,13 @@ command_run(const struct command *command, int argc, char **argv)
 {
 	struct invocation inv = {
 	    .command = command, .args = xcalloc((size_t)argc + 1, sizeof(char *))};
-	enum status status = parse_and_run(&inv, argc, argv);
+	bool is_done = false;
+	enum status status = parse(&inv, argc, argv, &is_done);
 
+	if (status == STATUS_USAGE && wants_json(command, argc, argv))
+		report_mistake();
+	else if (status == STATUS_OK && !is_done)
+		status = run_and_report(&inv);
 	free(inv.args);
 	free(inv.options);
 	return status;

@@ -3,9 +3,9 @@
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
+#include "mkimage/failure.h"
 #include "mkimage/parts.h"
 #include "output/advice.h"
-#include "output/message.h"
 #include "output/progress.h"
 #include "output/report.h"
 
@@ -76,7 +76,7 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 }
 
 static enum status
-make_disk(const struct invocation *inv, struct fsimg_disk_options *options)
+make_disk(const struct invocation *inv, struct fsimg_disk_options *options, struct failure *failure)
 {
 	struct lazy_table table = {inv, "partitions", NULL};
 	const char *path = inv->args[0];
@@ -100,15 +100,14 @@ make_disk(const struct invocation *inv, struct fsimg_disk_options *options)
 		return STATUS_OK;
 	if (err.code == FSIMG_INVALID)
 		return usage_error(inv->command, "%s: %s", path, error_text(&err).text);
-	say("%s: %s%s", path, error_text(&err).text,
-	    err.code == FSIMG_EXISTS ? "; --force replaces it" : "");
-	return status_of(&err);
+	return failure_say(failure, path, &err);
 }
 
 static enum status
 run(const struct invocation *inv)
 {
 	struct fsimg_disk_options options;
+	struct failure failure = {0};
 	enum status status = parse_options(inv, &options);
 
 	if (status == STATUS_OK)
@@ -117,7 +116,8 @@ run(const struct invocation *inv)
 	if (status == STATUS_OK)
 		status = parts_parse(inv, &options);
 	if (status == STATUS_OK)
-		status = make_disk(inv, &options);
+		status = make_disk(inv, &options, &failure);
+	failure_end(&failure, inv, inv->args[0], status);
 	parts_free(&options);
 	free((void *)options.boot_code);
 	return status;

@@ -12,9 +12,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fsimg/disk.h>
 #include <fsimg/image.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct outcome {
@@ -84,12 +87,55 @@ choose_size(struct makefs_request *makefs, int spool)
 	return status;
 }
 
-/* What else the file holds stays. */
+struct reach {
+	uint64_t start, end;
+};
+
+static bool
+check_partition(void *context, const struct fsimg_partition *partition, struct fsimg_error *err)
+{
+	const struct reach *reach = context;
+	uint64_t end = partition->offset_bytes + partition->size_bytes;
+
+	return reach->start < partition->offset_bytes || reach->start >= end || reach->end <= end ||
+	    fail(err, FSIMG_NO_SPACE,
+		"the volume would go %" PRIu64 " bytes past the end of partition %s",
+		reach->end - end, partition->name);
+}
+
+/* A file with no table, or none that can be read, sets no bounds. */
+static bool
+is_within_bounds(const char *path, struct reach reach)
+{
+	struct fsimg_error err;
+
+	if (fsimg_partitions(path, NULL, check_partition, &reach, &err) ||
+	    err.code != FSIMG_NO_SPACE)
+		return true;
+	say("%s: %s", path, err.message);
+	return false;
+}
+
+/* What else the file holds stays. O_EXCL fails on a disk that is mounted. */
 static enum status
-copy_to_offset(const struct makefs_request *makefs, int spool)
+copy_to_offset(const struct makefs_request *makefs, int spool, uint64_t size_bytes)
 {
 	const char *path = makefs->request.image;
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	struct stat status;
+
+	if (!is_within_bounds(
+		path, (struct reach){makefs->offset_bytes, makefs->offset_bytes + size_bytes}))
+		return STATUS_FAILED;
+
+	bool is_disk = stat(path, &status) == 0 && S_ISBLK(status.st_mode);
+	int fd = open(path, O_WRONLY | O_CLOEXEC | (is_disk ? O_EXCL : O_CREAT), 0666);
+
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+		say("%s: it is locked: another program is reading or changing it", path);
+		close(fd);
+		return STATUS_FAILED;
+	}
+
 	bool is_open = fd >= 0 && lseek(fd, (off_t)makefs->offset_bytes, SEEK_SET) >= 0;
 	bool is_copied = is_open && spool_copy(spool, fd, path);
 
@@ -105,7 +151,7 @@ make_image(struct makefs_request *makefs, int spool)
 {
 	struct fsimg_build_options *options = &makefs->request.build;
 	enum status status = choose_size(makefs, spool);
-	struct outcome outcome;
+	struct outcome outcome = {0};
 
 	if (status == STATUS_OK && makefs->most_bytes != 0 &&
 	    makefs->round_bytes > makefs->most_bytes) {
@@ -126,8 +172,9 @@ make_image(struct makefs_request *makefs, int spool)
 		}
 		options->size_bytes = next;
 	}
-	return status == STATUS_OK && makefs->offset_bytes != 0 ? copy_to_offset(makefs, spool)
-								: status;
+	return status == STATUS_OK && makefs->offset_bytes != 0
+	    ? copy_to_offset(makefs, spool, outcome.size_bytes)
+	    : status;
 }
 
 static enum status

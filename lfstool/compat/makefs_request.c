@@ -4,6 +4,7 @@
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
+#include "output/message.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -230,6 +231,10 @@ name_sources(struct sources *sources, const struct invocation *inv)
 	sources->accounts_folder = option_text(inv, &accounts_option);
 	if (spec != NULL && stat(inv->args[1], &status) == 0 && S_ISDIR(status.st_mode))
 		sources->specs[sources->spec_count++] = spec;
+	else if (spec != NULL)
+		say("warning: -F has no effect, as %s is not a directory", inv->args[1]);
+	else if (given(inv, &listed_option))
+		say("warning: -x has no effect without -F");
 	for (size_t i = 1; i < inv->arg_count; i++) {
 		if (is_pipe(inv->args[i]) || (spec != NULL && is_pipe(spec)))
 			return usage_error(

@@ -80,6 +80,7 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 
 	*options = (struct fsimg_disk_options){.size = sizeof(*options),
 	    .scheme = scheme,
+	    .listener = {"standard output", say_note, NULL},
 	    .os = FSIMG_OS_FREEBSD,
 	    .least_bytes =
 		round_up(min_u64(option_number(inv, &least_option, capacity), INT64_MAX), block),
@@ -157,7 +158,7 @@ run(const struct invocation *inv)
 		status = print_disk(inv, &options);
 	} else if (status == STATUS_OK) {
 		interrupts_defer();
-		options.listener.progress = progress_show;
+		options.listener = (struct fsimg_listener){(void *)path, say_note, progress_show};
 		status = make_disk(path, &options);
 	}
 	parts_free(&options);

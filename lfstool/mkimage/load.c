@@ -7,6 +7,7 @@
 
 #include <fsimg/load.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static bool
 is_listed(void *listed, const char *path)
@@ -95,13 +96,38 @@ is_rebuilt(const struct loading *loading)
 	    sources->items[0].options.strip == 0;
 }
 
+static bool
+is_apart(struct loading *loading, const char *path, struct fsimg_error *err)
+{
+	struct stat input, image;
+
+	if (stat(path, &input) != 0 || stat(loading->request->image, &image) != 0 ||
+	    input.st_dev != image.st_dev || input.st_ino != image.st_ino)
+		return true;
+	loading->blamed = path;
+	return fail(err, FSIMG_INVALID, "it is an input; give the new image another name");
+}
+
+static bool
+check_inputs(struct loading *loading, struct fsimg_error *err)
+{
+	const struct sources *sources = &loading->request->sources;
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < sources->count; i++)
+		ok = is_apart(loading, sources->items[i].path, err);
+	for (size_t i = 0; ok && i < sources->spec_count; i++)
+		ok = is_apart(loading, sources->specs[i], err);
+	return ok;
+}
+
 /* Only the first stays open, since a decompressor can hold much memory; so pipes must wait. */
 bool
 loading_prepare(struct loading *loading, struct fsimg_error *err)
 {
 	const struct sources *sources = &loading->request->sources;
 
-	if (!preview_specs(loading, err))
+	if (!check_inputs(loading, err) || !preview_specs(loading, err))
 		return false;
 	for (size_t i = sources->count; i-- > 0;) {
 		if (i > 0 && is_pipe(sources->items[i].path))

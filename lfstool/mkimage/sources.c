@@ -5,6 +5,7 @@
 #include "common/values.h"
 #include "output/message.h"
 
+#include <ctype.h>
 #include <fsimg/rescue_map.h>
 #include <string.h>
 #include <strings.h>
@@ -121,6 +122,14 @@ next_setting(char **rest)
 	return start + strspn(start, " \t");
 }
 
+static char *
+trimmed(char *key)
+{
+	for (char *end = strchr(key, '\0'); end > key && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return key;
+}
+
 static enum status
 parse_settings(struct named_source *source, const char *text, const struct invocation *inv)
 {
@@ -128,7 +137,7 @@ parse_settings(struct named_source *source, const char *text, const struct invoc
 	bool seen[KEY_COUNT] = {false};
 
 	for (char *value; (value = next_setting(&rest)) != NULL;) {
-		const char *name = strsep(&value, "=");
+		const char *name = trimmed(strsep(&value, "="));
 		enum key key = PATH;
 
 		while (key < KEY_COUNT && strcasecmp(keys[key].name, name) != 0)

@@ -2,12 +2,15 @@
 #include "api/handles.h"
 #include "base/hash.h"
 #include "disk/boot_area.h"
+#include "disk/layout.h"
 #include "disk/place.h"
+#include "image/part_file.h"
 #include "image/survey.h"
 #include "io/device/caller.h"
 #include "io/device/copy.h"
 #include "io/device/read_retry.h"
 #include "io/host/new_image.h"
+#include "io/undo/files.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -17,41 +20,43 @@
 struct job {
 	struct fsimg_disk_options options;
 	struct wanted_part *parts;
+	struct part_file *files; /* one for each part */
 	struct disk_plan plan;
 	struct output output;
 };
 
 static bool
-open_part(struct wanted_part *part, const struct fsimg_disk_part *given, struct fsimg_error *err)
+open_part(struct job *job, size_t index, const char *disk_path, struct fsimg_error *err)
 {
-	if (!copy_options(&part->given, sizeof(part->given), given, err))
+	struct wanted_part *part = &job->parts[index];
+	struct part_file *file = &job->files[index];
+
+	if (!copy_options(&part->given, sizeof(part->given), job->options.parts[index], err))
 		return false;
 	part->content_name = "";
 	if (part->given.image == NULL && part->given.path == NULL)
 		return true;
-
-	struct device *lent = part->given.image != NULL ? part->given.image->dev : NULL;
-	struct device *file = lent != NULL ? lent : file_device_open(part->given.path, false, err);
-
-	if (file == NULL)
+	if (part->given.image == NULL && !part_file_open(file, part->given.path, disk_path, err))
 		return fail_within(err, "%s", part->given.path);
-	part->content = read_retry_open(file, FSIMG_IO, err);
-	if (part->content == NULL)
-		device_close_down_to(file, lent);
+	part->content = read_retry_open(
+	    part->given.image != NULL ? part->given.image->dev : file->dev, FSIMG_IO, err);
 	return part->content != NULL;
 }
 
 static bool
-open_parts(struct job *job, struct fsimg_error *err)
+open_parts(struct job *job, const char *path, struct fsimg_error *err)
 {
 	if (job->options.part_count > MAX_PARTITIONS)
 		return fail(err, FSIMG_LIMIT, "a disk has at most %d partitions", MAX_PARTITIONS);
 	job->parts = allocate(job->options.part_count + 1, sizeof(*job->parts), err);
-	for (size_t i = 0; job->parts != NULL && i < job->options.part_count; i++) {
-		if (!open_part(&job->parts[i], job->options.parts[i], err))
+	job->files = allocate(job->options.part_count + 1, sizeof(*job->files), err);
+	if (job->parts == NULL || job->files == NULL)
+		return false;
+	for (size_t i = 0; i < job->options.part_count; i++) {
+		if (!open_part(job, i, job->options.image == NULL ? path : NULL, err))
 			return false;
 	}
-	return job->parts != NULL;
+	return true;
 }
 
 /* A device has its say in the sizes. A dry run leaves the caller's own image alone. */
@@ -83,17 +88,28 @@ open_output(struct job *job, const char *path, struct fsimg_error *err)
 
 /* A disklabel gives the block sizes of its volumes. One that does not open is copied as it is. */
 static bool
-look_at_volume(const struct wanted_part *part, struct fsimg_error *err)
+look_at_volume(
+    const struct disk_plan *plan, const struct wanted_part *part, struct fsimg_error *err)
 {
 	struct fsimg_open_options options = {.size = sizeof(options), .has_offset = true};
 	struct fsimg_volume *volume = handle_open(part->content, &options, err);
 
 	if (volume == NULL)
 		return err->code != FSIMG_NO_MEMORY;
+
+	uint64_t size_bytes = fsimg_info(volume)->size_bytes;
+
 	part->planned->block_bytes = fsimg_info(volume)->block_bytes;
 	part->planned->frag_bytes = fsimg_info(volume)->fragment_bytes;
 	fsimg_close(volume);
-	return true;
+	if (size_bytes > part->content->size_bytes)
+		return fail(err, FSIMG_DAMAGED,
+		    "its volume is cut short, at %" PRIu64 " of %" PRIu64 " bytes",
+		    part->content->size_bytes, size_bytes);
+	return part->planned->frag_bytes >= plan->sector_bytes ||
+	    fail(err, FSIMG_INVALID,
+		"its volume has fragments of %" PRIu64 " bytes, which is less than a sector",
+		part->planned->frag_bytes);
 }
 
 static bool
@@ -104,13 +120,25 @@ look_at_content(const struct disk_plan *plan, struct wanted_part *part, struct f
 
 	part->content_name = content_at(part->content, 0);
 	part->has_volume = primary_at(part->content, 0).has_magic;
-	if (part->letter == 0)
-		return true;
-	if (part->planned->start == plan->label_start &&
+	if (part->letter != 0 && part->planned->start == plan->label_start &&
 	    !(device_read(part->content, area, length, 0, err) &&
 		boot_code_leaves_room(area, length, label_place(plan), err)))
 		return false;
-	return !primary_at(part->content, 0).is_sound || look_at_volume(part, err);
+	return !primary_at(part->content, 0).is_sound || look_at_volume(plan, part, err);
+}
+
+/* Such as a volume that is still compressed. The system may yet know what to do with it. */
+static void
+mention_misfit(const struct job *job, size_t index)
+{
+	const struct wanted_part *part = &job->parts[index];
+	const struct part_type *type = &part->planned->type;
+	struct primary primary = primary_at(part->content, 0);
+
+	if (type->use == USE_VOLUME && *part->content_name != '\0' &&
+	    (!primary.has_magic || fsimg_is_lfs(primary.format) != (type->label == BSD_LFS)))
+		note(&job->options.listener, "warning: partition %zu has the type %s, but holds %s",
+		    index + 1, type->name, part->content_name);
 }
 
 static uint64_t
@@ -148,6 +176,8 @@ make_plan(struct job *job, struct fsimg_error *err)
 		    !(look_at_content(&job->plan, part, err) &&
 			read_retry_all_read(part->content, err)))
 			return fail_within(err, "partition %zu", i + 1);
+		if (part->content != NULL)
+			mention_misfit(job, i);
 	}
 	job->plan.seed = seed_of(job);
 	return true;
@@ -188,15 +218,24 @@ write_disk(struct job *job, struct fsimg_error *err)
 	    (output->is_disk && !(wipe_ends(output->dev, err) && device_barrier(output->dev, err))))
 		return false;
 	for (size_t i = 0; i < job->options.part_count; i++) {
-		if (!fill_part(job, &job->parts[i], err))
+		if (!fill_part(job, &job->parts[i], err) ||
+		    !part_file_is_unchanged(&job->files[i], err))
 			return fail_within(err, "partition %zu", i + 1);
 	}
 
 	/* The caller's own image may have grown by more than was written. */
-	return (!output->is_disk || device_barrier(output->dev, err)) &&
-	    table_write(output->dev, &job->plan, err) &&
-	    image_output_resize(output, size_bytes, err) &&
-	    image_output_commit(output, job->options.sync, err);
+	if ((output->is_disk && !device_barrier(output->dev, err)) ||
+	    !table_write(output->dev, &job->plan, err) ||
+	    !image_output_resize(output, size_bytes, err) ||
+	    !image_output_commit(output, job->options.sync, err))
+		return false;
+
+	struct fsimg_error why;
+
+	if (output->path != NULL && !undo_files_retire(output->path, &job->options.listener, &why))
+		note(&job->options.listener, "an earlier journal may be in the way: %s",
+		    why.message);
+	return true;
 }
 
 static bool
@@ -230,17 +269,17 @@ fsimg_make_disk(const char *path, const struct fsimg_disk_options *options, stru
 {
 	struct job job = {.output.fd = -1};
 	bool ok = copy_options(&job.options, sizeof(job.options), options, err) &&
-	    open_parts(&job, err) && open_output(&job, path, err) && make_plan(&job, err) &&
+	    open_parts(&job, path, err) && open_output(&job, path, err) && make_plan(&job, err) &&
 	    (job.options.dry_run || write_disk(&job, err)) && show_parts(&job, err);
 
-	for (size_t i = 0; job.parts != NULL && i < job.options.part_count; i++) {
-		const struct fsimg_image *lent = job.parts[i].given.image;
-
-		if (job.parts[i].content != NULL)
-			device_close_down_to(job.parts[i].content, lent != NULL ? lent->dev : NULL);
+	for (size_t i = 0; job.parts != NULL && job.files != NULL && i < job.options.part_count;
+	     i++) {
+		device_close(job.parts[i].content);
+		part_file_close(&job.files[i]);
 	}
 	image_output_close(&job.output);
 	free(job.plan.slices);
 	free(job.parts);
+	free(job.files);
 	return ok ? job.plan.sectors * job.plan.sector_bytes : 0;
 }

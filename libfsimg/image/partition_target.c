@@ -8,6 +8,8 @@
 /* The start of a partition, where its superblocks and the magic numbers of anything else are. */
 #define HEAD_BYTES MIB
 
+#define WRONG_TYPE_FORMAT "partition %s has the type %s, which is not for LFS or FFS"
+
 static bool
 is_named(const struct partition *part, const char *name)
 {
@@ -100,10 +102,10 @@ suit_options(
 		options->sector_bytes = part->sector_bytes;
 	if (options->os == FSIMG_OS_ANY)
 		options->os = part->os;
+	if (!part->expects_volume && options->strict)
+		return fail(err, FSIMG_INVALID, WRONG_TYPE_FORMAT, part->name, part->type);
 	if (!part->expects_volume)
-		note(&options->listener,
-		    "partition %s has the type %s, which is not for LFS or FFS", part->name,
-		    part->type);
+		note(&options->listener, WRONG_TYPE_FORMAT, part->name, part->type);
 	return true;
 }
 
@@ -210,13 +212,15 @@ partition_target_fill(struct partition_target *target, struct device *volume, ui
 	struct device *room = &target->room.dev;
 	uint64_t head = min_u64(HEAD_BYTES, volume_bytes);
 
-	return device_zero(room, room->size_bytes - BOOT_AREA_BYTES, BOOT_AREA_BYTES, err) &&
+	bool ok = device_zero(room, room->size_bytes - BOOT_AREA_BYTES, BOOT_AREA_BYTES, err) &&
 	    device_barrier(room, err) &&
 	    copy_range(volume, room, head, volume_bytes, listener, err) &&
 	    device_barrier(room, err) &&
 	    copy_range(volume, room, BOOT_AREA_BYTES, head, listener, err) &&
 	    device_write(room, target->boot_area, BOOT_AREA_BYTES, 0, err) &&
 	    device_barrier(room, err);
+
+	return ok || fail_within(err, "the partition holds no whole volume now");
 }
 
 void

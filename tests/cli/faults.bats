@@ -142,7 +142,7 @@ without_superblocks() {
 
 @test "making a disk" {
 	sweep_on ufs2 "mkdisk -T 1 new.img -p efi::8k -p ufs/root:=test.img" \
-		"mkdisk -T 1 --force --sync --scheme mbr+bsd test.img -p ufs:=test.img"
+		"mkdisk -T 1 --force --sync --scheme mbr+bsd test.img -p ufs:=$BATS_FILE_TMPDIR/ufs2.img"
 }
 
 # with_bad_sector N ARGUMENT...: the sector at which the Nth read starts cannot be read.

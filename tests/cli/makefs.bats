@@ -120,3 +120,20 @@ parts() {
 	[ ! -e r.img ]
 	[ "$(mkimg --schemes)" = "gpt mbr bsd" ]
 }
+
+@test "makefs spares its inputs, a locked file and the next partition" {
+	needs flock
+	cp spec before
+	run -1 makefs -F spec spec tree
+	(cd tree && run -1 makefs -N ../db ../spec ../spec)
+	cmp before spec
+	mkimg -s gpt -P 1m -p freebsd-ufs::2m -p freebsd-swap::4m -o d.img
+	cp d.img before
+	run -1 flock d.img makefs -O 1m -s 2m d.img tree
+	contains "$output" locked
+	run -1 makefs -O 1m -s 3m d.img tree
+	contains "$output" "past the end of partition 1"
+	cmp before d.img
+	makefs -O 1m -s 2m d.img tree
+	contains "$(makefs -x r.img tree 2>&1)" "-x has no effect"
+}

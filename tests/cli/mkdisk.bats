@@ -3,6 +3,10 @@
 # shellcheck disable=SC2154 # bats sets stderr
 load ../support/common
 
+teardown() {
+	[ -z "${LOOP-}" ] || losetup -d "$LOOP"
+}
+
 # volume IMAGE [OPTION...]: of 4 MiB, with the image's name in /name.
 volume() {
 	mkdir -p tree
@@ -242,4 +246,69 @@ field() {
 	run ! lfstool mkimage -t ufs2 --partition b d.img
 	contains "$output" "past the end"
 	[ "$(echo d.img*)" = d.img ]
+}
+
+@test "sfdisk and sgdisk accept the tables on a device with large sectors" {
+	needs losetup sfdisk sgdisk
+	truncate -s 16m device.img
+	LOOP=$(losetup --find --show -b 4096 device.img 2>/dev/null) || skip "no loop device can be attached"
+	for scheme in mbr mbr+bsd gpt; do
+		lfstool mkdisk "$LOOP" --force --scheme $scheme -p ufs::2m -p efi::1m -p fat32::1m \
+			-p ntfs::1m -p linux-swap::3m
+		run -0 --separate-stderr sfdisk --verify "$LOOP"
+		[ -z "$stderr" ]
+		contains "$output" "No errors detected"
+		[[ $(sfdisk -d "$LOOP") =~ sector-size:\ 4096.*start=\ +256,\ size=\ +512,.*size=\ +768, ]]
+		contains "$(sgdisk -v "$LOOP")" "No problems found"
+	done
+	run -16 lfstool mkdisk "$LOOP" --force -p ufs:="$LOOP"
+	contains "$(sgdisk -v "$LOOP")" "No problems found"
+}
+
+@test "partx and The Sleuth Kit read a bare disklabel" {
+	needs partx mmls
+	for os in netbsd freebsd openbsd; do
+		lfstool mkdisk d.img --force --scheme bsd --os $os -p ufs::2m -p swap::1m
+		[[ $(mmls -t bsd d.img) =~ 0002048\ +0+6143\ +0+4096\ +4.2BSD.*0006144\ +0+8191\ +0+2048\ +Swap ]]
+		[ "$(partx -rg -o START,SECTORS d.img | xargs)" = "2048 4096 6144 2048" ]
+	done
+}
+
+@test "a file that would give a wrong partition is refused" {
+	needs flock jq
+	volume v.img -b 8k -f 1k
+	cp v.img before.img
+	run -16 lfstool mkdisk --force v.img -p ufs:=./v.img
+	contains "$output" "the disk itself"
+	cmp before.img v.img
+	run -8 flock v.img lfstool mkdisk d.img -p ufs:=v.img
+	contains "$output" locked
+	run -16 lfstool mkdisk d.img --sector-size 4096 -p ufs:=v.img
+	contains "$output" "less than a sector"
+	head -c 3M v.img >cut.img
+	run -4 --separate-stderr lfstool mkdisk --json d.img -p ufs:=cut.img
+	jq -e '.error == "damaged" and (.message | contains("cut short"))' <<<"$output"
+	[ ! -e d.img ]
+	gzip -k v.img
+	contains "$(lfstool mkdisk -n d.img -p ufs:=v.img.gz 2>&1)" "type ufs, but holds gzip"
+	contains "$(lfstool mkdisk -n d.img -p lfs:=v.img 2>&1)" "type lfs, but holds ufs2"
+	lfstool mkdisk d.img -p efi::8m
+	run -16 lfstool mkimage --strict --partition 1 d.img
+	contains "$output" "not for LFS or FFS"
+}
+
+@test "a file that changes, or was left half changed, makes no disk" {
+	needs strace
+	strace -o /dev/null true || skip "no process can be traced"
+	volume v.img
+	while :; do touch v.img; done &
+	run strace -o /dev/null -e inject=ftruncate:delay_enter=200000 lfstool mkdisk d.img -p ufs:=v.img
+	kill $!
+	contains "$output" "changed while it was being read"
+	run strace -o /dev/null -P "$PWD/v.img" -e inject=pwrite64:signal=KILL:when=3 lfstool edit v.img mkdir /new
+	run -8 lfstool mkdisk d.img -p ufs:=v.img
+	contains "$output" "was interrupted"
+	[ ! -e d.img ]
+	lfstool mkdisk --force v.img -p ufs::4m
+	lfstool mkimage -t ufs2 --partition 1 v.img
 }

@@ -213,7 +213,9 @@ make_attributed_tar() {
 	make_attributed_tar
 	lfstool mkimage -t ufs2ea --endian big big.img from in.tar
 	for source in in.tar big.img; do
-		type=ufs2ea build from $source
+		run -0 lfstool mkimage --force -t ufs2ea test.img from $source
+		contains "$output" "a volume has only one kind"
+		run -0 lfstool fsck -n test.img
 		lfstool verify test.img --against in.tar
 		run -0 bash -c 'lfstool export test.img | tr "\0" "\n"'
 		contains "$output" "SCHILY.xattr.user.note=hello"
@@ -226,9 +228,9 @@ make_attributed_tar() {
 @test "attributes on plain ufs2 give one pointer to ufs2ea, which --strict lets pass" {
 	make_attributed_tar
 	run -0 --separate-stderr lfstool mkimage -t ufs2 --strict plain.img from in.tar
-	[ "$(grep -c -e '-t ufs2ea' <<<"$stderr")" = 1 ]
+	[ "$(grep -c -e 'for NetBSD use -t ufs2ea' <<<"$stderr")" = 1 ]
 	run -0 --separate-stderr lfstool mkimage -t ufs2ea ea.img from in.tar
-	[ -z "$stderr" ]
+	[[ $stderr != *"-t ufs2ea"* ]]
 
 	# Nothing is stored of a file that a later one replaces.
 	make_tar first.tar "file f SCHILY.xattr.user.note=hello"
@@ -241,7 +243,7 @@ make_attributed_tar() {
 	make_attributed_tar
 	for type in lfs ufs1; do
 		run -0 --separate-stderr lfstool mkimage --force -t $type test.img from in.tar
-		[ "${#stderr_lines[@]}" -eq 1 ]
+		[ "$(grep -vc "access may widen" <<<"$stderr")" = 1 ]
 		contains "$stderr" attribute
 		refused attribute --strict from in.tar
 	done

@@ -76,3 +76,35 @@ change() {
 	run -4 lfstool mkimage test.img from good.img
 	[ ! -e test.img ]
 }
+
+@test "damage that only the counts give away makes no image either" {
+	while IFS='|' read -r kind damage message; do
+		rm old.img
+		mke2fs -q -t "$kind" -b 1024 -d src old.img 8m
+		IFS=, read -ra steps <<<"$damage"
+		change "${steps[@]}"
+		run -4 lfstool mkimage test.img from old.img
+		contains "$output" "$message"
+	done <<-'EOF'
+		ext2|sif dir/long block[IND] 0|its map has only
+		ext2|sif dir/long block[2] 0|its map has only
+		ext4|sif dir/long block[0] 0xf30a|its map has only
+		ext4|sif dir/long size 0|data beyond its size
+		ext4|unlink small|is in no directory
+		ext2|sif dir block[0] 0|is in no directory
+		ext3|jo,jw -b 300 /dev/zero,jc,feature -needs_recovery|yet to be replayed
+	EOF
+}
+
+@test "the counts allow for every feature, and for what is left out" {
+	for n in {1..400}; do echo "$n" | dd of=src/gaps bs=8k seek="$n" conv=notrunc status=none; done
+	head -c 900 src/dir/long >value
+	for features in ^extent,^64bit bigalloc ea_inode quota,project inline_data; do
+		rm old.img
+		mke2fs -q -t ext4 -O $features -d src old.img 32m 2>/dev/null
+		change 'ea_set -f value dir/long user.big'
+		build from old.img
+		lfstool cat test.img gaps | cmp - src/gaps
+	done
+	build --exclude dir from old.img
+}

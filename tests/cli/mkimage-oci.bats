@@ -89,7 +89,26 @@ sorted_paths() {
 	container oci layout latest=a.tar,b.tar
 	blob=layout/blobs/sha256/$(sha256sum a.tar | cut -d' ' -f1)
 	LC_ALL=C sed -i s/secret/sekret/ "$blob"
-	refused "its digest is not the one in its name" --oci from layout
+	refused "its digest is not the one that was promised" --oci from layout
 	rm "$blob"
 	refused "the container image lacks it" --oci from layout
+}
+
+@test "the layers from docker save are tested against its configuration" {
+	container docker saved app:1=a.tar,b.tar
+	cp -r saved short
+	LC_ALL=C sed -i s/secret/sekret/ saved/*/layer.tar
+	refused "its digest is not the one that was promised" --oci from saved
+	sed -i 's/, "[0-9a-f]*.layer.tar"//' short/manifest.json
+	refused "its manifest has 1 layers, and its configuration 2" --oci from short
+}
+
+@test "verify compares with a container image" {
+	container oci layout latest=a.tar,b.tar
+	build --oci from layout
+	run -0 lfstool verify test.img --oci --against layout
+	build from a.tar
+	run -4 lfstool verify test.img --oci --against layout
+	contains "$output" etc/token
+	run -16 lfstool verify test.img --oci
 }

@@ -162,3 +162,41 @@ inode() {
 	cmp -n 8192 /dev/zero test.img
 	run -1 grep -iE 'rootfs|soft-updates' < <(lfstool dump test.img super)
 }
+
+@test "what an overlay may not have meant is a warning, and with --strict an error" {
+	make_tar base.tar 'dir tmp mode=1777' 'file etc/passwd'
+	while IFS='|' read -r line message; do
+		make_tar over.tar "$line"
+		run -0 lfstool mkimage --force test.img from base.tar over.tar
+		contains "$output" "warning: $message"
+		refused "over.tar: $message" --strict from base.tar over.tar
+	done <<-'EOF'
+		dir tmp|directories of an earlier source were changed
+		file etc|directories of an earlier source were replaced
+		link etc link=tmp|directories of an earlier source were replaced
+		hard tmp link=etc/passwd|directories of an earlier source were replaced
+		file etc/.wh.passwd|whiteouts
+	EOF
+	: >empty
+	run -0 lfstool mkimage --force test.img --spec empty from base.tar
+	contains "$output" "warning: the spec lists nothing"
+	refused "the spec lists nothing" --strict --spec empty from base.tar
+	build --source path=base.tar --source $'path =base.tar, keep-dirs \r'
+}
+
+@test "an image does not take the place of its own spec" {
+	echo './etc type=dir' >spec
+	run -8 lfstool mkimage --force --spec spec spec
+	[ "$(cat spec)" = './etc type=dir' ]
+}
+
+@test "with --json, a command line that cannot be parsed gives a document" {
+	needs jq
+	for words in 'mkimage -s huge --json' 'mkimage --json --nonsense' 'mkdisk --json' 'ls --json'; do
+		# shellcheck disable=SC2086 # several words
+		run -16 --separate-stderr lfstool $words
+		jq -es 'length == 1 and .[0].error == "usage" and .[0].message != ""' <<<"$output"
+	done
+	run -16 --separate-stderr lfstool mkimage -s huge -- --json
+	[ -z "$output" ]
+}

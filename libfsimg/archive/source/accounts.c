@@ -178,7 +178,8 @@ bool
 fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname, const char *gname,
     struct fsimg_build_entry *file, struct fsimg_error *err)
 {
-	const char *whose = accounts->is_given ? "the given " : "the tree's /etc/";
+	bool is_given = accounts != NULL && accounts->is_given;
+	const char *whose = is_given ? "the given " : "the tree's /etc/";
 
 	if (uname != NULL && (file->given & FSIMG_SET_UID) == 0) {
 		if (!find(accounts, MASTER_PASSWD, uname, &file->uid) &&
@@ -188,7 +189,7 @@ fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname,
 			    fail(err, FSIMG_NOT_FOUND,
 				"%smaster.passwd and %spasswd have no user '%s'; add it, or give "
 				"its number",
-				whose, accounts->is_given ? "" : "/etc/", uname);
+				whose, is_given ? "" : "/etc/", uname);
 		file->given |= FSIMG_SET_UID;
 	}
 	if (gname != NULL && (file->given & FSIMG_SET_GID) == 0) {

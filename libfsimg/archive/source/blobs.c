@@ -155,8 +155,8 @@ read_at(const struct blob *blob, void *buffer, size_t length, uint64_t at, struc
 	return true;
 }
 
-static bool
-check_digest(const struct blob *blob, const char *name, const struct fsimg_listener *listener,
+bool
+blob_check_digest(const struct blob *blob, const char *name, const struct fsimg_listener *listener,
     struct fsimg_error *err)
 {
 	const char *promised;
@@ -186,7 +186,8 @@ check_digest(const struct blob *blob, const char *name, const struct fsimg_liste
 	base16_encode_update(found, hash->digest_size, digest);
 	return ok &&
 	    (strcmp(found, promised) == 0 ||
-		fail(err, FSIMG_INVALID, "it is damaged: its digest is not the one in its name"));
+		fail(err, FSIMG_INVALID,
+		    "it is damaged: its digest is not the one that was promised"));
 }
 
 static bool
@@ -216,7 +217,7 @@ blob_open(const struct blobs *blobs, const char *name, struct blob *blob,
     const struct fsimg_listener *listener, struct fsimg_error *err)
 {
 	*blob = (struct blob){.fd = -1};
-	if (locate(blobs, name, blob, err) && check_digest(blob, name, listener, err))
+	if (locate(blobs, name, blob, err) && blob_check_digest(blob, name, listener, err))
 		return true;
 	if (blob->fd >= 0)
 		close(blob->fd);

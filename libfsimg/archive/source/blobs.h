@@ -30,6 +30,8 @@ bool blobs_have(const struct blobs *blobs, const char *name);
 bool blob_open(const struct blobs *blobs, const char *name, struct blob *blob,
     const struct fsimg_listener *listener, struct fsimg_error *err);
 bool blob_has_digest(const char *name);
+bool blob_check_digest(const struct blob *blob, const char *name,
+    const struct fsimg_listener *listener, struct fsimg_error *err);
 
 /* The caller frees it. */
 char *blob_text(const struct blobs *blobs, const char *name, struct fsimg_error *err);

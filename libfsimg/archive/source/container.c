@@ -19,6 +19,7 @@ struct container {
 	struct blobs blobs;
 	const char *wanted;  /* or NULL */
 	json_object *layers; /* of the image that was chosen: paths, or descriptors */
+	json_object *config; /* from `docker save`: the path of its configuration; else NULL */
 	bool is_ambiguous;
 	char choices[600];
 };
@@ -55,18 +56,26 @@ length_of(json_object *value)
 	return json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0;
 }
 
-/* Of a path, or of a descriptor with a digest such as "sha256:HEX". */
+/* Of a digest such as "sha256:HEX"; "" if it is none. */
 static struct blob_name
-blob_name(json_object *value)
+digest_name(const char *digest)
 {
-	const char *digest = text_of(member_of(value, "digest"));
 	size_t colon = strcspn(digest, ":");
-	struct blob_name name;
+	struct blob_name name = {""};
 
 	if (digest[colon] == ':')
 		snprintf(name.text, sizeof(name.text), "blobs/%.*s/%s", (int)colon, digest,
 		    digest + colon + 1);
-	else
+	return name;
+}
+
+/* Of a path, or of a descriptor with a digest. */
+static struct blob_name
+blob_name(json_object *value)
+{
+	struct blob_name name = digest_name(text_of(member_of(value, "digest")));
+
+	if (name.text[0] == '\0')
 		snprintf(name.text, sizeof(name.text), "%s", text_of(value));
 	return name;
 }
@@ -141,13 +150,14 @@ list_manifests(
     descriptor_list *list, json_object *index, const char *inherited, struct fsimg_error *err)
 {
 	json_object *manifests = member_of(index, "manifests");
+	size_t count = length_of(manifests);
 
-	if (list->count + length_of(manifests) > MAX_MANIFESTS)
+	if (list->count + count > MAX_MANIFESTS)
 		return fail(
 		    err, FSIMG_LIMIT, "it is over the limit of %d manifests", MAX_MANIFESTS);
-	if (!vector_reserve(list, length_of(manifests), err))
+	if (!vector_reserve(list, count, err))
 		return false;
-	for (size_t i = 0; i < length_of(manifests); i++) {
+	for (size_t i = 0; i < count; i++) {
 		json_object *object = json_object_array_get_idx(manifests, i);
 		json_object *notes = member_of(object, "annotations");
 		const char *name = text_of(member_of(notes, "io.containerd.image.name"));
@@ -206,6 +216,8 @@ survey_saved(struct container *container, struct fsimg_error *err)
 			offer(container, layers, "", "");
 		for (size_t tag = 0; tag < length_of(tags); tag++)
 			offer(container, layers, text_of(json_object_array_get_idx(tags, tag)), "");
+		if (container->layers == layers)
+			container->config = json_object_get(member_of(image, "Config"));
 	}
 	json_object_put(images);
 	return true;
@@ -316,11 +328,13 @@ container_close(struct container *container)
 		close(container->blobs.fd);
 	blobs_free(&container->blobs);
 	json_object_put(container->layers);
+	json_object_put(container->config);
 	free(container);
 }
 
 static bool
-read_layer(struct fsimg_source *source, const char *name, struct fsimg_error *err)
+read_layer(struct fsimg_source *source, const char *name, const char *unpacked_name,
+    struct fsimg_error *err)
 {
 	struct blob blob;
 
@@ -328,22 +342,37 @@ read_layer(struct fsimg_source *source, const char *name, struct fsimg_error *er
 	    !source_feed_part(source, blob.fd, blob.length, err))
 		return false;
 	source->is_vouched_for = blob_has_digest(name);
+	if (!source->is_vouched_for && !input_is_compressed(source->input) &&
+	    !blob_check_digest(&blob, unpacked_name, &source->options.listener, err))
+		return false;
 	if (source->is_vouched_for && source->head.length == 0)
 		return true;
 	return unpacker_open(source, err) && read_archive(source, err);
 }
 
+/* The configuration has the digest of each layer as it is unpacked. */
 bool
 read_container(struct fsimg_source *source, struct fsimg_error *err)
 {
-	json_object *layers = source->container->layers;
+	const struct container *container = source->container;
+	json_object *layers = container->layers, *config = NULL;
+	bool ok = container->config == NULL ||
+	    (config = parse(container, text_of(container->config), err)) != NULL;
+	json_object *digests = member_of(member_of(config, "rootfs"), "diff_ids");
 
-	for (; source->layer < length_of(layers); source->layer++) {
+	if (ok && digests != NULL && length_of(digests) != length_of(layers))
+		ok = fail(err, FSIMG_INVALID,
+		    "its manifest has %zu layers, and its configuration %zu", length_of(layers),
+		    length_of(digests));
+	for (; ok && source->layer < length_of(layers); source->layer++) {
 		struct blob_name name = blob_name(json_object_array_get_idx(layers, source->layer));
+		struct blob_name unpacked = digest_name(digests == NULL
+			? ""
+			: text_of(json_object_array_get_idx(digests, source->layer)));
 
-		if (!read_layer(source, name.text, err))
-			return fail_within(
-			    err, "layer %" PRIu32 ", %s", source->layer + 1, name.text);
+		ok = read_layer(source, name.text, unpacked.text, err) ||
+		    fail_within(err, "layer %" PRIu32 ", %s", source->layer + 1, name.text);
 	}
-	return true;
+	json_object_put(config);
+	return ok;
 }

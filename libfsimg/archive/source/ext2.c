@@ -1,6 +1,7 @@
 #include "archive/source/ext2.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fsimg/disk.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,7 +71,8 @@ struct pending {
 struct descent {
 	struct fsimg_source *source;
 	VECTOR(struct pending) stack;
-	struct map directories; /* that have been met */
+	struct map met; /* inodes */
+	bool has_excluded;
 
 	const char *parent; /* that is being listed */
 	bool failed;
@@ -96,6 +98,30 @@ ext2_check(errcode_t code, struct fsimg_error *err)
 	return fail(err, FSIMG_UNREADABLE, "cannot read: %s", strerror((int)code));
 }
 
+/* The journal's own superblock says where its first transaction starts, if it has any. */
+static bool
+check_journal(struct fsimg_source *source, struct fsimg_error *err)
+{
+	enum { START_AT = 28, START_BYTES = 4 };
+	ext2_filsys fs = source->ext2->fs;
+	bool is_pending = ext2fs_has_feature_journal_needs_recovery(fs->super);
+	blk64_t block = 0;
+
+	if (!is_pending && ext2fs_has_feature_journal(fs->super) &&
+	    fs->super->s_journal_inum != 0) {
+		if (!ext2_check(
+			ext2fs_bmap2(fs, fs->super->s_journal_inum, NULL, NULL, 0, 0, NULL, &block),
+			err) ||
+		    !ext2_check(io_channel_read_blk64(fs->io, block, 1, source->buffer), err))
+			return false;
+		is_pending = block != 0 &&
+		    memcmp(source->buffer + START_AT, (char[START_BYTES]){0}, START_BYTES) != 0;
+	}
+	return !is_pending ||
+	    fail(err, FSIMG_DAMAGED,
+		"it is mounted, or its journal has yet to be replayed, as by e2fsck");
+}
+
 bool
 ext2_open(struct fsimg_source *source, struct fsimg_error *err)
 {
@@ -105,6 +131,11 @@ ext2_open(struct fsimg_source *source, struct fsimg_error *err)
 	if (!locate(source, &offset_bytes, err) ||
 	    (source->ext2 = allocate(1, sizeof(*source->ext2), err)) == NULL)
 		return false;
+
+	/* Only so that a change to the file is noticed. */
+	source->fd = open(source->path, O_RDONLY | O_CLOEXEC);
+	if (source->fd < 0 || fstat(source->fd, &source->as_opened) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot open");
 	snprintf(options, sizeof(options), "offset=%" PRIu64, offset_bytes);
 	if (!ext2_check(ext2fs_open2(source->path, options, EXT2_FLAG_64BITS, 0, 0, unix_io_manager,
 			    &source->ext2->fs),
@@ -113,9 +144,8 @@ ext2_open(struct fsimg_source *source, struct fsimg_error *err)
 
 	struct ext2_super_block *super = source->ext2->fs->super;
 
-	if (ext2fs_has_feature_journal_needs_recovery(super))
-		return fail(err, FSIMG_DAMAGED,
-		    "it is mounted, or its journal has yet to be replayed, as by e2fsck");
+	if (!check_journal(source, err))
+		return false;
 	if ((super->s_state & (EXT2_VALID_FS | EXT2_ERROR_FS)) != EXT2_VALID_FS)
 		return fail(err, FSIMG_DAMAGED,
 		    "it is mounted, or is marked as in need of a check, as by e2fsck");
@@ -171,13 +201,8 @@ last_first(const void *a, const void *b)
 static bool
 list(struct descent *descent, struct pending directory, struct fsimg_error *err)
 {
-	struct map_entry *met = map_add(&descent->directories, directory.ino, err);
 	size_t first = descent->stack.count;
 
-	if (met == NULL)
-		return false;
-	if (met->number++ > 0)
-		return fail(err, FSIMG_DAMAGED, "the directory has another name too");
 	descent->parent = directory.path;
 
 	errcode_t code =
@@ -206,6 +231,7 @@ visit(struct descent *descent, struct pending name, struct fsimg_error *err)
 
 	if (!source_consider(source, name.path, err))
 		return false;
+	descent->has_excluded |= source->excluded;
 	if (source->excluded)
 		return true;
 	if (!ext2_check(ext2fs_read_inode_full(
@@ -216,8 +242,50 @@ visit(struct descent *descent, struct pending name, struct fsimg_error *err)
 		return fail(err, FSIMG_DAMAGED, "its inode is free");
 	if ((inode.i_flags & EXT4_ENCRYPT_FL) != 0)
 		return fail(err, FSIMG_UNREADABLE, "it is encrypted");
+
+	struct map_entry *met = map_add(&descent->met, name.ino, err);
+
+	if (met == NULL)
+		return false;
+	if (met->number++ > 0 && LINUX_S_ISDIR(inode.i_mode))
+		return fail(err, FSIMG_DAMAGED, "the directory has another name too");
 	return emit_ext2_file(source, name.path, name.ino, &inode, err) &&
 	    (!LINUX_S_ISDIR(inode.i_mode) || list(descent, name, err));
+}
+
+static bool
+is_internal(const struct ext2_super_block *super, ext2_ino_t ino)
+{
+#ifdef EXT4_FEATURE_COMPAT_ORPHAN_FILE
+	if (ino == super->s_orphan_file_inum)
+		return true;
+#endif
+	return ino == super->s_journal_inum || ino == super->s_usr_quota_inum ||
+	    ino == super->s_grp_quota_inum || ino == super->s_prj_quota_inum;
+}
+
+/* A directory that has lost names looks sound by itself. */
+static bool
+check_all_met(struct descent *descent, struct fsimg_error *err)
+{
+	ext2_filsys fs = descent->source->ext2->fs;
+	ext2_ino_t last = fs->super->s_inodes_count;
+	struct ext2_inode inode;
+
+	fs->default_bitmap_type = EXT2FS_BMAP64_RBTREE;
+	if (!ext2_check(ext2fs_read_inode_bitmap(fs), err))
+		return false;
+	for (ext2_ino_t ino = EXT2_FIRST_INODE(fs->super) - 1; ino < last &&
+	     ext2fs_find_first_set_inode_bitmap2(fs->inode_map, ino + 1, last, &ino) == 0;) {
+		if (map_find(&descent->met, ino) != NULL || is_internal(fs->super, ino))
+			continue;
+		if (!ext2_check(ext2fs_read_inode(fs, ino, &inode), err))
+			return false;
+		if (inode.i_links_count > 0 && (inode.i_flags & EXT4_EA_INODE_FL) == 0)
+			return fail(err, FSIMG_DAMAGED,
+			    "inode %u is in no directory; e2fsck would put it in lost+found", ino);
+	}
+	return true;
 }
 
 /* Parents first, and names in byte order. */
@@ -235,8 +303,9 @@ read_ext2(struct fsimg_source *source, struct fsimg_error *err)
 			(fsimg_is_loss(err) && fail_within(err, "%s", name.path)));
 		free(name.path);
 	}
+	ok = ok && (descent.has_excluded || check_all_met(&descent, err));
 	free(descent.stack.items);
-	map_free(&descent.directories);
+	map_free(&descent.met);
 	return ok;
 }
 #else

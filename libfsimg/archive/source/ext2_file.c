@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define TYPE_SHIFT 12
+#define MAX_PAGE_BYTES 65536
 #define ACL_PREFIX "system.posix_acl_"
 
 /* Blocks that follow one another both in the file and on the disk. */
@@ -21,8 +22,9 @@ struct ext2_reading {
 	struct ext2_inode *inode;
 	uint64_t size_bytes;
 
-	struct run run; /* that is yet to be read */
-	uint64_t blocks_met;
+	struct run run;       /* that is yet to be read */
+	uint64_t blocks_met;  /* with data */
+	uint64_t blocks_held; /* the rest: of its map, or only set aside */
 	struct ext2_xattr_handle *attributes;
 	bool all_kept, failed;
 	struct fsimg_error *err;
@@ -189,8 +191,12 @@ take_extents(struct ext2_reading *reading, struct fsimg_error *err)
 	for (int step = EXT2_EXTENT_ROOT;
 	     ok && (code = ext2fs_extent_get(handle, step, &extent)) == 0;
 	     step = EXT2_EXTENT_NEXT) {
-		if ((extent.e_flags & (EXT2_EXTENT_FLAGS_LEAF | EXT2_EXTENT_FLAGS_UNINIT)) ==
-		    EXT2_EXTENT_FLAGS_LEAF)
+		if ((extent.e_flags & EXT2_EXTENT_FLAGS_LEAF) == 0)
+			reading->blocks_held +=
+			    (extent.e_flags & EXT2_EXTENT_FLAGS_SECOND_VISIT) == 0;
+		else if ((extent.e_flags & EXT2_EXTENT_FLAGS_UNINIT) != 0)
+			reading->blocks_held += extent.e_len;
+		else
 			ok = take_run(
 			    reading, (struct run){extent.e_lblk, extent.e_pblk, extent.e_len});
 	}
@@ -206,8 +212,34 @@ on_block(ext2_filsys fs, blk64_t *block, e2_blkcnt_t lbn, blk64_t parent, int sl
 	(void)fs;
 	(void)parent;
 	(void)slot;
-	reading->failed |= !take_run(reading, (struct run){(uint64_t)lbn, *block, 1});
+	if (lbn < 0)
+		reading->blocks_held++;
+	else
+		reading->failed |= !take_run(reading, (struct run){(uint64_t)lbn, *block, 1});
 	return reading->failed ? BLOCK_ABORT : 0;
+}
+
+/*
+ * A pointer that was wiped looks like a hole, but the inode still counts its block. Clusters, and
+ * attributes with inodes of their own, add to that count in ways of their own.
+ */
+static bool
+end_data(struct ext2_reading *reading, struct fsimg_error *err)
+{
+	ext2_filsys fs = reading->fs;
+	uint64_t counted = ext2fs_get_stat_i_blocks(fs, reading->inode) / (fs->blocksize / 512);
+	uint64_t found = reading->blocks_met + reading->blocks_held +
+	    (ext2fs_file_acl_block(fs, reading->inode) != 0);
+
+	if (found < counted && !ext2fs_has_feature_bigalloc(fs->super) &&
+	    !ext2fs_has_feature_ea_inode(fs->super))
+		return fail(err, FSIMG_DAMAGED,
+		    "its map has only %" PRIu64 " of its %" PRIu64 " blocks", found, counted);
+	if ((reading->run.lbn + reading->run.count) * fs->blocksize >
+		reading->size_bytes + MAX_PAGE_BYTES &&
+	    (reading->inode->i_flags & EXT4_VERITY_FL) == 0)
+		return fail(err, FSIMG_DAMAGED, "it has data beyond its size");
+	return flush_run(reading);
 }
 
 static bool
@@ -220,12 +252,12 @@ emit_data(struct ext2_reading *reading, struct fsimg_error *err)
 		return read_small(reading, &length, err) &&
 		    source_emit_data(source, source->buffer, length, 0, err);
 	if ((reading->inode->i_flags & EXT4_EXTENTS_FL) != 0)
-		return take_extents(reading, err) && flush_run(reading);
+		return take_extents(reading, err) && end_data(reading, err);
 
-	errcode_t code = ext2fs_block_iterate3(reading->fs, reading->ino,
-	    BLOCK_FLAG_READ_ONLY | BLOCK_FLAG_DATA_ONLY, NULL, on_block, reading);
+	errcode_t code = ext2fs_block_iterate3(
+	    reading->fs, reading->ino, BLOCK_FLAG_READ_ONLY, NULL, on_block, reading);
 
-	return !reading->failed && ext2_check(code, err) && flush_run(reading);
+	return !reading->failed && ext2_check(code, err) && end_data(reading, err);
 }
 
 bool
@@ -258,7 +290,6 @@ emit_ext2_file(struct fsimg_source *source, const char *path, ext2_ino_t ino,
 			return fail(
 			    err, FSIMG_DAMAGED, "its target is not as long as its size says");
 	}
-	return source_emit(source, &entry, err) &&
-	    (!entry.has_content || reading.size_bytes == 0 || emit_data(&reading, err));
+	return source_emit(source, &entry, err) && (!entry.has_content || emit_data(&reading, err));
 }
 #endif

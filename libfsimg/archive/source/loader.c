@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define TALLY_FORMAT "%s: %" PRIu64 ", the first being %s"
+
 struct fsimg_loader *
 fsimg_loader_open(struct fsimg_builder *builder, const struct fsimg_load_options *options,
     struct fsimg_error *err)
@@ -86,15 +88,20 @@ tally_add(struct tally *tally, char *text)
 	return text != NULL;
 }
 
-static void
+static bool
 tally_tell(struct fsimg_loader *loader, struct tally *tally, enum fsimg_advice_code advice,
-    const char *what)
+    const char *what, struct fsimg_error *err)
 {
-	if (tally->count > 0)
-		note_advising(&loader->options.listener, ADVICE(advice),
-		    "%s: %" PRIu64 ", the first being %s", what, tally->count, tally->first);
+	bool ok = tally->count == 0 || !loader->options.strict ||
+	    fail_advising(
+		err, FSIMG_INVALID, advice, TALLY_FORMAT, what, tally->count, tally->first);
+
+	if (ok && tally->count > 0)
+		note_advising(&loader->options.listener, ADVICE(advice), "warning: " TALLY_FORMAT,
+		    what, tally->count, tally->first);
 	free(tally->first);
 	*tally = (struct tally){0};
+	return ok;
 }
 
 static bool
@@ -130,6 +137,21 @@ notice_change(struct fsimg_loader *loader, const struct fsimg_build_entry *old,
 	    tally_add(tally,
 		format_text(err, "%s, from owner %" PRIu64 ":%" PRIu64 " to %" PRIu64 ":%" PRIu64,
 		    path, old->uid, old->gid, uid, gid));
+}
+
+static bool
+notice_replacement(
+    struct fsimg_loader *loader, const struct fsimg_build_entry *file, struct fsimg_error *err)
+{
+	if (!loader->has_lower || loader->source->options.oci ||
+	    (file->type == FSIMG_UNKNOWN && file->hard_link == NULL))
+		return true;
+
+	const struct fsimg_build_sight *sight = fsimg_build_look(loader->builder, file->path);
+
+	return sight == NULL || sight->file->type != FSIMG_DIRECTORY ||
+	    !(sight->is_lower || sight->is_implied) ||
+	    tally_add(&loader->lost_directories, format_text(err, "%s", file->path));
 }
 
 /* A destination that is a symlink is followed, as it is for all that goes into it. */
@@ -174,7 +196,8 @@ on_entry(void *context, const struct fsimg_source_entry *given, struct fsimg_err
 		file->mtime = (struct fsimg_time){.sec = loader->options.time};
 	}
 	if (!notice_whiteout(loader, file->path, err) ||
-	    (file->type == FSIMG_DIRECTORY && !consider_directory(loader, file, &is_kept, err)))
+	    !(file->type == FSIMG_DIRECTORY ? consider_directory(loader, file, &is_kept, err)
+					    : notice_replacement(loader, file, err)))
 		return false;
 	if (is_kept)
 		return true;
@@ -187,23 +210,29 @@ fsimg_load_source(struct fsimg_loader *loader, struct fsimg_source *source, stru
 {
 	struct fsimg_source_sink sink = {loader, on_entry, on_data};
 
+	loader->has_lower = loader->source != NULL;
 	loader->source = source;
 	loader->layer = 0;
 	fsimg_build_next_layer(loader->builder);
 	if (!fsimg_source_read(source, &sink, err) || !end_account_file(loader, err) ||
 	    !lines_end(loader, err))
 		return false;
-	tally_tell(loader, &loader->whiteouts, FSIMG_ADVISE_LAYERS,
-	    "warning: whiteouts of a container layer were copied as files, and deleted nothing");
-	tally_tell(loader, &loader->changed_directories, FSIMG_ADVISE_KEEP_DIRECTORIES,
-	    "warning: directories of an earlier source were changed");
-	return true;
+	return tally_tell(loader, &loader->whiteouts, FSIMG_ADVISE_LAYERS,
+		   "whiteouts of a container layer were copied as files, and deleted nothing",
+		   err) &&
+	    tally_tell(loader, &loader->changed_directories, FSIMG_ADVISE_KEEP_DIRECTORIES,
+		"directories of an earlier source were changed", err) &&
+	    tally_tell(loader, &loader->lost_directories, FSIMG_ADVISE_NOTHING,
+		"directories of an earlier source were replaced, with all that was in them", err);
 }
 
 static bool
 on_spec_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	return end_account_file(context, err) && load_spec_line(context, entry, err);
+	struct fsimg_loader *loader = context;
+
+	loader->has_lines = true;
+	return end_account_file(loader, err) && load_spec_line(loader, entry, err);
 }
 
 bool
@@ -215,12 +244,16 @@ fsimg_load_spec(struct fsimg_loader *loader, struct fsimg_source *spec, struct f
 		return fail(err, FSIMG_INVALID, "a spec must be an mtree file");
 	loader->source = spec;
 	loader->specs_read++;
+	loader->has_lines = false;
 	if (!fsimg_source_read(spec, &sink, err) || !end_account_file(loader, err) ||
 	    (loader->specs_read >= loader->options.spec_count && !lines_end(loader, err)))
 		return false;
-	tally_tell(loader, &loader->emptied, FSIMG_ADVISE_NOTHING,
-	    "files that have a size in the spec, but are in no source, were made empty");
-	return true;
+	if (!loader->has_lines && loader->options.strict)
+		return fail(err, FSIMG_INVALID, "the spec lists nothing");
+	if (!loader->has_lines)
+		note(&loader->options.listener, "warning: the spec lists nothing");
+	return tally_tell(loader, &loader->emptied, FSIMG_ADVISE_NOTHING,
+	    "files that have a size in the spec, but are in no source, were made empty", err);
 }
 
 void
@@ -233,6 +266,7 @@ fsimg_loader_close(struct fsimg_loader *loader)
 	free(loader->account_text);
 	free(loader->emptied.first);
 	free(loader->whiteouts.first);
+	free(loader->lost_directories.first);
 	free(loader->changed_directories.first);
 	free(loader);
 }

@@ -30,6 +30,8 @@ struct fsimg_loader {
 	struct fsimg_load_options options;
 	struct fsimg_source *source; /* that is being read */
 	uint32_t layer;              /* of that source */
+	bool has_lower;              /* another source came before it */
+	bool has_lines;              /* it is a spec, and has listed something */
 	size_t specs_read;
 
 	bool builder_failed; /* so the image is to blame, not the source */
@@ -42,7 +44,7 @@ struct fsimg_loader {
 	VECTOR(struct draft *) draft_order;
 
 	struct tally emptied; /* files that a spec gives a size, and no source has */
-	struct tally whiteouts, changed_directories;
+	struct tally whiteouts, changed_directories, lost_directories;
 };
 
 /* These two note whether a failure is the image's. */

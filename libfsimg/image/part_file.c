@@ -1,0 +1,64 @@
+#include "image/part_file.h"
+
+#include "common/host_file.h"
+#include "image/stack.h"
+#include "io/host/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool
+is_at(const struct stat *file, const char *path)
+{
+	struct stat other;
+
+	if (path == NULL || stat(path, &other) != 0)
+		return false;
+	if (S_ISBLK(file->st_mode) && S_ISBLK(other.st_mode))
+		return file->st_rdev == other.st_rdev;
+	return file->st_dev == other.st_dev && file->st_ino == other.st_ino;
+}
+
+/* The claim also stops the new disk from being the one that this is a partition of. */
+static bool
+claim(struct part_file *file, const char *path, struct fsimg_error *err)
+{
+	if (!S_ISBLK(file->as_opened.st_mode))
+		return true;
+	file->claim_fd = open(path, O_RDONLY | O_EXCL | O_CLOEXEC);
+	file->is_claimed = file->claim_fd >= 0;
+	return file->is_claimed || errno != EBUSY ||
+	    fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
+}
+
+bool
+part_file_open(
+    struct part_file *file, const char *path, const char *disk_path, struct fsimg_error *err)
+{
+	if ((file->dev = file_device_open(path, false, err)) == NULL)
+		return false;
+	if (fstat(file_device_fd(file->dev), &file->as_opened) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot read");
+	if (is_at(&file->as_opened, disk_path))
+		return fail(err, FSIMG_INVALID, "it is the disk itself; give that another name");
+	if (!lock_shared(file->dev))
+		return fail(err, FSIMG_BUSY, "it is locked: another program is changing it");
+	return claim(file, path, err) &&
+	    image_stack_is_settled(&(struct image_stack){.path = path}, NULL, err);
+}
+
+void
+part_file_close(struct part_file *file)
+{
+	device_close(file->dev);
+	if (file->is_claimed)
+		close(file->claim_fd);
+}
+
+bool
+part_file_is_unchanged(const struct part_file *file, struct fsimg_error *err)
+{
+	return !S_ISREG(file->as_opened.st_mode) ||
+	    host_file_is_unchanged(file_device_fd(file->dev), &file->as_opened, err);
+}
