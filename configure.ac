@@ -34,6 +34,8 @@ PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([NETTLE], [nettle])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])
+AC_DEFINE([HAVE_LZMA], [1], [Define to open and write xz images. libfsimg can do without.])
+AC_DEFINE([HAVE_ZSTD], [1], [Define to open and write zstd images. libfsimg can do without.])
 
 # OPTIONAL_MODULE(NAME, OPTION, MODULE, PURPOSE) uses MODULE if it is there, unless told.
 AC_DEFUN([OPTIONAL_MODULE], [
@@ -46,6 +48,8 @@ AC_DEFUN([OPTIONAL_MODULE], [
 ])
 OPTIONAL_MODULE([ISAL], [isal], [libisal], [faster gzip])
 OPTIONAL_MODULE([EXT2FS], [ext2fs], [ext2fs com_err], [ext2, ext3 and ext4 images as sources])
+OPTIONAL_MODULE([NBD], [nbd], [libnbd], [qcow2 and other virtual disks])
+OPTIONAL_MODULE([EWF], [ewf], [libewf], [evidence files])
 OPTIONAL_MODULE([FUSE], [fuse], [fuse3], [the mount command])
 OPTIONAL_MODULE([CHECK], [check], [check], [the tests in C])
 

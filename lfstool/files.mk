@@ -41,6 +41,8 @@ program_sources = \
 	lfstool/cli/commands.def \
 	lfstool/cli/complete.c \
 	lfstool/cli/complete.h \
+	lfstool/cli/container.c \
+	lfstool/cli/container.h \
 	lfstool/cli/epoch.c \
 	lfstool/cli/epoch.h \
 	lfstool/cli/former.c \

@@ -6,6 +6,7 @@ library_headers = \
 	libfsimg/include/fsimg/change.h \
 	libfsimg/include/fsimg/check.h \
 	libfsimg/include/fsimg/clean.h \
+	libfsimg/include/fsimg/container.h \
 	libfsimg/include/fsimg/disk.h \
 	libfsimg/include/fsimg/dump.h \
 	libfsimg/include/fsimg/edit.h \
@@ -67,6 +68,7 @@ library_sources = \
 	libfsimg/api/disk.c \
 	libfsimg/api/dump.c \
 	libfsimg/api/error.c \
+	libfsimg/api/evidence.c \
 	libfsimg/api/file.c \
 	libfsimg/api/handles.h \
 	libfsimg/api/history.c \
@@ -265,6 +267,32 @@ library_sources = \
 	libfsimg/image/survey.h \
 	libfsimg/image/system.c \
 	libfsimg/image/system.h \
+	libfsimg/image/volume_name.c \
+	libfsimg/image/volume_name.h \
+	libfsimg/io/container/compressed.h \
+	libfsimg/io/container/container.c \
+	libfsimg/io/container/container.h \
+	libfsimg/io/container/decoding.c \
+	libfsimg/io/container/ewf.c \
+	libfsimg/io/container/ewf.h \
+	libfsimg/io/container/gaps.c \
+	libfsimg/io/container/gaps.h \
+	libfsimg/io/container/gzip.c \
+	libfsimg/io/container/pack.c \
+	libfsimg/io/container/pack.h \
+	libfsimg/io/container/pieces.c \
+	libfsimg/io/container/qemu.c \
+	libfsimg/io/container/qemu.h \
+	libfsimg/io/container/split.c \
+	libfsimg/io/container/split.h \
+	libfsimg/io/container/uzip.c \
+	libfsimg/io/container/vm.c \
+	libfsimg/io/container/vm.h \
+	libfsimg/io/container/vm_survey.c \
+	libfsimg/io/container/vm_survey.h \
+	libfsimg/io/container/whole.c \
+	libfsimg/io/container/xz.c \
+	libfsimg/io/container/zstd.c \
 	libfsimg/io/device/cache.c \
 	libfsimg/io/device/caller.c \
 	libfsimg/io/device/caller.h \
@@ -286,12 +314,18 @@ library_sources = \
 	libfsimg/io/device/window.c \
 	libfsimg/io/device/write_counter.c \
 	libfsimg/io/device/write_counter.h \
+	libfsimg/io/host/child.c \
+	libfsimg/io/host/child.h \
+	libfsimg/io/host/confine.c \
+	libfsimg/io/host/confine.h \
 	libfsimg/io/host/lock.c \
 	libfsimg/io/host/lock.h \
 	libfsimg/io/host/new_image.c \
 	libfsimg/io/host/new_image.h \
 	libfsimg/io/host/path.c \
 	libfsimg/io/host/path.h \
+	libfsimg/io/host/scratch.c \
+	libfsimg/io/host/scratch.h \
 	libfsimg/io/read_batch.c \
 	libfsimg/io/read_batch.h \
 	libfsimg/io/sector_scan.c \

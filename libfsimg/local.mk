@@ -15,9 +15,11 @@ libfsimg_libcommon_la_CFLAGS = $(library_cflags)
 # The two libraries with their internals showing, which the tests link against.
 noinst_LTLIBRARIES += libfsimg/libcore.la libfsimg/libarchiving.la
 libfsimg_libcore_la_SOURCES = $(library_sources)
-libfsimg_libcore_la_CPPFLAGS = $(library_cppflags) $(ZLIB_CFLAGS)
+libfsimg_libcore_la_CPPFLAGS = $(library_cppflags) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) \
+	$(NBD_CFLAGS) $(EWF_CFLAGS) $(NETTLE_CFLAGS)
 libfsimg_libcore_la_CFLAGS = $(library_cflags)
-libfsimg_libcore_la_LIBADD = $(ZLIB_LIBS)
+libfsimg_libcore_la_LIBADD = $(ZLIB_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS) $(NBD_LIBS) $(EWF_LIBS) \
+	$(NETTLE_LIBS)
 
 archive_cppflags = $(ARCHIVE_CFLAGS) $(JSON_CFLAGS) $(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
 	$(LZMA_CFLAGS) $(ISAL_CFLAGS) $(EXT2FS_CFLAGS)

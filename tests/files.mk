@@ -261,16 +261,19 @@ test_data = \
 	tests/promises/interface.txt \
 	tests/promises/list-interface \
 	tests/support/common.bash \
+	tests/support/containers.bash \
 	tests/support/cost \
 	tests/support/crowd-tar \
 	tests/support/edit.bash \
 	tests/support/expand-fixtures \
 	tests/support/harm.bash \
+	tests/support/kill-at-writes \
 	tests/support/linux-reads \
 	tests/support/list-tree \
 	tests/support/make-container \
 	tests/support/make-hostile \
 	tests/support/make-tar \
+	tests/support/make-uzip \
 	tests/support/manual.bash \
 	tests/support/match-listing \
 	tests/support/mkimage.bash \

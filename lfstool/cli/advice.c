@@ -52,11 +52,13 @@ has_option(const struct command *command, const struct option_spec *spec)
 	return *option != NULL;
 }
 
-/* Frees `line`. */
+/* Frees `line`. A flag has NULL for its value. */
 static char *
 add_option(char *line, const char *name, const char *value)
 {
-	char *word = shell_word(value), *longer = xformat("%s --%s %s", line, name, word);
+	char *word = value == NULL ? NULL : shell_word(value);
+	char *longer =
+	    word == NULL ? xformat("%s --%s", line, name) : xformat("%s --%s %s", line, name, word);
 
 	free(word);
 	free(line);

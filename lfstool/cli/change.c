@@ -53,7 +53,11 @@ change_prepare(struct change *change, const struct invocation *inv, enum journal
 	if ((change->options.copy_path != NULL && *change->options.copy_path == '\0') ||
 	    (change->options.journal_path != NULL && *change->options.journal_path == '\0'))
 		return usage_error(inv->command, "a file name cannot be empty");
-	return image_prepare(&change->image, inv);
+
+	enum status status = container_choose(
+	    inv, change->options.copy_path, &change->options.container, &change->options.stream_fd);
+
+	return status == STATUS_OK ? image_prepare(&change->image, inv) : status;
 }
 
 /* If the program ends for lack of memory, no unused journal or unfinished copy is left behind. */

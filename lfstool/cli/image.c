@@ -16,8 +16,8 @@
 
 const struct option_spec partition_option = {.name = "partition",
     .type = OPTION_TEXT,
-    .value_name = "N|LETTER",
-    .help = "the volume to use in a whole disk"};
+    .value_name = "NAME",
+    .help = "the volume of a disk: by number, letter or name"};
 const struct option_spec offset_option = {.name = "offset",
     .type = OPTION_SIZE,
     .value_name = "BYTES",
@@ -130,6 +130,8 @@ image_prepare(struct image *image, const struct invocation *inv)
 	    .former = given(inv, &former_option),
 	    .os = given_os(inv),
 	    .ifile_addr = option_number(inv, &ifile_addr_option, 0),
+	    .follow_backing = given(inv, &follow_backing_option),
+	    .unpacked = unpacked_image(),
 	};
 	if (given(inv, &lost_found_option) &&
 	    !parse_permissions(

@@ -2,6 +2,7 @@
 #ifndef CLI_IMAGE_H
 #define CLI_IMAGE_H
 
+#include "cli/container.h"
 #include "cli/loss_report.h"
 
 #include <fsimg/file.h>
@@ -12,7 +13,7 @@ extern const struct option_spec partition_option, offset_option, superblock_opti
 /* Which volume of the image; and for commands that read its files, which state too. */
 #define VOLUME_OPTIONS                                                                             \
 	&partition_option, &offset_option, &superblock_option, &rescue_map_option, &report_option, \
-	    &os_option
+	    &os_option, &follow_backing_option
 #define READING_OPTIONS VOLUME_OPTIONS, &at_option
 
 /* A command sets `options` between image_prepare and image_open if it needs to. */

@@ -48,9 +48,13 @@ run(const struct invocation *inv)
 	    .finish = given(inv, &finish_option),
 	    .dry_run = given(inv, &dry_run_option),
 	    .copy_path = option_text(inv, &copy_option),
+	    .follow_backing = image.options.follow_backing,
 	};
 	struct fsimg_error err;
 
+	if (status == STATUS_OK)
+		status = container_choose(
+		    inv, options.copy_path, &options.container, &options.stream_fd);
 	if (status != STATUS_OK)
 		return status;
 	if (inv->arg_count > 1 && given(inv, &undo_option))
@@ -78,8 +82,8 @@ const struct command undo_command = {
     .details = "Without JOURNAL it takes IMAGE.undo; run it again for the change before that.\n"
 	       "It refuses if the image has changed since.",
     .example = "lfstool undo disk.img",
-    .options = OPTIONS(
-	&finish_option, &dry_run_option, &copy_option, &undo_option, &stats_option, &json_option),
+    .options = OPTIONS(&finish_option, &dry_run_option, &copy_option, &container_option,
+	&follow_backing_option, &undo_option, &stats_option, &json_option),
     .min_args = 1,
     .max_args = 2,
     .run = run,

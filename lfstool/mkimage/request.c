@@ -1,6 +1,7 @@
 #include "mkimage/request.h"
 
 #include "cli/boot_code.h"
+#include "cli/container.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
@@ -44,7 +45,8 @@ const struct option_spec *const mkimage_options[] = {&from_option, &source_optio
     &block_option, &fragment_option, &segment_option, &endian_option, &label_option, &into_option,
     &bootstrap_option, &minfree_option, &inodes_option, &density_option, &name_option, &soft_option,
     &spec_option, &owner_option, &exclude_option, &time_option, &strict_option, &sync_option,
-    &force_option, &threads_option, &rescue_map_option, &report_option, &json_option, NULL};
+    &container_option, &follow_backing_option, &force_option, &threads_option, &rescue_map_option,
+    &report_option, &json_option, NULL};
 
 static void
 remove_suffix(char *name, const char *const *suffixes)
@@ -98,13 +100,12 @@ static enum status
 check_sources(const struct request *request, const struct invocation *inv)
 {
 	for (size_t i = 0; i < request->sources.count; i++) {
-		if (same_file(request->sources.items[i].path, request->image))
+		if (strcmp(request->image, "-") != 0 &&
+		    same_file(request->sources.items[i].path, request->image))
 			return usage_error(inv->command,
 			    "%s is a source; give the new image another name", request->image);
 	}
 
-	if (strcmp(request->image, "-") == 0)
-		return usage_error(inv->command, "an image cannot be written to standard output");
 	return STATUS_OK;
 }
 
@@ -244,6 +245,9 @@ request_parse(struct request *request, const struct invocation *inv)
 		status = parse_texts(request, inv);
 	if (status == STATUS_OK)
 		status = parse_names(request, inv);
+	if (status == STATUS_OK)
+		status = container_choose(
+		    inv, request->image, &request->build.container, &request->build.stream_fd);
 	if (status == STATUS_OK)
 		status = boot_code_read(option_text(inv, &bootstrap_option),
 		    &request->build.bootstrap, &request->build.bootstrap_bytes);

@@ -118,12 +118,18 @@ open_output(struct fsimg_builder *builder, const char *path, struct fsimg_error 
 	struct fsimg_build_options *options = &builder->plan.options;
 	struct output *output = &builder->output;
 
+	if ((options->partition != NULL || options->image != NULL) &&
+	    (options->container != NULL || options->stream_fd > 0))
+		return fail(err, FSIMG_INVALID, "only a new file can be a container or a stream");
 	if (options->partition != NULL)
 		return (builder->partition = partition_target_open(path, options, output, err)) !=
 		    NULL;
 	return options->image != NULL
 	    ? image_output_borrow(output, options->image->dev, options->replace, err)
-	    : image_output_open(output, path, options->replace, err);
+	    : image_output_create(output,
+		  &(struct new_image){path, options->container, options->stream_fd,
+		      options->replace, options->threads, options->listener},
+		  err);
 }
 
 static bool

@@ -54,7 +54,12 @@ handle_open_image(const char *path, const struct fsimg_open_options *options, ha
 
 	if (copy_options(&given, sizeof(given), options, err) &&
 	    image_stack_open(&image,
-		&(struct image_request){path, given.image, IMAGE_READ, NULL, &given.listener}, err))
+		&(struct image_request){.path = path,
+		    .given = given.image,
+		    .use = IMAGE_READ,
+		    .listener = &given.listener,
+		    .opening = &given},
+		err))
 		handle = opener(image.reader, options, context, err);
 	if (handle == NULL) {
 		if (image.reader != NULL && err->code == FSIMG_NOT_A_VOLUME)

@@ -42,7 +42,7 @@ open_image(struct change_files *files, const char *path, const struct fsimg_open
 {
 	struct image_request request = {path, which->image,
 	    options->copy_path != NULL ? IMAGE_STILL : IMAGE_WRITE, options->copy_path,
-	    &which->listener};
+	    &which->listener, which, options->container, options->stream_fd};
 
 	files->for_copy = options->copy_path != NULL;
 	if (options->dry_run)
@@ -132,7 +132,7 @@ change_files_kept_journal(const struct change_files *files)
 struct device *
 change_files_original(const struct change_files *files)
 {
-	return files->for_copy ? files->image.file : NULL;
+	return files->for_copy ? files->image.original : NULL;
 }
 
 bool

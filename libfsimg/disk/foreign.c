@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_MAGIC_BYTES 32
@@ -58,9 +59,30 @@ static const struct signature {
     {AT(0, "\x1f\x9d"), {"compress", "compressed with compress"}},
 };
 
+/* The oldest tar format has no magic number, only a checksum in octal, which counts as spaces. */
+static bool
+has_tar_checksum(struct device *image, uint64_t offset_bytes)
+{
+	enum { HEADER_BYTES = 512, SUM_AT = 148, SUM_BYTES = 8 };
+	uint8_t header[HEADER_BYTES];
+	char stored[SUM_BYTES + 1] = "";
+	struct fsimg_error ignored;
+	unsigned long sum = 0;
+
+	if (!device_read(image, header, sizeof(header), offset_bytes, &ignored))
+		return false;
+	memcpy(stored, header + SUM_AT, SUM_BYTES);
+	memset(header + SUM_AT, ' ', SUM_BYTES);
+	for (size_t i = 0; i < sizeof(header); i++)
+		sum += header[i];
+	return strtoul(stored, NULL, 8) == sum;
+}
+
 const struct foreign *
 foreign_identify(struct device *image, uint64_t offset_bytes)
 {
+	static const struct foreign old_tar = {"tar", "a tar archive"};
+
 	for (size_t i = 0; i < COUNT_OF(signatures); i++) {
 		const struct signature *signature = &signatures[i];
 		char found[MAX_MAGIC_BYTES];
@@ -71,5 +93,5 @@ foreign_identify(struct device *image, uint64_t offset_bytes)
 		    memcmp(found, signature->magic, signature->length) == 0)
 			return &signature->foreign;
 	}
-	return NULL;
+	return has_tar_checksum(image, offset_bytes) ? &old_tar : NULL;
 }

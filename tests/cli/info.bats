@@ -120,17 +120,16 @@ field() {
 }
 
 @test "other files are named, with what to do" {
-	needs gzip xz zstd
+	needs bzip2
 	: >empty
 	truncate -s 100G zeros
 	seq 100000 >text
 	head -c 1M "$FIXTURES/lfs/v2-8k.img" >start
-	gzip -k start && xz -k0 start && zstd -q start
-	printf 'QFI\373\0\0\0\3' >virtual
+	bzip2 start
 	cp "$FIXTURES/sample.tar" .
 	mkdir folder
-	for pair in "empty:is empty" "zeros:nothing but zeros" "text:lfstool info --scan" "start.gz:gzip -dk" "start.xz:xz -dk" "start.zst:zstd -d" \
-		"virtual:qcow2 disk image; convert it" "sample.tar:tar archive; to make an image" "folder:is a directory"; do
+	for pair in "empty:is empty" "zeros:nothing but zeros" "text:lfstool info --scan" "start.bz2:bzip2 -dk" \
+		"sample.tar:tar archive; to make an image" "folder:is a directory"; do
 		for command in info ls roll-forward; do
 			run -8 --separate-stderr lfstool $command "${pair%%:*}"
 			contains "$stderr" "${pair#*:}"

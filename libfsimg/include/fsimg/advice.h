@@ -52,6 +52,9 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_LAYERS,           /* read the sources as container layers */
 	FSIMG_ADVISE_CHOOSE_IMAGE,     /* one of several container images */
 	FSIMG_ADVISE_KEEP_DIRECTORIES, /* the source option that does so */
+	FSIMG_ADVISE_FOLLOW_BACKING,   /* the open option of that name */
+	FSIMG_ADVISE_FETCH_AGAIN, /* the container is damaged, and not the disk that it is on */
+	FSIMG_ADVISE_DECOMPRESS,
 };
 
 struct fsimg_advice {

@@ -90,6 +90,9 @@ struct fsimg_build_options {
 	uint32_t reserved_segments;    /* of those, for the cleaner alone */
 	uint32_t interleave;
 	uint32_t ident; /* tells its partial segments from those of an earlier volume */
+	/* See fsimg/container.h. */
+	const char *container;
+	int stream_fd;
 };
 
 /* The members of an entry that may be left out. */

@@ -27,6 +27,10 @@ struct fsimg_change_options {
 
 	enum fsimg_journal_policy journal; /* a copy needs none, and so gets none */
 	const char *journal_path;          /* keep a journal here, whatever the policy */
+
+	/* Of the copy. See fsimg/container.h. */
+	const char *container;
+	int stream_fd;
 };
 
 /* What reached the device, apart from the undo journal. */

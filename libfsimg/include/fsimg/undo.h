@@ -18,6 +18,12 @@ struct fsimg_undo_options {
 	const char *copy_path; /* as for a change; the journal stays as it is */
 
 	struct fsimg_image *image; /* in place of the path; it needs `journal_path` */
+
+	/* Of the copy. See fsimg/container.h. */
+	const char *container;
+	int stream_fd;
+
+	bool follow_backing; /* as in the open options */
 };
 
 /* The caller frees this; later releases append members. */

@@ -5,6 +5,7 @@
 #include <fsimg/image.h>
 
 struct fsimg_volume;
+struct fsimg_unpacked;
 
 enum fsimg_format {
 	FSIMG_LFS32,
@@ -41,7 +42,7 @@ struct fsimg_open_options {
 	size_t size; /* sizeof(struct fsimg_open_options) */
 	struct fsimg_listener listener;
 
-	const char *partition; /* a number or a disklabel letter */
+	const char *partition; /* a number, a disklabel letter, or a GPT or volume name */
 	bool has_offset;
 	uint64_t offset_bytes;
 	uint64_t superblock_sector; /* in 512-byte sectors from the volume's start; 0: find it */
@@ -68,6 +69,8 @@ struct fsimg_open_options {
 	 */
 	uint64_t ifile_addr;
 	uint32_t lost_found_permissions; /* for a repair that makes /lost+found; 0 gives 01700 */
+	bool follow_backing; /* a container may lead to other files, such as a backing file */
+	struct fsimg_unpacked *unpacked; /* may be NULL: see fsimg/container.h */
 };
 
 /* The library owns this; later releases append members. */

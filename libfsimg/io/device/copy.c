@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "io/host/path.h"
+#include "io/host/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,9 +19,11 @@
 
 struct copy {
 	struct device dev;
-	struct fsimg_listener listener;
+	struct packing packing;
+	mode_t mode;
 	char path[PATH_MAX], temporary[PATH_MAX];
-	int fd;              /* -1 until the temporary file exists */
+	int fd;     /* -1 until the temporary file exists */
+	int raw_fd; /* the same, unless the copy is to be packed into that file, or a stream */
 	struct device *made; /* NULL until it is complete */
 	bool published;
 };
@@ -33,8 +36,8 @@ current(struct device *dev)
 	return copy->made != NULL ? copy->made : dev->below;
 }
 
-static bool
-write_sparsely(struct device *to, const uint8_t *data, uint64_t length, uint64_t offset,
+bool
+device_write_sparsely(struct device *to, const uint8_t *data, uint64_t length, uint64_t offset,
     struct fsimg_error *err)
 {
 	for (uint64_t at = 0, end; at < length; at = end + HOLE_BYTES) {
@@ -61,7 +64,7 @@ device_copy(struct device *from, struct device *to, const struct fsimg_listener 
 
 		ok = progress_bytes(listener, "copying", at, from->size_bytes, err) &&
 		    device_read(from, buffer, length, at, err) &&
-		    write_sparsely(to, buffer, length, at, err);
+		    device_write_sparsely(to, buffer, length, at, err);
 	}
 	free(buffer);
 	return ok;
@@ -73,31 +76,45 @@ fill(struct copy *copy, struct device *to, struct fsimg_error *err)
 	struct device *from = copy->dev.below;
 
 #ifdef FICLONE
-	if (ioctl(copy->fd, FICLONE, file_device_fd(from)) == 0)
+	if (ioctl(copy->raw_fd, FICLONE, file_device_fd(from)) == 0)
 		return true;
 #endif
-	if (ftruncate(copy->fd, (off_t)from->size_bytes) != 0)
+	if (ftruncate(copy->raw_fd, (off_t)from->size_bytes) != 0)
 		return fail_errno(
 		    err, FSIMG_IO, "cannot make it %" PRIu64 " bytes long", from->size_bytes);
-	return device_copy(from, to, &copy->listener, err);
+	return device_copy(from, to, &copy->packing.listener, err);
 }
 
-/* No more open to others than the original, and writable by its owner. */
 static bool
 create_temporary(struct copy *copy, struct fsimg_error *err)
 {
-	struct stat st = {0};
-
-	fstat(file_device_fd(copy->dev.below), &st);
 	for (unsigned attempt = 0; copy->fd < 0; attempt++) {
 		if (!host_path_format(copy->temporary, err, "%s.part%u", copy->path, attempt))
 			return false;
-		copy->fd = open(copy->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-		    (st.st_mode & 0666) | 0600);
+		copy->fd = open(copy->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, copy->mode);
 		if (copy->fd < 0 && errno != EEXIST)
 			return fail_errno(err, FSIMG_IO, "cannot create it");
 	}
 	return true;
+}
+
+static bool
+is_packed(const struct copy *copy)
+{
+	return copy->packing.is_stream || copy->packing.kind->family != CONTAINER_RAW;
+}
+
+static bool
+create_raw(struct copy *copy, struct fsimg_error *err)
+{
+	char folder[PATH_MAX];
+
+	host_path_split(copy->path, folder);
+	if (copy->raw_fd < 0 && is_packed(copy))
+		copy->raw_fd = scratch_create(copy->packing.is_stream ? NULL : folder, err);
+	else if (copy->raw_fd < 0 && create_temporary(copy, err))
+		copy->raw_fd = copy->fd;
+	return copy->raw_fd >= 0;
 }
 
 static bool
@@ -106,8 +123,8 @@ make(struct copy *copy, struct fsimg_error *err)
 	if (copy->made != NULL)
 		return true;
 
-	struct device *to = create_temporary(copy, err)
-	    ? file_device_borrow(copy->fd, copy->dev.size_bytes, err)
+	struct device *to = create_raw(copy, err)
+	    ? file_device_borrow(copy->raw_fd, copy->dev.size_bytes, err)
 	    : NULL;
 
 	if (to == NULL || !fill(copy, to, err)) {
@@ -159,6 +176,8 @@ copy_close(struct device *dev)
 	struct copy *copy = (struct copy *)dev;
 
 	device_close(copy->made);
+	if (copy->raw_fd >= 0 && copy->raw_fd != copy->fd)
+		close(copy->raw_fd);
 	if (copy->fd < 0)
 		return;
 	close(copy->fd);
@@ -167,7 +186,7 @@ copy_close(struct device *dev)
 }
 
 struct device *
-copy_open(struct device *file, const char *path, const struct fsimg_listener *listener,
+copy_open(struct device *image, const struct device *file, const struct new_image *wanted,
     struct fsimg_error *err)
 {
 	static const struct device_ops ops = {.read = copy_read,
@@ -176,24 +195,44 @@ copy_open(struct device *file, const char *path, const struct fsimg_listener *li
 	    .barrier = copy_barrier,
 	    .next_data = copy_next_data,
 	    .close = copy_close};
-	struct stat st;
+	const char *path = wanted->path;
+	struct packing packing;
+	struct stat st = {0};
 
-	if (lstat(path, &st) == 0) {
+	if (!new_image_packing(wanted, &packing, err))
+		return NULL;
+	if (!packing.is_stream && lstat(path, &st) == 0) {
 		error_set(err, FSIMG_EXISTS,
 		    "%s already exists; remove it, or give the copy another name", path);
 		return NULL;
 	}
 
-	struct copy *copy = device_new(sizeof(*copy), &ops, file, err);
+	struct copy *copy = device_new(sizeof(*copy), &ops, image, err);
 
 	if (copy == NULL)
 		return NULL;
-	copy->listener = *listener;
-	copy->fd = -1;
+	copy->packing = packing;
+	copy->fd = copy->raw_fd = -1;
+
+	/* No more open to others than the original, and writable by its owner. */
+	fstat(file_device_fd(file), &st);
+	copy->mode = (st.st_mode & 0666) | 0600;
 	if (host_path_format(copy->path, err, "%s", path))
 		return &copy->dev;
 	device_close(&copy->dev);
 	return NULL;
+}
+
+static bool
+pack(struct copy *copy, struct fsimg_error *err)
+{
+	if (!copy->packing.is_stream) {
+		if (!create_temporary(copy, err))
+			return false;
+		copy->packing.fd = copy->fd;
+		copy->packing.name = copy->path;
+	}
+	return copy->packing.kind->pack(current(&copy->dev), &copy->packing, err);
 }
 
 bool
@@ -201,7 +240,12 @@ copy_publish(struct device *dev, struct fsimg_error *err)
 {
 	struct copy *copy = (struct copy *)dev;
 
-	copy->published = make(copy, err) && device_barrier(copy->made, err) &&
+	if (is_packed(copy) ? !(pack(copy, err) || fail_within(err, "copying to %s", copy->path))
+			    : !make(copy, err))
+		return false;
+	if (copy->packing.is_stream)
+		return true;
+	copy->published = (fdatasync(copy->fd) == 0 || fail_errno(err, FSIMG_IO, "cannot flush")) &&
 	    host_path_rename(copy->temporary, copy->path, err);
 	return copy->published && host_path_sync(copy->path, err);
 }

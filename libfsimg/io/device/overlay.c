@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/bitmap.h"
 #include "base/map.h"
+#include "io/host/scratch.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -114,19 +115,10 @@ overlay_read(
 static bool
 open_spill(struct overlay *overlay, struct fsimg_error *err)
 {
-	const char *directory = getenv("TMPDIR");
-	char path[PATH_MAX];
-
-	if (directory == NULL || *directory == '\0')
-		directory = "/var/tmp";
-	snprintf(path, sizeof(path), "%s/fsimg.XXXXXX", directory);
-
-	int fd = mkostemp(path, O_CLOEXEC);
+	int fd = scratch_create(NULL, err);
 
 	if (fd < 0)
-		return fail_errno(
-		    err, FSIMG_IO, "cannot make a temporary file in %s (set TMPDIR)", directory);
-	unlink(path);
+		return false;
 	overlay->spill = file_device_borrow(fd, INT64_MAX, err);
 	if (overlay->spill == NULL)
 		close(fd);

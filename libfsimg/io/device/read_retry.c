@@ -14,6 +14,9 @@ struct read_retry {
 static bool
 give_advice(const struct read_retry *retry, struct fsimg_error cause, struct fsimg_error *err)
 {
+	if (error_advice(&cause).code == FSIMG_ADVISE_FETCH_AGAIN)
+		return fail_advising(
+		    err, retry->code, FSIMG_ADVISE_FETCH_AGAIN, "%s", cause.message);
 	return fail_advising(
 	    err, retry->code, FSIMG_ADVISE_RESCUE, "%s; the disk may be failing", cause.message);
 }
@@ -28,8 +31,7 @@ read_and_retry(
 		if (device_read(dev->below, buffer, length, offset, err))
 			return true;
 	}
-	if (!atomic_exchange(&retry->has_failed, true))
-		retry->first = *err;
+	read_retry_blame(dev, err);
 	return retry->code == FSIMG_IO && give_advice(retry, *err, err);
 }
 
@@ -51,4 +53,13 @@ read_retry_all_read(const struct device *dev, struct fsimg_error *err)
 	const struct read_retry *retry = (const struct read_retry *)dev;
 
 	return !retry->has_failed || give_advice(retry, retry->first, err);
+}
+
+void
+read_retry_blame(struct device *dev, const struct fsimg_error *cause)
+{
+	struct read_retry *retry = (struct read_retry *)dev;
+
+	if (!atomic_exchange(&retry->has_failed, true))
+		retry->first = *cause;
 }

@@ -16,4 +16,7 @@ struct device *read_retry_open(struct device *below, enum fsimg_code code, struc
 /* Fails in the same way if a read ever has, whatever its caller made of that. */
 bool read_retry_all_read(const struct device *dev, struct fsimg_error *err);
 
+/* Remembers this as it would a failed read. */
+void read_retry_blame(struct device *dev, const struct fsimg_error *cause);
+
 #endif

@@ -5,6 +5,7 @@
 #include "io/device/caller.h"
 #include "io/device/preallocate.h"
 #include "io/host/lock.h"
+#include "io/host/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -134,10 +135,26 @@ create_file(struct output *output, struct fsimg_error *err)
 	if (access(FD_FOLDER, X_OK) == 0)
 		output->fd = open(output->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
 #endif
-	if (output->fd < 0 && !take_temporary_name(output, err))
-		return false;
+	return output->fd >= 0 || take_temporary_name(output, err);
+}
 
-	struct device *file = file_device_borrow(output->fd, INT64_MAX, err);
+static int
+raw_fd_of(const struct output *output)
+{
+	return output->is_packed ? output->raw_fd : output->fd;
+}
+
+static bool
+open_raw(struct output *output, struct fsimg_error *err)
+{
+	if (output->packing.kind->family != CONTAINER_RAW || output->packing.is_stream) {
+		output->raw_fd = scratch_create(output->folder, err);
+		output->is_packed = output->raw_fd >= 0;
+		if (!output->is_packed)
+			return false;
+	}
+
+	struct device *file = file_device_borrow(raw_fd_of(output), INT64_MAX, err);
 
 	output->dev = file == NULL ? NULL : preallocate_open(file, err);
 	if (output->dev == NULL)
@@ -154,25 +171,22 @@ lock_old(struct output *output, const char *path, struct fsimg_error *err)
 	return ok;
 }
 
-bool
-image_output_open(struct output *output, const char *path, bool replace, struct fsimg_error *err)
+static bool
+open_named(struct output *output, const char *path, struct fsimg_error *err)
 {
 	struct stat old;
-
-	*output = (struct output){.fd = -1, .replace = replace};
-	if (path == NULL)
-		return fail(err, FSIMG_INVALID, "no image was given");
-
 	bool exists = stat(path, &old) == 0;
 
 	if (!exists && (errno != ENOENT || *path == '\0'))
 		return fail_errno(err, FSIMG_IO, "cannot create");
 	if (exists && S_ISBLK(old.st_mode))
-		return open_disk(output, path, err);
+		return output->packing.kind->family == CONTAINER_RAW
+		    ? open_disk(output, path, err)
+		    : fail(err, FSIMG_INVALID, "a device takes only a raw image");
 	if (exists && !S_ISREG(old.st_mode))
 		return fail(
 		    err, FSIMG_INVALID, "an image must be a regular file or a block device");
-	if (!replace && lstat(path, &old) == 0)
+	if (!output->replace && lstat(path, &old) == 0)
 		return fail_exists(err);
 	if (exists && !lock_old(output, path, err))
 		return false;
@@ -182,7 +196,39 @@ image_output_open(struct output *output, const char *path, bool replace, struct 
 	/* What replaces a private image stays private, where the host keeps modes at all. */
 	if (exists)
 		(void)fchmod(output->fd, old.st_mode & 0777);
-	return true;
+	output->packing.fd = output->fd;
+	output->packing.name = output->path;
+	return open_raw(output, err);
+}
+
+bool
+new_image_packing(const struct new_image *wanted, struct packing *packing, struct fsimg_error *err)
+{
+	*packing = (struct packing){.name = "disk",
+	    .fd = wanted->stream_fd,
+	    .is_stream = wanted->stream_fd > 0,
+	    .threads = wanted->threads,
+	    .listener = wanted->listener};
+	if (wanted->path == NULL && !packing->is_stream)
+		return fail(err, FSIMG_INVALID, "no image was given");
+	packing->kind = container_to_write(wanted->container, wanted->path, err);
+	return packing->kind != NULL;
+}
+
+bool
+image_output_create(struct output *output, const struct new_image *wanted, struct fsimg_error *err)
+{
+	*output = (struct output){.fd = -1, .replace = wanted->replace};
+	return new_image_packing(wanted, &output->packing, err) &&
+	    (output->packing.is_stream ? open_raw(output, err)
+				       : open_named(output, wanted->path, err));
+}
+
+bool
+image_output_open(struct output *output, const char *path, bool replace, struct fsimg_error *err)
+{
+	return image_output_create(
+	    output, &(struct new_image){.path = path, .container = "raw", .replace = replace}, err);
 }
 
 bool
@@ -212,7 +258,7 @@ image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_err
 		    size_bytes, output->dev->size_bytes);
 	if (output->lent != NULL && !output->is_disk)
 		return device_resize(output->lent, size_bytes, err);
-	return output->is_disk || ftruncate(output->fd, (off_t)size_bytes) == 0 ||
+	return output->is_disk || ftruncate(raw_fd_of(output), (off_t)size_bytes) == 0 ||
 	    fail_errno(err, FSIMG_IO, "cannot make a file of %" PRIu64 " bytes", size_bytes);
 }
 
@@ -274,15 +320,29 @@ collect_write_errors(const struct output *output, struct fsimg_error *err)
 	return (fd >= 0 && close(fd) == 0) || fail_errno(err, FSIMG_IO, "cannot write");
 }
 
+static bool
+pack(const struct output *output, struct fsimg_error *err)
+{
+	struct device *raw = file_device_of(output->raw_fd, err);
+	bool ok = raw != NULL && output->packing.kind->pack(raw, &output->packing, err);
+
+	device_close(raw);
+	return ok;
+}
+
 bool
 image_output_commit(struct output *output, bool sync, struct fsimg_error *err)
 {
 	if (output->is_disk || output->lent != NULL)
 		return device_barrier(output->dev, err);
+	if (output->is_packed && !pack(output, err))
+		return false;
+	if (output->packing.is_stream)
+		return true;
 	if (!sync)
 		return collect_write_errors(output, err) && give_name(output, err);
-	return device_barrier(output->dev, err) && give_name(output, err) &&
-	    flush_folder(output, err);
+	return (fdatasync(output->fd) == 0 || fail_errno(err, FSIMG_IO, "cannot flush")) &&
+	    give_name(output, err) && flush_folder(output, err);
 }
 
 void
@@ -291,6 +351,8 @@ image_output_close(struct output *output)
 	device_close_down_to(output->dev, output->lent);
 	if (output->fd >= 0)
 		close(output->fd);
+	if (output->is_packed)
+		close(output->raw_fd);
 	if (output->holds_old)
 		close(output->old_fd);
 	if (output->temporary != NULL)

@@ -2,7 +2,17 @@
 #ifndef IO_HOST_NEW_IMAGE_H
 #define IO_HOST_NEW_IMAGE_H
 
-#include "io/device/device.h"
+#include "io/container/container.h"
+
+/* What is to be made. The container and the stream are as in fsimg/container.h. */
+struct new_image {
+	const char *path;
+	const char *container;
+	int stream_fd;
+	bool replace;
+	unsigned threads;
+	struct fsimg_listener listener;
+};
 
 struct output {
 	struct device *dev; /* a file's has no limit to its size */
@@ -16,9 +26,22 @@ struct output {
 	char *path;
 	char *folder;
 	char *temporary; /* the file's name for the time being; NULL if it has none */
+
+	/* A container or a stream is written at the end, from a raw image that has no name. */
+	bool is_packed;
+	struct packing packing;
+	int raw_fd;
 };
 
+/* All but the name and descriptor of a file, which is yet to be made. */
+bool new_image_packing(
+    const struct new_image *wanted, struct packing *packing, struct fsimg_error *err);
+
 /* Changes nothing that exists. Close it even if this fails. */
+bool image_output_create(
+    struct output *output, const struct new_image *wanted, struct fsimg_error *err);
+
+/* The same for a raw image, whatever its name. */
 bool image_output_open(
     struct output *output, const char *path, bool replace, struct fsimg_error *err);
 

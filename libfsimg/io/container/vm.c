@@ -1,0 +1,286 @@
+#include "io/container/vm.h"
+
+#include "base/arith.h"
+#include "io/container/pack.h"
+#include "io/container/qemu.h"
+#include "io/container/vm_survey.h"
+#include "io/device/copy.h"
+#include "io/host/path.h"
+#include "io/host/scratch.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NUMBER_BYTES 24
+
+struct vm {
+	struct device dev;
+	struct qemu qemu;
+	struct qemu_request request;
+	struct vm_survey survey;
+	char path[PATH_MAX];
+};
+
+static const char *
+format_of(const struct container *kind)
+{
+	return strcmp(kind->name, "vhd") == 0 ? "vpc" : kind->name;
+}
+
+/* The first that ends after `offset`, or NULL. */
+static const struct plain_run *
+next_run(const struct vm_survey *survey, uint64_t offset)
+{
+	size_t low = 0, high = survey->runs.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (survey->runs.items[middle].offset + survey->runs.items[middle].length <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < survey->runs.count ? &survey->runs.items[low] : NULL;
+}
+
+/* What lies plain in the file is read from there, which spares two copies and a round trip. */
+static bool
+vm_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	struct vm *vm = (struct vm *)dev;
+	uint64_t end = offset + length;
+	bool ok = gaps_avoided(&vm->survey.gaps, length, offset,
+	    "is missing from the virtual disk, which is cut short or damaged", err);
+
+	for (uint64_t at = offset, stop; ok && at < end; at = stop) {
+		const struct plain_run *run = next_run(&vm->survey, at);
+		uint8_t *to = (uint8_t *)buffer + (at - offset);
+
+		if (run != NULL && run->offset <= at) {
+			stop = min_u64(end, run->offset + run->length);
+			ok = device_read(
+			    dev->below, to, stop - at, run->file_offset + (at - run->offset), err);
+		} else {
+			stop = run == NULL ? end : min_u64(end, run->offset);
+			ok = qemu_read(&vm->qemu, to, stop - at, at, err);
+		}
+	}
+	return ok;
+}
+
+static bool
+vm_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return qemu_write(&((struct vm *)dev)->qemu, data, length, offset, err);
+}
+
+static bool
+vm_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return qemu_write(&((struct vm *)dev)->qemu, NULL, length, offset, err);
+}
+
+static bool
+vm_barrier(struct device *dev, struct fsimg_error *err)
+{
+	return qemu_flush(&((struct vm *)dev)->qemu, err);
+}
+
+static uint64_t
+vm_next_data(struct device *dev, uint64_t offset)
+{
+	struct vm *vm = (struct vm *)dev;
+	const struct fsimg_range *gap = gaps_next(&vm->survey.gaps, offset);
+	const struct plain_run *run = next_run(&vm->survey, offset);
+
+	if (run != NULL && run->offset <= offset)
+		return offset;
+	return min_u64(qemu_next_data(&vm->qemu, offset),
+	    gap == NULL ? UINT64_MAX : max_u64(offset, gap->offset));
+}
+
+/* The protocol has no request for it, so the server makes way for qemu-img. */
+static bool
+vm_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	struct vm *vm = (struct vm *)dev;
+	const char *path = vm->request.path;
+	char size[NUMBER_BYTES];
+	const char *arguments[] = {"qemu-img", "resize", "-q", "--shrink", "-f", vm->request.format,
+	    path != NULL ? path : CHILD_IMAGE_PATH, size, NULL};
+	struct fsimg_error later;
+
+	if (size_bytes % SECTOR_BYTES != 0)
+		return fail(err, FSIMG_INVALID, "a virtual disk holds only whole sectors");
+	if (size_bytes == dev->size_bytes)
+		return true;
+	if (!qemu_flush(&vm->qemu, err))
+		return false;
+	snprintf(size, sizeof(size), "%" PRIu64, size_bytes);
+	qemu_stop(&vm->qemu);
+
+	bool ok = child_run(&(struct child_request){arguments, "qemu-utils", vm->request.fd, -1,
+				path != NULL, true},
+	    err);
+
+	ok = qemu_start(&vm->qemu, &vm->request, ok ? err : &later) && ok;
+	dev->size_bytes = vm->qemu.size_bytes;
+	return ok;
+}
+
+static void
+vm_close(struct device *dev)
+{
+	struct vm *vm = (struct vm *)dev;
+
+	qemu_stop(&vm->qemu);
+	vm_survey_free(&vm->survey);
+}
+
+static const struct device_ops *
+ops_for(const struct unpacking *how)
+{
+	static const struct device_ops reading = {
+	    .read = vm_read, .next_data = vm_next_data, .close = vm_close};
+	static const struct device_ops fixed = {
+	    vm_read, vm_write, vm_zero, vm_barrier, vm_next_data, vm_close, NULL};
+	static const struct device_ops resizable = {
+	    vm_read, vm_write, vm_zero, vm_barrier, vm_next_data, vm_close, vm_resize};
+
+	if (!how->writable)
+		return &reading;
+	return strcmp(how->kind->name, "qcow2") == 0 ? &resizable : &fixed;
+}
+
+static bool
+admit(struct vm *vm, const struct unpacking *how, struct fsimg_error *err)
+{
+	if (vm->request.fd < 0)
+		return fail(err, FSIMG_UNSUPPORTED, "this is %s in several files; join them first",
+		    how->kind->what);
+	if (!vm_survey(how->file, how->kind->name, &vm->survey, err))
+		return false;
+	if (how->writable && vm->survey.gaps.count > 0)
+		return fail_advising(err, FSIMG_DAMAGED, FSIMG_ADVISE_FETCH_AGAIN,
+		    "the virtual disk is cut short or damaged, so it cannot be changed");
+	if (how->writable && vm->survey.is_streamed)
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_CHANGE_COPY,
+		    "the VMDK is compressed for streaming, so it is read-only");
+	if (vm->survey.link == NULL)
+		return true;
+	if (!how->follow_backing)
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_FOLLOW_BACKING,
+		    "this is %s that leads to %s", how->kind->what, vm->survey.link);
+	vm->request.path = realpath(how->path, vm->path);
+	return vm->request.path != NULL || fail_errno(err, FSIMG_IO, "cannot open");
+}
+
+static bool
+start(struct vm *vm, struct unpacking *how, struct fsimg_error *err)
+{
+	if (qemu_start(&vm->qemu, &vm->request, err))
+		return true;
+	if (err->code != FSIMG_BUSY || how->writable)
+		return false;
+	how->is_in_use = vm->request.is_shared = true;
+	return qemu_start(&vm->qemu, &vm->request, err);
+}
+
+struct device *
+vm_open(struct unpacking *how, struct fsimg_error *err)
+{
+	struct vm *vm = device_new(sizeof(*vm), ops_for(how), how->file, err);
+
+	if (vm == NULL)
+		return NULL;
+	vm->request = (struct qemu_request){.format = format_of(how->kind),
+	    .fd = file_device_fd(how->file),
+	    .writable = how->writable};
+	if (!admit(vm, how, err) || !start(vm, how, err)) {
+		device_close(&vm->dev);
+		return NULL;
+	}
+
+	/* Writes move things. */
+	if (how->writable || how->is_in_use)
+		vm->survey.runs.count = 0;
+	if (vm->survey.gaps.count > 0)
+		error_set_advising(&how->damage, FSIMG_DAMAGED, FSIMG_ADVISE_FETCH_AGAIN,
+		    "the virtual disk is cut short or damaged: its tables lead past its end");
+	vm->dev.size_bytes = vm->qemu.size_bytes;
+	return &vm->dev;
+}
+
+/* A VHD would round its size to a geometry, and a VHDX would store far more than is in use. */
+static const char *
+settings_for(const struct container *kind)
+{
+	if (strcmp(kind->name, "vhd") == 0)
+		return ",force_size=on";
+	return strcmp(kind->name, "vhdx") == 0 ? ",block_size=1M" : "";
+}
+
+/* A VMDK holds its own name, which the file does not have yet. A link lends it for a moment. */
+static bool
+create(const struct packing *how, int fd, uint64_t size_bytes, struct fsimg_error *err)
+{
+	char folder[PATH_MAX], link[PATH_MAX], options[NUMBER_BYTES + 32];
+	const char *name = host_path_split(how->name, folder);
+	const char *arguments[] = {
+	    "qemu-img", "create", "-q", "-f", format_of(how->kind), "-o", options, link, NULL};
+
+	snprintf(options, sizeof(options), "size=%" PRIu64 "%s", round_up(size_bytes, SECTOR_BYTES),
+	    settings_for(how->kind));
+	if (!host_path_format(folder, err, "%s%s/fsimg.XXXXXX",
+		*scratch_folder() == '/' ? "" : "./", scratch_folder()))
+		return false;
+	if (mkdtemp(folder) == NULL)
+		return fail_errno(
+		    err, FSIMG_IO, "cannot make a folder in %s (set TMPDIR)", scratch_folder());
+
+	bool is_linked = host_path_format(link, err, "%s/%s", folder, name) &&
+	    (symlink(CHILD_IMAGE_PATH, link) == 0 ||
+		fail_errno(err, FSIMG_IO, "cannot make %s", link));
+	bool ok = is_linked &&
+	    child_run(&(struct child_request){arguments, "qemu-utils", fd, -1, true, true}, err);
+
+	if (is_linked)
+		unlink(link);
+	rmdir(folder);
+	return ok;
+}
+
+static bool
+fill(struct device *from, const struct packing *how, int fd, struct fsimg_error *err)
+{
+	struct unpacking opening = {.kind = how->kind, .writable = true};
+	struct device *disk = NULL;
+	bool ok = create(how, fd, from->size_bytes, err) &&
+	    (opening.file = file_device_of(fd, err)) != NULL &&
+	    (disk = vm_open(&opening, err)) != NULL &&
+	    device_copy(from, disk, &how->listener, err) && device_barrier(disk, err);
+
+	device_close(disk);
+	device_close(opening.file);
+	return ok;
+}
+
+bool
+vm_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
+{
+	if (!how->is_stream)
+		return fill(from, how, how->fd, err);
+
+	int fd = scratch_create(NULL, err);
+	struct device *made = NULL;
+	bool ok = fd >= 0 && fill(from, how, fd, err) && (made = file_device_of(fd, err)) != NULL &&
+	    pack_raw(made, how, err);
+
+	device_close(made);
+	if (fd >= 0)
+		close(fd);
+	return ok;
+}

@@ -1,0 +1,10 @@
+/* Virtual machines' disks. qemu makes them, changes them, and knows their formats. */
+#ifndef IO_CONTAINER_VM_H
+#define IO_CONTAINER_VM_H
+
+#include "io/container/container.h"
+
+struct device *vm_open(struct unpacking *how, struct fsimg_error *err);
+bool vm_pack(struct device *from, const struct packing *how, struct fsimg_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/*
+ * Keeping a child process from all sockets, and from all files but one. This is a second line of
+ * defence, which Linux has in seccomp and Landlock; where they are missing, it does nothing.
+ */
+#ifndef IO_HOST_CONFINE_H
+#define IO_HOST_CONFINE_H
+
+#include "base/error.h"
+
+/* Rules that allow the image, and running the program. `rules` gets a descriptor, or -1. */
+bool confine_rules(
+    const char *program, int image_fd, bool may_write, int *rules, struct fsimg_error *err);
+
+/* For the child, before exec. With -1 for the rules, it may open any file. */
+bool confine_self(int rules);
+
+#endif
