@@ -219,6 +219,11 @@ library_sources = \
 	libfsimg/ffs/layout.h \
 	libfsimg/ffs/mark.c \
 	libfsimg/ffs/mark.h \
+	libfsimg/ffs/old/bsd43.c \
+	libfsimg/ffs/old/bsd43.h \
+	libfsimg/ffs/old/solaris.c \
+	libfsimg/ffs/old/solaris.h \
+	libfsimg/ffs/old/solaris_attributes.c \
 	libfsimg/ffs/open.c \
 	libfsimg/ffs/quota.c \
 	libfsimg/ffs/quota.h \

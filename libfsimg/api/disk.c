@@ -6,6 +6,8 @@
 #include "image/survey.h"
 #include "io/device/read_retry.h"
 
+#define MOST_BACKUP_SEARCHES 8 /* in one scan */
+
 struct disk {
 	struct fsimg_open_options options;
 	struct image_stack stack;
@@ -80,18 +82,25 @@ struct relay {
 	struct device *image;
 	fsimg_sighting_visitor *visit;
 	void *context;
+	unsigned searches;
 };
 
+/*
+ * To open a volume that has no primary is to search the disk again. After a few of those, the rest
+ * count as covered, so that they are opened by the superblock that was seen.
+ */
 static bool
 complete_sighting(void *context, const struct fsimg_sighting *seen, struct fsimg_error *err)
 {
-	const struct relay *relay = context;
+	struct relay *relay = context;
 	struct fsimg_sighting sighting = *seen;
+	bool is_sound = primary_at(relay->image, seen->offset_bytes).is_sound;
 
-	if (!sighting_is_covered(relay->image, seen, &sighting.is_covered, err))
+	sighting.is_covered = true;
+	if ((is_sound || relay->searches++ < MOST_BACKUP_SEARCHES) &&
+	    !sighting_is_covered(relay->image, seen, &sighting.is_covered, err))
 		return false;
-	sighting.has_primary =
-	    !sighting.is_covered && primary_at(relay->image, seen->offset_bytes).is_sound;
+	sighting.has_primary = is_sound && !sighting.is_covered;
 	return relay->visit(relay->context, &sighting, err);
 }
 
@@ -102,7 +111,7 @@ fsimg_scan(const char *path, const struct fsimg_open_options *options,
 	struct disk disk;
 	bool ok = open_disk(&disk, path, options, err) &&
 	    scan_image(disk.image, WHOLE_IMAGE, &disk.options.listener, complete_sighting,
-		&(struct relay){disk.image, visit, context}, err);
+		&(struct relay){disk.image, visit, context, 0}, err);
 
 	return close_disk(&disk, ok, err);
 }

@@ -65,8 +65,8 @@ open_volume(struct fsimg_change *change, struct fsimg_error *err)
 	    (handle->vol = volume_open(handle->dev, &handle->options, err)) == NULL)
 		return false;
 	describe(handle);
-	return change->info.dry_run ||
-	    (volume_is_certain(handle->vol, err) && volume_can_change(change, err));
+	return volume_is_certain(handle->vol, err) &&
+	    (change->info.dry_run || volume_can_change(change, err));
 }
 
 bool

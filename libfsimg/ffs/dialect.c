@@ -1,12 +1,11 @@
 #include "ffs/ffs.h"
+#include "ffs/old/bsd43.h"
+#include "ffs/old/solaris.h"
 #include "io/device/system_hint.h"
 
 #define APPLE_LABEL_AT (7 * KIB)
 #define OPENBSD_TIME_BITS 0x7ffff000 /* no system has flags here */
 #define MAX_METACKHASH 31
-#define SOLARIS_OKAY 0x7c269d38 /* the sum of its state and its time */
-
-enum { SPARC_STATE_AT = 1336, X86_STATE_AT = 132, SOLARIS_MASKS_AT = 1340 };
 
 /* From the weakest sign to the strongest. */
 enum {
@@ -18,7 +17,8 @@ enum {
 	NETBSD_EXTENSIONS,
 	FREEBSD_OWN_PLACE,
 	APPLE_LABEL,
-	SOLARIS_LAYOUT
+	OLD_LAYOUT,
+	NEXT_SECTORS
 };
 
 static unsigned
@@ -91,22 +91,32 @@ apple_signs(struct device *dev, const struct ffs_super_copy *copy, const struct 
 	return NO_SIGN;
 }
 
-/* BSD has the state at another byte, and the two wide masks four bytes earlier. */
+static unsigned
+bsd43_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	(void)shared;
+	return has_fixed_groups(dev, copy) || has_sunos_state(copy) ? OLD_LAYOUT : NO_SIGN;
+}
+
+static unsigned
+nextstep_signs(
+    struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
+{
+	const struct ffs_super *sb = &copy->sb;
+
+	(void)shared;
+	return copy->how.order == BIG && sb->nspf != 0 && sb->fsize / sb->nspf >= KIB &&
+		has_fixed_groups(dev, copy)
+	    ? NEXT_SECTORS
+	    : NO_SIGN;
+}
+
 static unsigned
 solaris_signs(struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared)
 {
-	enum byte_order order = copy->how.order;
-	uint32_t okay = SOLARIS_OKAY - (uint32_t)copy->sb.time;
-
 	(void)dev;
 	(void)shared;
-	if (copy->how.layout == FFS_OLD &&
-	    (get32(copy->raw + SPARC_STATE_AT, order) == okay ||
-		get32(copy->raw + X86_STATE_AT, order) == okay ||
-		(get64(copy->raw + SOLARIS_MASKS_AT, order) == copy->sb.bsize - 1 &&
-		    get64(copy->raw + SOLARIS_MASKS_AT + 8, order) == copy->sb.fsize - 1)))
-		return SOLARIS_LAYOUT;
-	return NO_SIGN;
+	return has_solaris_fields(copy) ? OLD_LAYOUT : NO_SIGN;
 }
 
 const struct dialect ffs_dialects[DIALECT_COUNT] = {
@@ -134,15 +144,35 @@ const struct dialect ffs_dialects[DIALECT_COUNT] = {
 	.counts_last_cylinders = true,
 	.dir_chunk_bytes = SECTOR_BYTES},
     [DIALECT_APPLE] = {.name = "apple",
-	.fields = &apple_super_record,
+	.fields = &plain_super_record,
 	.signs = apple_signs,
 	.device_packing = DEVICES_DARWIN,
 	.dir_chunk_bytes = KIB,
 	.always_inlines_links = true,
 	.keeps_first_cluster_sum = true},
+    [DIALECT_43BSD] = {.name = "4.3bsd",
+	.fields = &plain_super_record,
+	.signs = bsd43_signs,
+	.translate_super = bsd43_translate_super,
+	.translate_inode = bsd43_translate_inode,
+	.device_packing = DEVICES_NETBSD,
+	.dir_chunk_bytes = SECTOR_BYTES,
+	.is_read_only = true},
+    [DIALECT_NEXTSTEP] = {.name = "nextstep",
+	.fields = &plain_super_record,
+	.signs = nextstep_signs,
+	.translate_super = nextstep_translate_super,
+	.translate_inode = bsd43_translate_inode,
+	.device_packing = DEVICES_NETBSD,
+	.dir_chunk_bytes = KIB,
+	.counts_own_sectors = true,
+	.is_read_only = true},
     [DIALECT_SOLARIS] = {.name = "solaris",
 	.fields = &solaris_super_record,
 	.signs = solaris_signs,
+	.translate_super = solaris_translate_super,
+	.translate_inode = solaris_translate_inode,
+	.read_attributes = solaris_read_attributes,
 	.device_packing = DEVICES_NETBSD,
 	.dir_chunk_bytes = SECTOR_BYTES,
 	.is_read_only = true},

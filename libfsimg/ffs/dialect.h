@@ -5,6 +5,7 @@
 #include "ffs/layout.h"
 #include "ufs/volume.h"
 
+struct ffs;
 struct ffs_super_copy;
 
 struct dialect {
@@ -19,12 +20,19 @@ struct dialect {
 	unsigned (*signs)(
 	    struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared);
 
+	/* Optional: these put what has been decoded in the terms of 4.4BSD. There is no way back.
+	 */
+	void (*translate_super)(struct ffs_super_copy *copy);
+	void (*translate_inode)(const struct ffs *fs, const uint8_t *raw, struct inode *inode);
+	attribute_reader *read_attributes; /* optional, as in struct volume */
+
 	enum device_packing device_packing;
 	uint64_t dir_chunk_bytes;
 	bool always_inlines_links;    /* whatever maxsymlinklen says */
 	bool keeps_first_cluster_sum; /* it is never used, so the rest let it overlap the map before
 				       */
 	bool has_wapbl, has_softdep_journal;
+	bool counts_own_sectors;    /* in an inode's `blocks`, and not 512 bytes */
 	bool is_read_only;          /* it has structures that a change would destroy */
 	bool counts_last_cylinders; /* as the remainder of `ncyl`, which is 0 for a whole group */
 	uint64_t nfs4_acl_flag;     /* 0 if it has no ACLs of either kind */

@@ -127,6 +127,7 @@ const struct format ffs_format = {
     .probe = ffs_probe,
     .primary = ffs_primary,
     .sight = ffs_sight,
+    .find_super = ffs_find_super,
     .open = open_volume,
     .reach_state = reach_state,
     .judge = ffs_judge,

@@ -80,6 +80,9 @@ ffs_set_geometry(struct ffs *fs)
 		vol->inline_link_limit = pointer_area_bytes(vol);
 	vol->dir_chunk_bytes = dialect->dir_chunk_bytes;
 	vol->device_packing = dialect->device_packing;
+	vol->read_attributes = dialect->read_attributes;
+	if (dialect->counts_own_sectors && is_power_of_two(sb->nspf))
+		vol->count_bytes = max_u64(SECTOR_BYTES, sb->fsize / sb->nspf);
 	vol->dialect = dialect->name;
 	vol->os = dialect->os;
 	vol->acls = ACLS_OFF;

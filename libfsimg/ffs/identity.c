@@ -204,11 +204,19 @@ may_hold_file(struct volume *vol, uint64_t disk_offset)
 const struct identity_ops ffs_identity_ops = {
     weigh, list_superblocks, may_hold_file, ffs_list_contents, ffs_trace_former, ffs_revive, NULL};
 
+/* A primary that its backups outvote may yet be right about whose volume this is. */
 bool
 ffs_is_writable(const struct volume *vol, struct fsimg_error *err)
 {
-	const struct dialect *dialect = &ffs_dialects[((const struct ffs *)vol)->dialect];
+	const struct ffs *fs = (const struct ffs *)vol;
+	const struct dialect *dialect = &ffs_dialects[fs->dialect];
+	struct ffs_super_copy primary;
 
+	if (!dialect->is_read_only && vol->from_backup) {
+		ffs_super_read(vol->uncached, fs->primary_offset, &primary);
+		if (primary.fault == NULL)
+			dialect = &ffs_dialects[primary.dialect];
+	}
 	return !dialect->is_read_only ||
 	    fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_SALVAGE,
 		"it is in the %s dialect of FFS, which is never written to", dialect->name);

@@ -137,16 +137,18 @@ static const struct field openbsd_fields[] = {
 	FLAGS(flags,            plain_flags, U8(211),   U32(1308), U32(1308)),
 	FIELD(fscktime,         TIME,     NONE,      U32(1312), U32(1312)),
 };
-static const struct field apple_fields[] = {
+static const struct field plain_fields[] = {
 	FLAGS(flags,            plain_flags, U8(211),   U32(1312), U32(1312)),
 };
 static const struct field solaris_fields[] = {
-	FIELD(flags,            HEX,      U8(211),   U8(211),   U8(211)),
+	FIELD(rolled,           UNSIGNED, U32(4),    NONE,      NONE),
+	FIELD(version,          UNSIGNED, U32(1320), NONE,      NONE),
+	FIELD(logbno,           UNSIGNED, U32(1324), NONE,      NONE),
 };
 const struct record netbsd_super_record = SUPER_RECORD(netbsd_fields);
 const struct record freebsd_super_record = SUPER_RECORD(freebsd_fields);
 const struct record openbsd_super_record = SUPER_RECORD(openbsd_fields);
-const struct record apple_super_record = SUPER_RECORD(apple_fields);
+const struct record plain_super_record = SUPER_RECORD(plain_fields);
 const struct record solaris_super_record = SUPER_RECORD(solaris_fields);
 #undef HOST
 

@@ -91,6 +91,9 @@ struct ffs_super {
 
 	/* OpenBSD */
 	int64_t fscktime;
+
+	/* Solaris */
+	uint64_t rolled, version, logbno;
 };
 
 /* GROUP_STATIC is the header of 4.2BSD, whose maps are at fixed places. */
@@ -111,6 +114,8 @@ enum ffs_dialect {
 	DIALECT_FREEBSD,
 	DIALECT_OPENBSD,
 	DIALECT_APPLE,
+	DIALECT_43BSD,
+	DIALECT_NEXTSTEP,
 	DIALECT_SOLARIS,
 	DIALECT_COUNT
 };
@@ -118,7 +123,7 @@ enum ffs_dialect {
 /* A superblock is the common record, and then its dialect's. */
 extern const struct record ffs_super_record;
 extern const struct record netbsd_super_record, freebsd_super_record, openbsd_super_record,
-    apple_super_record, solaris_super_record;
+    plain_super_record, solaris_super_record;
 
 extern const struct record group_header_record;
 extern const struct record ffs_counts_record; /* an entry of the summary area; layout 0 */

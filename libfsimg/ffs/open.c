@@ -1,6 +1,7 @@
 /* Opening an FFS volume as it stands on the disk. */
 #include "ffs/features.h"
 #include "ffs/inodes.h"
+#include "ffs/old/solaris.h"
 #include "ffs/super.h"
 #include "ffs/write/update.h"
 
@@ -173,6 +174,7 @@ ffs_open(struct device *dev, const struct fsimg_open_options *options, struct fs
 		inherit_state(fs);
 	fs->vol.from_backup = fs->primary_fault != NULL;
 	ffs_warn_of_gjournal(&fs->vol);
+	solaris_notice_log(fs);
 	if (options->tolerant || reaches_root(&fs->vol, err))
 		return &fs->vol;
 	volume_close(&fs->vol);

@@ -102,6 +102,8 @@ ffs_super_read(struct device *dev, uint64_t disk_offset, struct ffs_super_copy *
 	record_decode(&ffs_super_record, copy->how, copy->raw, &copy->sb);
 	copy->dialect = ffs_guess_dialect(dev, copy);
 	record_decode(ffs_dialects[copy->dialect].fields, copy->how, copy->raw, &copy->sb);
+	if (ffs_dialects[copy->dialect].translate_super != NULL)
+		ffs_dialects[copy->dialect].translate_super(copy);
 	copy->fault = ffs_geometry_fault(&copy->sb, copy->how.layout, copy->dialect);
 	if (copy->fault == NULL &&
 	    !device_read(dev, copy->raw, copy->sb.sbsize, disk_offset, &ignored))

@@ -12,6 +12,7 @@
 
 #define NEAR_START_BYTES (256 * MIB)
 #define NEAR_LANDMARK_BYTES (1024 * MIB) /* as far as FFS superblocks lie apart */
+#define FIRST_BACKUP_BYTES (256 * KIB)   /* FFS has one within so many */
 #define NAMED_MOST 8
 
 /* Of a score. */
@@ -166,6 +167,24 @@ takes_a_landmark(const struct candidate *other, const struct evidence *ours)
 	return false;
 }
 
+/* A volume can be made over another and miss all its landmarks. */
+static bool
+is_made_over(const struct candidate *other, const struct evidence *ours)
+{
+	const struct evidence *theirs = &other->evidence;
+
+	return other->offset_bytes == 0 && theirs->id != ours->id && theirs->shape != ours->shape &&
+	    theirs->time > ours->time && theirs->has_root && theirs->found > theirs->missing;
+}
+
+/* Whether the disk bears out a chosen superblock as well for a volume that starts further in. */
+static bool
+is_true_home(const struct candidate *other, const struct evidence *ours)
+{
+	return other->offset_bytes != 0 && other->evidence.has_root &&
+	    score_of(&other->evidence) >= score_of(ours);
+}
+
 /*
  * Not every other volume is a rival. An image in a file lies between our landmarks, and of an
  * earlier volume only scraps are left. A copy that differs only in its id, or in all but that, is
@@ -176,6 +195,8 @@ is_rival(const struct candidate *other, const struct evidence *ours)
 {
 	const struct evidence *theirs = &other->evidence;
 
+	if (is_made_over(other, ours))
+		return true;
 	if (other->offset_bytes == 0)
 		return theirs->id != ours->id &&
 		    (theirs->shape != ours->shape || theirs->size_bytes != ours->size_bytes) &&
@@ -225,43 +246,61 @@ static bool
 refuse(struct volume *vol, const struct candidate *ours, const struct candidate *rivals,
     size_t count, struct fsimg_error *err)
 {
-	if (ours->evidence.superblock_offset != 0)
+	if (ours->evidence.superblock_offset != 0 && !vol->is_chosen)
 		name_candidate(vol->uncached, &vol->listener, ours);
 	for (size_t i = 0; i < min_u64(count, NAMED_MOST); i++)
 		name_candidate(vol->uncached, &vol->listener, &rivals[i]);
 	return fail_advising(err, FSIMG_AMBIGUOUS, FSIMG_ADVISE_CHOOSE_VOLUME,
 	    "%s, so nothing was written",
-	    rivals[0].offset_bytes == 0 ? "it is not clear which superblock is the right one"
-					: "another volume lies within this one");
+	    vol->is_chosen ? "that superblock is of a volume that starts further in"
+		: rivals[0].offset_bytes == 0 ? "it is not clear which superblock is the right one"
+					      : "another volume lies within this one");
+}
+
+typedef bool rival_test(const struct candidate *other, const struct evidence *ours);
+
+/* Fails if any in the list is a rival. */
+static bool
+stands_alone(struct volume *vol, const struct candidate *ours, candidate_list *list,
+    rival_test *test, struct fsimg_error *err)
+{
+	size_t rivals = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (test(&list->items[i], &ours->evidence))
+			list->items[rivals++] = list->items[i];
+	}
+	return rivals == 0 || refuse(vol, ours, list->items, rivals, err);
 }
 
 bool
 volume_is_certain(struct volume *vol, struct fsimg_error *err)
 {
-	if (vol->is_chosen)
-		return true;
-
+	const struct fsimg_listener quiet = {0};
 	const struct candidate ours = candidate_of(vol);
 	const struct evidence *evidence = &ours.evidence;
+	struct device *dev = vol->uncached;
+	candidate_list list = {0};
+	bool ok;
 
-	if (evidence->dissent_offset != 0) {
+	if (vol->is_chosen) {
+		ok = candidates_find(dev,
+			 (struct fsimg_range){evidence->superblock_offset, SECTOR_BYTES}, &quiet,
+			 &list, err) &&
+		    stands_alone(vol, &ours, &list, is_true_home, err);
+	} else if (evidence->dissent_offset != 0) {
 		struct candidate other = ours;
 
 		other.evidence.superblock_offset = evidence->dissent_offset;
-		return refuse(vol, &ours, &other, 1, err);
+		ok = refuse(vol, &ours, &other, 1, err);
+	} else if (evidence->has_root && evidence->missing == 0 && !has_two_primaries(dev)) {
+		ok = candidates_find(
+			 dev, (struct fsimg_range){0, FIRST_BACKUP_BYTES}, &quiet, &list, err) &&
+		    stands_alone(vol, &ours, &list, is_made_over, err);
+	} else {
+		ok = search_near(vol, evidence, &list, err) &&
+		    stands_alone(vol, &ours, &list, is_rival, err);
 	}
-	if (evidence->has_root && evidence->missing == 0 && !has_two_primaries(vol->uncached))
-		return true;
-
-	candidate_list list = {0};
-	size_t rivals = 0;
-	bool ok = search_near(vol, evidence, &list, err);
-
-	for (size_t i = 0; i < list.count; i++) {
-		if (is_rival(&list.items[i], evidence))
-			list.items[rivals++] = list.items[i];
-	}
-	ok = ok && (rivals == 0 || refuse(vol, &ours, list.items, rivals, err));
 	free(list.items);
 	return ok;
 }

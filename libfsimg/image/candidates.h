@@ -36,7 +36,7 @@ bool name_volumes_within(
 
 /*
  * Fails with FSIMG_AMBIGUOUS unless the volume is the clear winner, after a note for each
- * candidate. One whose superblock was asked for always is.
+ * candidate. One whose superblock was asked for is, unless it starts elsewhere.
  */
 bool volume_is_certain(struct volume *vol, struct fsimg_error *err);
 

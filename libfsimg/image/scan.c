@@ -54,22 +54,41 @@ announce(struct scan *scan, struct fsimg_sighting *sighting, uint64_t id, struct
 	return vector_push(&scan->seen, seen, err) && scan->visit(scan->context, sighting, err);
 }
 
+static bool
+try_place(struct scan *scan, const struct format *kind, const uint8_t *raw, uint64_t at,
+    struct fsimg_error *err)
+{
+	struct sighting found;
+
+	if (!kind->sight(scan->image, raw, at, &found) || is_known(scan, at, found.id))
+		return true;
+	found.seen.last_mount = found.last_mount;
+	found.seen.superblock_sector = (at - found.seen.offset_bytes) / SECTOR_BYTES;
+	return announce(scan, &found.seen, found.id, err);
+}
+
+/* A ramdisk in a kernel starts at no sector. */
+static bool
+scan_sector(struct scan *scan, const struct format *kind, const uint8_t *sector, uint64_t offset,
+    struct fsimg_error *err)
+{
+	if (kind->find_super == NULL)
+		return try_place(scan, kind, sector, offset, err);
+	for (size_t i = 0; (i = kind->find_super(sector, i, SECTOR_BYTES)) < SECTOR_BYTES; i++) {
+		if (!try_place(scan, kind, sector + i, offset + i, err))
+			return false;
+	}
+	return true;
+}
+
 /* The buffer has SIGHTING_BYTES more than `length`. */
 static bool
 scan_buffer(struct scan *scan, const uint8_t *buffer, uint64_t length, uint64_t offset,
     struct fsimg_error *err)
 {
-	struct sighting found;
-
 	for (uint64_t i = 0; i < length; i += SECTOR_BYTES) {
 		for (const struct format *const *kind = formats; *kind != NULL; kind++) {
-			if (!(*kind)->sight(scan->image, buffer + i, offset + i, &found) ||
-			    is_known(scan, offset + i, found.id))
-				continue;
-			found.seen.last_mount = found.last_mount;
-			found.seen.superblock_sector =
-			    (offset + i - found.seen.offset_bytes) / SECTOR_BYTES;
-			if (!announce(scan, &found.seen, found.id, err))
+			if (!scan_sector(scan, *kind, buffer + i, offset + i, err))
 				return false;
 		}
 	}
@@ -78,11 +97,11 @@ scan_buffer(struct scan *scan, const uint8_t *buffer, uint64_t length, uint64_t 
 
 /* A bad sector reads as zeros, and takes no neighbour with it. */
 static void
-read_what_there_is(struct scan *scan, uint8_t *buffer, uint64_t offset)
+read_what_there_is(struct scan *scan, uint8_t *buffer, uint64_t wanted, uint64_t offset)
 {
-	uint64_t length = min_u64(BUFFER_BYTES + SIGHTING_BYTES, scan->image->size_bytes - offset);
+	uint64_t length = min_u64(wanted + SIGHTING_BYTES, scan->image->size_bytes - offset);
 
-	memset(buffer + length, 0, BUFFER_BYTES + SIGHTING_BYTES - length);
+	memset(buffer + length, 0, wanted + SIGHTING_BYTES - length);
 	if (table_peek(scan->image, buffer, length, offset))
 		return;
 	for (uint64_t at = 0; at < length; at += SECTOR_BYTES) {
@@ -91,7 +110,7 @@ read_what_there_is(struct scan *scan, uint8_t *buffer, uint64_t offset)
 		if (table_peek(scan->image, buffer + at, here, offset + at))
 			continue;
 		memset(buffer + at, 0, here);
-		scan->unreadable_bytes += at < BUFFER_BYTES ? here : 0;
+		scan->unreadable_bytes += at < wanted ? here : 0;
 	}
 }
 
@@ -107,7 +126,8 @@ scan_image(struct device *image, struct fsimg_range range, const struct fsimg_li
 	for (uint64_t at = range.offset; ok && at < end && (at = device_next_data(image, at)) < end;
 	     at += BUFFER_BYTES) {
 		at -= at % SECTOR_BYTES;
-		read_what_there_is(&scan, buffer, at);
+		read_what_there_is(
+		    &scan, buffer, round_up(min_u64(BUFFER_BYTES, end - at), SECTOR_BYTES), at);
 		ok = progress_bytes(listener, "scanning", at, end, err) &&
 		    scan_buffer(&scan, buffer, min_u64(BUFFER_BYTES, end - at), at, err);
 	}

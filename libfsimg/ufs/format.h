@@ -69,6 +69,9 @@ struct format {
 	/* Whether `raw`, from byte `at`, is a superblock that a second structure bears out. */
 	bool (*sight)(
 	    struct device *image, const uint8_t *raw, uint64_t at, struct sighting *found);
+	/* Optional: the first byte below `end` where a superblock may start, at any alignment; else
+	 * `end`. */
+	size_t (*find_super)(const uint8_t *bytes, size_t from, size_t end);
 	struct volume *(*open)(
 	    struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err);
 	/* Goes to the state that is asked for. It may replace `*vol`, and stack on `*dev`. */

@@ -39,6 +39,9 @@ enum acl_family { ACLS_OFF, ACLS_POSIX, ACLS_NFS4 };
 typedef bool inode_visitor(
     void *context, uint64_t ino, const struct inode *inode, struct fsimg_error *err);
 
+typedef bool attribute_reader(struct volume *vol, const struct inode *inode,
+    fsimg_attribute_visitor *visit, void *context, struct fsimg_error *err);
+
 struct volume_ops {
 	/* FSIMG_NOT_FOUND for a free inode. Call it through inode_read. */
 	bool (*read_inode)(
@@ -115,6 +118,8 @@ struct volume {
 	uint64_t inline_link_limit; /* maxsymlinklen */
 	uint64_t first_addr;        /* no file has a block below this */
 	bool has_attributes;
+	attribute_reader
+	    *read_attributes; /* if they lie in other inodes; `extsize` is then a guess */
 	bool has_snapshots; /* whose pointers may be marks; else a pointer may be ADDR_UNWRITTEN */
 
 	/* See struct fsimg_info. */

@@ -94,6 +94,9 @@ recovered() {
 	cp --sparse=always outer.img before.img
 	run -8 lfstool fsck -y outer.img
 	contains "$output" "another volume lies within this one"
+	refusal=$output
+	run -8 lfstool fsck -y -n outer.img
+	[ "$output" = "$refusal" ]
 	contains "$output" "lfstool info outer.img --offset 0 --superblock 128"
 	contains "$output" "lfstool info outer.img --offset 10485760 --superblock 16"
 	cmp outer.img before.img
@@ -130,4 +133,34 @@ recovered() {
 	truncate -s 12M disk.img
 	run -4 lfstool info disk.img
 	contains "$output" "cut short: partition 2"
+}
+
+@test "a superblock of a volume that starts further in is not written from" {
+	for kind in "ufs2 128" "ufs1 16" "lfs 16"; do
+		rm -f ./*.img
+		lfstool mkimage -t "${kind% *}" -s 64m -T 1700000000 first.img
+		lfstool mkimage -t "${kind% *}" -s 64m -T 1700000100 second.img
+		for mib in 1 64; do
+			if [ $mib = 64 ]; then cp --sparse=always first.img v.img; else truncate -s 1m v.img; fi
+			dd if=second.img of=v.img bs=1M seek=$mib conv=sparse status=none
+			cp --sparse=always v.img before.img
+			run -8 lfstool fsck -y v.img --superblock $((mib * 2048 + ${kind#* }))
+			contains "$output" "lfstool info v.img --offset $((mib << 20))"
+			cmp v.img before.img
+		done
+	done
+}
+
+@test "a volume that has lost its primary does not give way to the one beneath it" {
+	for kind in "ufs2 128" "ufs1 16"; do
+		rm -f ./*.img
+		lfstool mkimage -t lfs -s 64m -T 1700000000 v.img from "$BATS_FILE_TMPDIR/src"
+		lfstool mkimage -t "${kind% *}" -s 64m -T 1700000100 newer.img
+		dd if=newer.img of=v.img bs=4k conv=notrunc,sparse status=none
+		dd if=/dev/zero of=v.img bs=512 seek="${kind#* }" count=16 conv=notrunc status=none
+		cp --sparse=always v.img before.img
+		run -8 lfstool fsck -y v.img
+		contains "$output" "not clear which superblock"
+		cmp v.img before.img
+	done
 }

@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+#define MAGIC_BYTES 4
+#define IN_EVERY_MAGIC 0x19
+
 struct primary
 ffs_primary(struct device *dev)
 {
@@ -76,4 +79,28 @@ ffs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting
 	    .time = copy.sb.time};
 	snprintf(found->last_mount, sizeof(found->last_mount), "%s", copy.sb.fsmnt);
 	return find_ffs_start(image, &fs, &copy, &found->seen.offset_bytes);
+}
+
+size_t
+ffs_find_super(const uint8_t *bytes, size_t from, size_t end)
+{
+	const uint8_t *magics = bytes + FFS_SUPER_BYTES - MAGIC_BYTES;
+	struct encoding how;
+
+	while (from < end) {
+		const uint8_t *hit =
+		    memchr(magics + from, IN_EVERY_MAGIC, end - from + MAGIC_BYTES - 1);
+
+		if (hit == NULL)
+			break;
+
+		size_t last = (size_t)(hit - magics);
+
+		for (from = max_u64(from, sub_capped(last, MAGIC_BYTES - 1));
+		     from <= last && from < end; from++) {
+			if (ffs_super_recognise(bytes + from, &how))
+				return from;
+		}
+	}
+	return end;
 }

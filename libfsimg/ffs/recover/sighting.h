@@ -8,4 +8,6 @@
 struct primary ffs_primary(struct device *dev);
 bool ffs_sight(struct device *image, const uint8_t *raw, uint64_t at, struct sighting *found);
 
+size_t ffs_find_super(const uint8_t *bytes, size_t from, size_t end);
+
 #endif
