@@ -64,6 +64,7 @@ library_sources = \
 	libfsimg/api/check.c \
 	libfsimg/api/check.h \
 	libfsimg/api/claims.c \
+	libfsimg/api/copy_to_offset.c \
 	libfsimg/api/diff.c \
 	libfsimg/api/disk.c \
 	libfsimg/api/dump.c \

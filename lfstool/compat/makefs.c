@@ -10,14 +10,9 @@
 #include "output/message.h"
 #include "output/progress.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <fsimg/disk.h>
 #include <fsimg/image.h>
+#include <fsimg/mkdisk.h>
 #include <inttypes.h>
-#include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct outcome {
@@ -87,63 +82,18 @@ choose_size(struct makefs_request *makefs, int spool)
 	return status;
 }
 
-struct reach {
-	uint64_t start, end;
-};
-
-static bool
-check_partition(void *context, const struct fsimg_partition *partition, struct fsimg_error *err)
-{
-	const struct reach *reach = context;
-	uint64_t end = partition->offset_bytes + partition->size_bytes;
-
-	return reach->start < partition->offset_bytes || reach->start >= end || reach->end <= end ||
-	    fail(err, FSIMG_NO_SPACE,
-		"the volume would go %" PRIu64 " bytes past the end of partition %s",
-		reach->end - end, partition->name);
-}
-
-/* A file with no table, or none that can be read, sets no bounds. */
-static bool
-is_within_bounds(const char *path, struct reach reach)
+static enum status
+copy_to_offset(const struct makefs_request *makefs, int spool)
 {
 	struct fsimg_error err;
+	struct fsimg_image *volume = fsimg_image_from_fd(spool, &err);
+	bool ok = volume != NULL &&
+	    fsimg_copy_to_offset(makefs->request.image, makefs->offset_bytes, volume, &err);
 
-	if (fsimg_partitions(path, NULL, check_partition, &reach, &err) ||
-	    err.code != FSIMG_NO_SPACE)
-		return true;
-	say("%s: %s", path, err.message);
-	return false;
-}
-
-/* What else the file holds stays. O_EXCL fails on a disk that is mounted. */
-static enum status
-copy_to_offset(const struct makefs_request *makefs, int spool, uint64_t size_bytes)
-{
-	const char *path = makefs->request.image;
-	struct stat status;
-
-	if (!is_within_bounds(
-		path, (struct reach){makefs->offset_bytes, makefs->offset_bytes + size_bytes}))
-		return STATUS_FAILED;
-
-	bool is_disk = stat(path, &status) == 0 && S_ISBLK(status.st_mode);
-	int fd = open(path, O_WRONLY | O_CLOEXEC | (is_disk ? O_EXCL : O_CREAT), 0666);
-
-	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-		say("%s: it is locked: another program is reading or changing it", path);
-		close(fd);
-		return STATUS_FAILED;
-	}
-
-	bool is_open = fd >= 0 && lseek(fd, (off_t)makefs->offset_bytes, SEEK_SET) >= 0;
-	bool is_copied = is_open && spool_copy(spool, fd, path);
-
-	if (!is_open || (close(fd) != 0 && is_copied)) {
-		say("%s: cannot write: %s", path, strerror(errno));
-		return STATUS_FAILED;
-	}
-	return is_copied ? STATUS_OK : STATUS_FAILED;
+	if (!ok)
+		say("%s: %s", makefs->request.image, error_text(&err).text);
+	fsimg_image_close(volume);
+	return ok ? STATUS_OK : status_of(&err);
 }
 
 static enum status
@@ -172,9 +122,8 @@ make_image(struct makefs_request *makefs, int spool)
 		}
 		options->size_bytes = next;
 	}
-	return status == STATUS_OK && makefs->offset_bytes != 0
-	    ? copy_to_offset(makefs, spool, outcome.size_bytes)
-	    : status;
+	return status == STATUS_OK && makefs->offset_bytes != 0 ? copy_to_offset(makefs, spool)
+								: status;
 }
 
 static enum status

@@ -2,8 +2,8 @@
 #include "api/handles.h"
 #include "base/hash.h"
 #include "disk/boot_area.h"
-#include "disk/layout.h"
 #include "disk/place.h"
+#include "image/formats.h"
 #include "image/part_file.h"
 #include "image/survey.h"
 #include "io/device/caller.h"
@@ -136,7 +136,7 @@ mention_misfit(const struct job *job, size_t index)
 	struct primary primary = primary_at(part->content, 0);
 
 	if (type->use == USE_VOLUME && *part->content_name != '\0' &&
-	    (!primary.has_magic || fsimg_is_lfs(primary.format) != (type->label == BSD_LFS)))
+	    (!primary.has_magic || format_table(primary.format)->label_type != type->label))
 		note(&job->options.listener, "warning: partition %zu has the type %s, but holds %s",
 		    index + 1, type->name, part->content_name);
 }

@@ -162,7 +162,9 @@ read_next_copy(const struct search *search, uint64_t sector, uint8_t *raw)
 		if (sum > UINT16_MAX)
 			sum -= UINT16_MAX;
 	}
-	return sum == get16(raw + NEXT_CHECKSUM, BIG);
+
+	/* No such sum is 0, so that one was never filled in. */
+	return get16(raw + NEXT_CHECKSUM, BIG) == sum || get16(raw + NEXT_CHECKSUM, BIG) == 0;
 }
 
 /* Within a slice too, its starts count from the disk. */

@@ -85,6 +85,9 @@ parts() {
 	cmp -n 1048576 before.img d.img
 	cmp -i $((3 << 20)) before.img d.img
 	[ "$(lfstool cat --offset 1m d.img /etc/motd)" = hello ]
+	makefs -O 1m -s 2m new.img tree
+	[ "$(size new.img)" = $((3 << 20)) ]
+	[ "$(lfstool cat --offset 1m new.img /etc/motd)" = hello ]
 }
 
 @test "mkimg lays out a GPT, to a file or a pipe" {
@@ -133,6 +136,10 @@ parts() {
 	contains "$output" locked
 	run -1 makefs -O 1m -s 3m d.img tree
 	contains "$output" "past the end of partition 1"
+	echo spoilt >d.img.undo.pending
+	run -1 makefs -O 1m -s 2m d.img tree
+	contains "$output" d.img.undo.pending
+	rm d.img.undo.pending
 	cmp before d.img
 	makefs -O 1m -s 2m d.img tree
 	contains "$(makefs -x r.img tree 2>&1)" "-x has no effect"

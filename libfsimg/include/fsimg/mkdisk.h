@@ -83,4 +83,11 @@ struct fsimg_disk_options {
 FSIMG_API uint64_t fsimg_make_disk(
     const char *path, const struct fsimg_disk_options *options, struct fsimg_error *err);
 
+/*
+ * Copies `content` to this offset of a file, which is made or lengthened as needed, and keeps the
+ * rest. There is no undo. If the offset is in a partition, the content may not go past its end.
+ */
+FSIMG_API bool fsimg_copy_to_offset(
+    const char *path, uint64_t offset_bytes, struct fsimg_image *content, struct fsimg_error *err);
+
 #endif
