@@ -22,8 +22,10 @@ open_disk(struct disk *disk, const char *path, const struct fsimg_open_options *
 	*disk = (struct disk){0};
 	return copy_options(&disk->options, sizeof(disk->options), given, err) &&
 	    image_stack_open(&disk->stack,
-		&(struct image_request){
-		    .path = path, .given = disk->options.image, .use = IMAGE_PEEK},
+		&(struct image_request){.path = path,
+		    .given = disk->options.image,
+		    .use = IMAGE_PEEK,
+		    .opening = &disk->options},
 		err) &&
 	    (disk->image = locate_readable(disk->stack.reader, &disk->options, err)) != NULL;
 }
@@ -54,6 +56,7 @@ describe(struct device *image, const partition_list *table, const struct partiti
 	    .offset_bytes = partition->offset_bytes,
 	    .size_bytes = partition->size_bytes,
 	    .sector_bytes = partition->sector_bytes,
+	    .expects_volume = stands && partition->expects_volume,
 	    .has_volume = stands && primary_at(image, partition->offset_bytes).has_magic,
 	    .is_cut_short = stands && !partition->is_container &&
 		!fits_within(partition->offset_bytes, partition->size_bytes, image->size_bytes),

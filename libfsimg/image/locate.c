@@ -11,6 +11,7 @@
 #include "image/scan.h"
 #include "image/survey.h"
 #include "image/system.h"
+#include "image/volume_name.h"
 #include "io/device/rescue_map.h"
 
 #include <ctype.h>
@@ -153,6 +154,24 @@ is_named(const struct partition *partition, const char *name)
 		name[1] == '\0');
 }
 
+/* By its name in a GPT, or that of its volume. */
+static bool
+offer_labelled(struct choice *choice, struct device *image, const partition_list *table,
+    const char *name, struct fsimg_error *err)
+{
+	for (size_t i = 0; *name != '\0' && i < table->count; i++) {
+		const struct partition *partition = &table->items[i];
+		bool is_match = strcmp(partition->label, name) == 0;
+
+		if (!is_match && is_representative(table, partition) &&
+		    !volume_is_called(image, partition->offset_bytes, name, &is_match, err))
+			return false;
+		if (is_match)
+			offer(choice, image, partition);
+	}
+	return true;
+}
+
 static bool
 choose_named(struct device *image, const partition_list *table,
     const struct fsimg_open_options *options, struct fsimg_range *range, struct fsimg_error *err)
@@ -168,6 +187,11 @@ choose_named(struct device *image, const partition_list *table,
 		return fail(err, FSIMG_AMBIGUOUS,
 		    "several slices have a partition %s: %s; name one in full", options->partition,
 		    named.names);
+	if (named.count == 0 && !offer_labelled(&named, image, table, options->partition, err))
+		return false;
+	if (named.count > 1)
+		return fail(err, FSIMG_AMBIGUOUS, "several partitions are called '%s': %s",
+		    options->partition, named.names);
 	if (named.count == 0) {
 		take_census(image, table, 0, &census);
 		if (census.all.count == 0)
