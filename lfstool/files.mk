@@ -63,6 +63,8 @@ program_sources = \
 	lfstool/cli/selection.h \
 	lfstool/cli/source.c \
 	lfstool/cli/source.h \
+	lfstool/cli/volumes.c \
+	lfstool/cli/volumes.h \
 	lfstool/cli/xalloc.c \
 	lfstool/cli/xalloc.h \
 	lfstool/cmd/browse.c \
@@ -154,6 +156,8 @@ program_sources = \
 	lfstool/output/json.c \
 	lfstool/output/message.c \
 	lfstool/output/message.h \
+	lfstool/output/nested.c \
+	lfstool/output/nested.h \
 	lfstool/output/problems.c \
 	lfstool/output/problems.h \
 	lfstool/output/progress.c \

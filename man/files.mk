@@ -3,6 +3,7 @@ dist_man_MANS = \
 	man/lfstool-cat.1 \
 	man/lfstool-checkpoints.1 \
 	man/lfstool-clean.1 \
+	man/lfstool-containers.7 \
 	man/lfstool-defrag-clean.1 \
 	man/lfstool-diff.1 \
 	man/lfstool-dump.1 \

@@ -131,6 +131,7 @@ test_fuzzing = \
 	tests/fuzz/targets.c \
 	tests/fuzz/targets.h \
 	tests/fuzz/try_case.c \
+	tests/fuzz/try_container.c \
 	tests/fuzz/try_text.c
 
 test_fixtures = \
@@ -241,6 +242,18 @@ test_data = \
 	tests/boot/grub \
 	tests/faults/sweep.py \
 	tests/fuzz/README.md \
+	tests/fuzz/cases/container/blocks.xz \
+	tests/fuzz/cases/container/frames.zst \
+	tests/fuzz/cases/container/method-L.uzip \
+	tests/fuzz/cases/container/method-Z.uzip \
+	tests/fuzz/cases/container/method-v.uzip \
+	tests/fuzz/cases/container/short.qcow2 \
+	tests/fuzz/cases/container/short.vdi \
+	tests/fuzz/cases/container/short.vhd \
+	tests/fuzz/cases/container/short.vmdk \
+	tests/fuzz/cases/container/whole.gz \
+	tests/fuzz/cases/container/whole.xz \
+	tests/fuzz/cases/container/whole.zst \
 	tests/fuzz/cases/disk/gpt-entry-count \
 	tests/fuzz/cases/ffs/no-primary \
 	tests/fuzz/cases/lfs/cut-short \

@@ -2,6 +2,7 @@
 
 #include "cli/advice.h"
 #include "cli/interrupt.h"
+#include "cli/volumes.h"
 #include "output/message.h"
 #include "output/report.h"
 
@@ -48,6 +49,9 @@ change_prepare(struct change *change, const struct invocation *inv, enum journal
 	    .journal = policy_of(inv, habit),
 	    .journal_path = option_text(inv, &undo_option),
 	};
+	if (*volume_prefix() != '\0')
+		return usage_error(
+		    inv->command, "volumes are changed one at a time: name a partition");
 	if (given(inv, &undo_option) && given(inv, &no_undo_option))
 		return usage_error(inv->command, "give --undo or --no-undo, not both");
 	if ((change->options.copy_path != NULL && *change->options.copy_path == '\0') ||

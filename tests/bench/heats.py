@@ -175,7 +175,16 @@ def sparse() -> list[Row]:
     return rows
 
 
+def containers() -> list[Row]:
+    qcow2, xz = inputs.contained(".qcow2"), inputs.contained(".xz")
+    return [Row(Runner("`export` ufs2, qcow2", f"lfstool export {qcow2} -o out", reads=qcow2),
+                on_linux("ufs2", "export {} -o out"), 2, 200),
+            Row(Runner("`ls /` ufs2, .xz", f"lfstool ls {xz} /", reads=xz),
+                Runner("`xz -t`", f"xz -t {xz}", reads=xz), 0.2, 200)]
+
+
 HEATS: dict[str, Callable[[], list[Row]]] = {
     heat.__name__.replace("_", "-"): heat
     for heat in (build, build_gzip, build_zstd, build_xz, build_rivals, build_small, build_large,
-                 check, read, extract, look, change, scale_build, scale_read, sparse)}
+                 check, read, extract, look, containers, change, scale_build, scale_read,
+                 sparse)}

@@ -51,6 +51,14 @@ def linux(suffix: str = "") -> str:
     return made(plain + suffix, f"{compressor} <{plain} >part") if compressor else plain
 
 
+def contained(suffix: str) -> str:
+    """The Linux tree as UFS2, in a container made by that container's own tool."""
+    raw = image(linux(), "ufs2")
+    recipes = {".qcow2": f"qemu-img convert -O qcow2 {raw} part",
+               ".xz": f"xz -1 -T0 --block-size=24MiB <{raw} >part"}
+    return made(raw + suffix, recipes[suffix])
+
+
 def package_members(count: int) -> Iterator[Member]:
     """Like pkgsrc: categories of packages, each with a few files of about a kilobyte."""
     chance = random.Random(2)

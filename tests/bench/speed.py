@@ -9,7 +9,8 @@ from heats import HEATS, Row
 from stopwatch import race, shell
 
 TOP = Path(__file__).resolve().parents[2]
-PACKAGES = "linux-source-6.1 isal zstd xz-utils makefs e2fsprogs sleuthkit fuse3 time strace"
+PACKAGES = ("linux-source-6.1 isal zstd xz-utils makefs e2fsprogs sleuthkit fuse3 time strace "
+            "qemu-utils")
 
 
 def figure(row: Row) -> float:

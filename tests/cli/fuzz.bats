@@ -37,3 +37,7 @@ replay_all() {
 @test "mangled text" {
 	replay_all text --text
 }
+
+@test "mangled containers" {
+	replay_all container --container
+}

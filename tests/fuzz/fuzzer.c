@@ -3,6 +3,7 @@
 #include "fuzz/targets.h"
 
 #include <signal.h>
+#include <string.h>
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length);
@@ -42,7 +43,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 	struct fuzz_case fuzz_case;
 
 	if (target->seeds == NULL)
-		try_text(data, length);
+		(strcmp(target->name, "text") == 0 ? try_text : try_container)(data, length);
 	else if (case_parse(&fuzz_case, data, length))
 		try_case(&fuzz_case);
 	return 0;

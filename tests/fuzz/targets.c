@@ -39,6 +39,7 @@ static const struct target targets[] = {
 	    "fsck -n"),
 	""},
     {"text", NULL, NULL, NULL},
+    {"container", NULL, NULL, NULL},
 };
 
 const struct target *

@@ -7,7 +7,7 @@
 /* Each list ends with NULL. */
 struct target {
 	const char *name;
-	const char *const *seeds;    /* NULL for the target whose inputs are plain text */
+	const char *const *seeds;    /* NULL for the targets whose inputs are plain bytes */
 	const char *const *commands; /* with # for a small number, and @ for an address */
 	const char *focus;           /* most damage goes to the groups of places that start so */
 };
