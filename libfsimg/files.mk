@@ -29,6 +29,9 @@ library_headers = \
 	libfsimg/include/fsimg/volume.h
 
 base_sources = \
+	libfsimg/base/acl.c \
+	libfsimg/base/acl.h \
+	libfsimg/base/acl_mode.c \
 	libfsimg/base/arith.h \
 	libfsimg/base/bitmap.c \
 	libfsimg/base/bitmap.h \
@@ -205,6 +208,8 @@ library_sources = \
 	libfsimg/ffs/features.c \
 	libfsimg/ffs/features.h \
 	libfsimg/ffs/ffs.h \
+	libfsimg/ffs/foreign.c \
+	libfsimg/ffs/foreign.h \
 	libfsimg/ffs/format.c \
 	libfsimg/ffs/former.c \
 	libfsimg/ffs/former.h \
@@ -453,9 +458,7 @@ library_sources = \
 	libfsimg/recover/losses.h \
 	libfsimg/recover/reachable.c \
 	libfsimg/recover/reachable.h \
-	libfsimg/ufs/acl.c \
 	libfsimg/ufs/acl.h \
-	libfsimg/ufs/acl_mode.c \
 	libfsimg/ufs/attributes.c \
 	libfsimg/ufs/attributes.h \
 	libfsimg/ufs/blockmap.c \

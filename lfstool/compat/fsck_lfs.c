@@ -13,7 +13,7 @@ static const struct option_spec
     yes_option = {"yes", 'y', OPTION_FLAG, NULL, "repair everything", NULL},
     quiet_option = {"quiet", 'q', OPTION_FLAG, NULL, "say nothing about a clean volume", NULL},
     backup_option = {"superblock", 'b', OPTION_NUMBER, "SECTOR", "use this superblock", NULL},
-    address_option = {"ifile", 'i', OPTION_NUMBER, "ADDRESS", "check with the Ifile whose inode is here", NULL},
+    address_option = {"ifile", 'i', OPTION_NUMBER, "ADDRESS", "use the Ifile whose inode is here", NULL},
     mode_option = {"lost-found-mode", 'm', OPTION_TEXT, "MODE", "of /lost+found, if that is made", NULL},
     force_option = {"force", 'f', OPTION_FLAG, NULL, "no effect: it always checks", NULL},
     avail_option = {"skip-avail", 'a', OPTION_FLAG, NULL, "no effect", NULL},

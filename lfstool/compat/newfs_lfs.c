@@ -18,9 +18,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fsimg/build.h>
+#include <fsimg/image.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,7 +50,7 @@ static const struct option_spec
     interleave_option = {"interleave", 'I', OPTION_NUMBER, "N", "only recorded", NULL},
     free_option = {"free-segments", 'M', OPTION_NUMBER, "N", "segments that files cannot fill", NULL},
     reserve_option = {"reserved-segments", 'R', OPTION_NUMBER, "N", "of those, for the cleaner alone", NULL},
-    start_option = {"first-segment", 'O', OPTION_NUMBER, "SECTOR", "where it starts: 0, or 8 KiB in", NULL},
+    start_option = {"first-segment", 'O', OPTION_NUMBER, "SECTOR", "where it starts (default: 0)", NULL},
     ident_option = {"ident", 'r', OPTION_NUMBER, "N", "the volume's roll-forward id", NULL},
     create_option = {"create", 'D', OPTION_FLAG, NULL, "no effect: a missing file is made", NULL},
     log_option = {"log-structured", 'L', OPTION_FLAG, NULL, "no effect", NULL};
@@ -258,19 +260,84 @@ rehearse(const char *name, struct fsimg_build_options *build)
 	return status;
 }
 
-/* A file that is larger than the volume stays so. */
+static bool
+read_part(void *whole, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	errno = EIO;
+	return pread(*(int *)whole, buffer, length, (off_t)offset) == (ssize_t)length ||
+	    fail(err, FSIMG_IO, "cannot read: %s", strerror(errno));
+}
+
+static bool
+write_part(void *whole, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	errno = ENOSPC;
+	return pwrite(*(int *)whole, data, length, (off_t)offset) == (ssize_t)length ||
+	    fail(err, FSIMG_IO, "cannot write: %s", strerror(errno));
+}
+
+static bool
+flush_part(void *whole, struct fsimg_error *err)
+{
+	return fsync(*(int *)whole) == 0 ||
+	    fail(err, FSIMG_IO, "cannot flush: %s", strerror(errno));
+}
+
+/* The start of the file is written as a disk would be. */
+static enum status
+make_within(int fd, const char *path, struct fsimg_build_options build)
+{
+	struct fsimg_io io = {
+	    sizeof(io), &fd, build.size_bytes, read_part, write_part, flush_part, NULL};
+	struct fsimg_error err;
+
+	if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+		say("%s: another process is using it", path);
+		return STATUS_FAILED;
+	}
+	build.image = xcheck(fsimg_image_from_io(&io, &err));
+
+	enum status status = make_volume(path, path, &build);
+
+	fsimg_image_close(build.image);
+	return status;
+}
+
+/* A file that is larger than the volume keeps all that lies behind it. */
 static enum status
 make_in_place_of(const char *path, const struct fsimg_build_options *build)
 {
 	struct stat st;
-	bool is_larger =
-	    stat(path, &st) == 0 && S_ISREG(st.st_mode) && (uint64_t)st.st_size > build->size_bytes;
-	enum status status = make_volume(path, path, build);
 
-	if (status != STATUS_OK || !is_larger || truncate(path, st.st_size) == 0)
-		return status;
-	say("%s: cannot give it back its size: %s", path, strerror(errno));
-	return STATUS_FAILED;
+	if (!build->replace || stat(path, &st) != 0 || !S_ISREG(st.st_mode) ||
+	    (uint64_t)st.st_size <= build->size_bytes)
+		return make_volume(path, path, build);
+
+	/* Until it is finished this changes nothing, but it refuses a file that is in use. */
+	struct fsimg_error err;
+	struct fsimg_build_options quiet = *build;
+
+	quiet.listener.note = NULL;
+
+	struct fsimg_builder *trial = fsimg_build_open(path, &quiet, &err);
+
+	if (trial == NULL) {
+		say("%s: %s", path, error_text(&err).text);
+		return status_of(&err);
+	}
+	fsimg_build_close(trial);
+
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+
+	if (fd < 0) {
+		say("%s: cannot open: %s", path, strerror(errno));
+		return STATUS_FAILED;
+	}
+
+	enum status status = make_within(fd, path, *build);
+
+	close(fd);
+	return status;
 }
 
 static enum status

@@ -20,9 +20,12 @@ struct attempt {
 	uint64_t steps;
 	bool takes_space, frees_space;
 	uint64_t receiver;            /* the file whose content is being written, or 0 */
+	uint64_t receiver_start;      /* where in it that content starts */
 	struct inode softdep_journal; /* as it was at the start; number 0 if there is none */
 	struct map dated;             /* the directories that keep the time of their entries */
 	VECTOR(struct early_link) early_links;
+	struct volume *past; /* the state last restored from, or NULL */
+	struct fsimg_open_options past_options;
 	struct {
 		uint64_t count;
 		char *first_path;
@@ -35,6 +38,7 @@ struct fsimg_editor {
 	bool has_time;    /* the volume's `now` was chosen, and is a ceiling */
 	bool has_cleaned;
 	bool cleaner_met_damage; /* in this transaction */
+	bool needs_past;         /* this transaction does, so it must not clean */
 	struct names names;
 	struct attempt attempt;
 };
@@ -81,6 +85,13 @@ typedef bool file_action(
 /* Acts on a file, staged, and once for each name beneath it. The action may free the file. */
 bool act_on_tree(struct fsimg_editor *editor, uint64_t top, file_action *act, const void *context,
     struct fsimg_error *err);
+
+/* One whole step, on the file that a path leads to; if `recursive`, on its tree. */
+bool act_on_path(struct fsimg_editor *editor, const char *path, bool recursive, file_action *act,
+    const void *context, struct fsimg_error *err);
+
+/* These would have a kernel treat an ordinary file as a snapshot or a journal. */
+#define KERNEL_FLAGS ((uint32_t)(FSIMG_SF_SNAPSHOT | FSIMG_SF_LOG | FSIMG_SF_SNAPINVAL))
 
 /* Gives an inode the metadata that an entry has for it. `path` is for a warning. */
 bool apply_entry(struct fsimg_editor *editor, struct inode *file,

@@ -6,9 +6,6 @@
 
 #define NANOSECONDS 1000000000
 
-/* These would have a kernel treat an ordinary file as a snapshot or a journal. */
-#define KERNEL_FLAGS ((uint32_t)(FSIMG_SF_SNAPSHOT | FSIMG_SF_LOG | FSIMG_SF_SNAPINVAL))
-
 struct mode_change {
 	uint32_t clear, set, set_if_executable;
 };
@@ -47,7 +44,7 @@ change_owner(
 	    fail(err, FSIMG_LIMIT, "this volume holds no user or group above %" PRIu64, limit);
 }
 
-static bool
+bool
 act_on_path(struct fsimg_editor *editor, const char *path, bool recursive, file_action *act,
     const void *context, struct fsimg_error *err)
 {

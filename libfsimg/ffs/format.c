@@ -4,6 +4,7 @@
 #include "ffs/check/check.h"
 #include "ffs/clean/defrag.h"
 #include "ffs/dump/dump.h"
+#include "ffs/foreign.h"
 #include "ffs/identity.h"
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
@@ -18,9 +19,17 @@ open_volume(struct device *dev, const struct fsimg_open_options *options, struct
 {
 	struct volume *vol = ffs_open(dev, options, err);
 
-	if (vol != NULL)
-		ffs_notice_mark(ffs_of(vol));
+	if (vol == NULL)
+		return NULL;
+	ffs_notice_mark(ffs_of(vol));
+	ffs_warn_of_foreign(vol);
 	return vol;
+}
+
+static bool
+is_writable(const struct volume *vol, struct fsimg_error *err)
+{
+	return ffs_is_writable(vol, err) && ffs_has_nothing_foreign(vol, err);
 }
 
 /* WAPBL holds sectors, not files, so it is replayed on an overlay beneath the volume. */
@@ -133,7 +142,7 @@ const struct format ffs_format = {
     .judge = ffs_judge,
     .infer = infer,
     .salvage = salvage,
-    .is_writable = ffs_is_writable,
+    .is_writable = is_writable,
 
     .begin_change = begin_change,
     .make_mark = ffs_make_mark,

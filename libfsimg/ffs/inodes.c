@@ -12,6 +12,8 @@ ffs_inode_decode(const struct ffs *fs, uint64_t ino, const uint8_t *raw, struct 
 	inode_decode(&fs->vol, raw, inode);
 	inode->inumber = ino;
 	inode->disk_offset = ffs_inode_offset(fs, ino);
+	if (ffs_dialects[fs->dialect].translate_inode != NULL)
+		ffs_dialects[fs->dialect].translate_inode(fs, raw, inode);
 }
 
 /* Not through the cache, where each write to a neighbour would cost a whole page again. */

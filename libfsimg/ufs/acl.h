@@ -1,53 +1,21 @@
-/* Access control lists, which the BSDs keep in system attributes. */
+/* ACLs as a volume has them. */
 #ifndef UFS_ACL_H
 #define UFS_ACL_H
 
+#include "base/acl.h"
 #include "ufs/volume.h"
 
-enum acl_kind { ACL_ACCESS, ACL_DEFAULT, ACL_NFS4, ACL_NONE };
-
-enum { ACL_MOST_RULES = 254, ACL_MOST_BYTES = 24 + 16 * ACL_MOST_RULES };
-
-enum {
-	TAG_OWNER = 0x01,
-	TAG_USER = 0x02,
-	TAG_OWNING_GROUP = 0x04,
-	TAG_GROUP = 0x08,
-	TAG_MASK = 0x10,     /* POSIX.1e */
-	TAG_OTHER = 0x20,    /* POSIX.1e */
-	TAG_EVERYONE = 0x40, /* NFSv4 */
-};
-
-struct acl_rule {
-	uint32_t tag, id, permissions;
-	uint32_t type, flags; /* NFSv4 */
-};
-
-struct acl {
-	enum acl_kind kind;
-	size_t count;
-	struct acl_rule rules[ACL_MOST_RULES];
-};
-
-/* By its name alone. */
-enum acl_kind acl_kind_of(const struct fsimg_attribute *attribute);
-enum acl_family acl_family_of(enum acl_kind kind);
-
-/* For an attribute that is an ACL, in either byte order. Gives what a kernel would trip over, or
- * NULL. */
-const char *acl_parse(const struct fsimg_attribute *attribute, struct acl *acl);
+static inline enum acl_family
+acl_family_of(enum acl_kind kind)
+{
+	return kind == ACL_NONE ? ACLS_OFF : kind == ACL_NFS4 ? ACLS_NFS4 : ACLS_POSIX;
+}
 
 /* The attribute as the volume's system has it, with its value in `value`. */
-struct fsimg_attribute acl_format(
-    const struct volume *vol, const struct acl *acl, uint8_t value[ACL_MOST_BYTES]);
-
-/* Rewrites an access or NFSv4 ACL as chmod does. False if that takes too many rules. */
-bool acl_set_mode(struct acl *acl, uint32_t mode);
-
-/*
- * Turns a directory's default or NFSv4 ACL into that of a new file in it, and narrows the mode
- * that was asked for. It has no rules if there is nothing to inherit. False as above.
- */
-bool acl_inherit(struct acl *acl, bool is_directory, uint32_t *mode);
+static inline struct fsimg_attribute
+acl_format(const struct volume *vol, const struct acl *acl, uint8_t value[ACL_MOST_BYTES])
+{
+	return acl_encode(acl, vol->order == BIG, vol->os == FSIMG_OS_FREEBSD, value);
+}
 
 #endif

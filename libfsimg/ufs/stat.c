@@ -25,6 +25,15 @@ unpack_device(const struct volume *vol, uint64_t pointer, struct fsimg_stat *sta
 		stat->major = low >> 24;
 		stat->minor = low & 0xffffff;
 		break;
+	case DEVICES_SUN: /* the old 16 bits wherever they suffice, perhaps with their sign */
+		if (low >> 16 == 0 || low >> 16 == 0xffff) {
+			stat->major = low >> 8 & 0xff;
+			stat->minor = low & 0xff;
+		} else {
+			stat->major = low >> 18;
+			stat->minor = low & 0x3ffff;
+		}
+		break;
 	}
 }
 
@@ -77,7 +86,8 @@ inode_stat(const struct volume *vol, const struct inode *inode, struct fsimg_sta
 	    .flags = (uint32_t)inode->flags,
 	    .size_bytes = has_content ? inode->size : 0,
 	    .allocated_bytes = mul_capped(inode->blocks, vol->count_bytes),
-	    .attribute_bytes = vol->has_attributes ? inode->extsize : 0,
+	    .attribute_bytes =
+		vol->has_attributes || vol->read_attributes != NULL ? inode->extsize : 0,
 	    .atime = time_of(inode->atime, inode->atimensec),
 	    .mtime = time_of(inode->mtime, inode->mtimensec),
 	    .ctime = time_of(inode->ctime, inode->ctimensec),

@@ -30,7 +30,13 @@ struct block {
 enum dir_layout { DIR_32, DIR_64, DIR_43BSD };
 
 /* How a device number is packed into its inode. */
-enum device_packing { DEVICES_NETBSD, DEVICES_FREEBSD, DEVICES_OPENBSD, DEVICES_DARWIN };
+enum device_packing {
+	DEVICES_NETBSD,
+	DEVICES_FREEBSD,
+	DEVICES_OPENBSD,
+	DEVICES_DARWIN,
+	DEVICES_SUN
+};
 
 /* The ACLs that a kernel heeds on a volume. The two families exclude each other. */
 enum acl_family { ACLS_OFF, ACLS_POSIX, ACLS_NFS4 };

@@ -106,7 +106,7 @@ super() {
 
 @test "newfs_lfs gives 1 for every failure, and makes nothing" {
 	for words in "" "-s 0" "-s big" "-s 99999999999999999" "-s 8" "-s 64m -b 1000" "-s 64m -m 100" \
-		"-s 64m -v 1" "-s 64m -S 1000" "-s 64m -O 32" "-s 64m -M 5 -R 5" "-s 64m -A" "-s 64m extra"; do
+		"-s 64m -v 1" "-s 64m -S 1000" "-s 64m -O 131072" "-s 64m -M 5 -R 5" "-s 64m -A" "-s 64m extra"; do
 		# shellcheck disable=SC2086
 		run -1 --separate-stderr newfs_lfs $words test.img
 		[ -n "$stderr" ]
@@ -264,10 +264,32 @@ same_dump() {
 	run -0 fsck_lfs -n -i "$(lfstool dump --json test.img super | jq .super.idaddr)" test.img
 	run -8 fsck_lfs -n -i 1 test.img
 	cp --sparse=always test.img before.img
-	run -8 fsck_lfs -y -i "$old" test.img
+	run -8 fsck_lfs -p -i "$old" test.img
 	cmp before.img test.img
 	root=$(grep -obUa made test.img | tail -n 1)
 	wipe test.img $((${root%:*} - 8)) 4
 	run fsck_lfs -y -m 750 test.img
 	contains "$(lfstool ls -l test.img /)" drwxr-x---
+}
+
+@test "newfs_lfs starts the first segment at any sector, with each backup at the start of one" {
+	local sector first
+	while read -r sector first; do
+		newfs_lfs -F -s 16m -f 1k -B 64k -O "$sector" test.img
+		[ "$(lfstool dump --json test.img super |
+			jq -r '.super | "\(.s0addr) \((.sboffs[1] - .s0addr) % 64)"')" = "$first 0" ]
+		lfstool edit --no-undo test.img mkdir /made
+		run -0 lfstool fsck -n test.img
+	done <<<$'3 2\n17 16\n63 32\n2048 1024'
+}
+
+@test "newfs_lfs keeps what a larger file has behind the volume" {
+	newfs_lfs -s 16m test.img
+	echo behind >>test.img
+	tail -c +$((8 << 20 | 1)) test.img >rest
+	run -1 newfs_lfs -s 8m test.img
+	run -0 newfs_lfs -F -s 8m test.img
+	cmp -i $((8 << 20)):0 test.img rest
+	lfstool edit --no-undo test.img mkdir /made
+	run -0 lfstool fsck -n test.img
 }

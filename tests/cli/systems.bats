@@ -244,3 +244,66 @@ where() {
 	run lfstool ls test.img /
 	contains "$output" "uses gjournal and was not cleanly unmounted"
 }
+
+@test "a volume is not changed as that of a system which does not know its structures" {
+	local name os owner
+	while read -r name os owner; do
+		fixture "$name"
+		run -8 lfstool fsck -y --os "$os" test.img
+		contains "$output" "of $owner, and can be changed only as such"
+		run -8 lfstool edit --os "$os" test.img mkdir /made
+		run -8 lfstool defrag-clean --os "$os" test.img
+		cmp test.img "$FIXTURES/$name.img"
+		run lfstool ls --os "$os" test.img /
+		contains "$output" "warning: it is taken for a volume of $os"
+	done <<-'END'
+		small/ufs2-wapbl freebsd netbsd
+		small/ufs2-quota freebsd netbsd
+		small/ufs2ea openbsd netbsd
+		small/ufs2-hashed netbsd freebsd
+		small/ufs2-hashed openbsd freebsd
+	END
+}
+
+@test "the volumes of release 1.0 are still NetBSD's" {
+	needs jq
+	for type in ufs1 ufs2 ufs2ea; do
+		[ "$(os_of "$FIXTURES/released/1.0-$type.img")" = netbsd ]
+	done
+}
+
+# unname NAME: takes it out of the root, as if only its inode had reached the disk.
+unname() {
+	wipe test.img $(($(grep -obUa "$1" test.img | cut -d: -f1) - 8)) 4
+}
+
+@test "fsck -p mends the leaks of a crash under soft updates" {
+	needs jq
+	local leak file folder
+	mkdir -p src/the-folder
+	seq 9000 | tee src/kept >src/the-file
+	type=ufs2 build --os freebsd --soft-updates -s 4m from src
+	file=$(where /the-file) folder=$(where /the-folder)
+	poke test.img $((65536 + 1313)) '\0' # no check hashes
+	poke test.img $((65536 + 209)) '\0'
+	mv test.img crashed.img
+	for leak in links unnamed deleted freed summary emptied-folder removed-folder; do
+		echo "$leak"
+		cp crashed.img test.img
+		case $leak in
+		links) poke test.img $((file + 2)) '\3' && poke test.img $((folder + 2)) '\3' ;;
+		unnamed) unname the-file && unname the-folder ;;
+		deleted) unname the-file && wipe test.img $((file + 2)) 2 ;;
+		freed) unname the-file && wipe test.img "$file" 256 ;;
+		summary) poke test.img $((65536 + 1016)) '\1' && poke test.img $((65536 + 1104)) '\10' ;;
+		emptied-folder) unname the-folder && wipe test.img $((folder + 2)) 2 ;;
+		removed-folder)
+			unname the-folder && wipe test.img $((folder + 2)) 2
+			wipe test.img $((folder + 16)) 16 && wipe test.img $((folder + 112)) 8
+			;;
+		esac
+		run -1 lfstool fsck -p --no-undo test.img
+		run -0 lfstool fsck -n test.img
+		lfstool cat test.img /kept | cmp - src/kept
+	done
+}

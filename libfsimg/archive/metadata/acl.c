@@ -2,43 +2,16 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define NO_ID UINT32_MAX
 
-enum { TAG_USER = 0x2, TAG_GROUP = 0x8 };
+const int acl_archive_types[ACL_NONE] = {[ACL_ACCESS] = ARCHIVE_ENTRY_ACL_TYPE_ACCESS,
+    [ACL_DEFAULT] = ARCHIVE_ENTRY_ACL_TYPE_DEFAULT,
+    [ACL_NFS4] = ARCHIVE_ENTRY_ACL_TYPE_NFS4};
 
-/* A rule is a tag, an id and permissions, of 32 bits each; NFSv4 adds a type and flags, of 16. */
-enum { ID_AT = 4, PERMISSIONS_AT = 8, TYPE_AT = 12, FLAGS_AT = 14 };
-enum { MOST_RULES = 254, MOST_BYTES = 24 + MOST_RULES * 16 };
-
-static const struct layout {
-	const char *name;
-	int archive_type;
-	size_t count_at, rules_at, rule_bytes, slots;
-} layouts[ACL_KINDS] = {
-    [ACL_OF_ACCESS] = {"posix1e.acl_access", ARCHIVE_ENTRY_ACL_TYPE_ACCESS, 0, 4, 12, 32},
-    [ACL_OF_DEFAULTS] = {"posix1e.acl_default", ARCHIVE_ENTRY_ACL_TYPE_DEFAULT, 0, 4, 12, 32},
-    [ACL_OF_NFS4] = {"nfs4.acl", ARCHIVE_ENTRY_ACL_TYPE_NFS4, 4, 24, 16, MOST_RULES},
-};
-
-struct rule {
-	uint32_t tag, id, permissions, type, flags;
-};
-
-static size_t
-stored_bytes(const struct layout *layout)
-{
-	return layout->rules_at + layout->slots * layout->rule_bytes;
-}
-
-static void
-put_little(uint8_t *raw, size_t width, uint64_t value)
-{
-	for (size_t i = 0; i < width; i++)
-		raw[i] = (uint8_t)(value >> (8 * i));
-}
+const int acl_archive_tags[ACL_TAG_BITS] = {ARCHIVE_ENTRY_ACL_USER_OBJ, ARCHIVE_ENTRY_ACL_USER,
+    ARCHIVE_ENTRY_ACL_GROUP_OBJ, ARCHIVE_ENTRY_ACL_GROUP, ARCHIVE_ENTRY_ACL_MASK,
+    ARCHIVE_ENTRY_ACL_OTHER, ARCHIVE_ENTRY_ACL_EVERYONE};
 
 static uint32_t
 get_little(const uint8_t *raw, size_t width)
@@ -51,62 +24,15 @@ get_little(const uint8_t *raw, size_t width)
 }
 
 static void
-swap(const struct layout *layout, uint8_t *value)
+store(struct attribute_list *list, struct acl *acl)
 {
-	for (size_t at = 0, width; at < stored_bytes(layout); at += width) {
-		bool is_short = at >= layout->rules_at &&
-		    (at - layout->rules_at) % layout->rule_bytes >= TYPE_AT;
+	uint8_t value[ACL_MOST_BYTES];
 
-		width = is_short ? sizeof(uint16_t) : sizeof(uint32_t);
-		put_little(value + at, width,
-		    __builtin_bswap32(get_little(value + at, width)) >> (32 - 8 * width));
-	}
-}
+	acl_sort(acl);
 
-void
-acl_swap(const char *name, uint8_t *value, size_t value_bytes)
-{
-	for (const struct layout *layout = layouts; layout < layouts + ACL_KINDS; layout++) {
-		if (strcmp(name, layout->name) == 0 && value_bytes == stored_bytes(layout))
-			swap(layout, value);
-	}
-}
+	struct fsimg_attribute attribute = acl_encode(acl, list->big_endian, false, value);
 
-static int
-by_tag_and_id(const void *left, const void *right)
-{
-	const struct rule *a = left, *b = right;
-
-	return a->tag != b->tag ? (int)a->tag - (int)b->tag : (a->id > b->id) - (a->id < b->id);
-}
-
-static void
-store(struct attribute_list *list, enum acl_kind kind, struct rule *rules, size_t count)
-{
-	const struct layout *layout = &layouts[kind];
-	uint8_t value[MOST_BYTES] = {0};
-
-	/* Only in NFSv4 does the order of the rules have a meaning. */
-	if (kind == ACL_OF_NFS4)
-		put_little(value, sizeof(uint32_t), layout->slots);
-	else
-		qsort(rules, count, sizeof(*rules), by_tag_and_id);
-	put_little(value + layout->count_at, sizeof(uint32_t), count);
-	for (size_t i = 0; i < count; i++) {
-		uint8_t *raw = value + layout->rules_at + i * layout->rule_bytes;
-
-		put_little(raw, sizeof(uint32_t), rules[i].tag);
-		put_little(raw + ID_AT, sizeof(uint32_t), rules[i].id);
-		put_little(raw + PERMISSIONS_AT, sizeof(uint32_t), rules[i].permissions);
-		if (kind == ACL_OF_NFS4) {
-			put_little(raw + TYPE_AT, sizeof(uint16_t), rules[i].type);
-			put_little(raw + FLAGS_AT, sizeof(uint16_t), rules[i].flags);
-		}
-	}
-	if (list->big_endian)
-		swap(layout, value);
-	attribute_list_put(list,
-	    &(struct fsimg_attribute){FSIMG_SYSTEM, layout->name, value, stored_bytes(layout)});
+	attribute_list_put(list, &attribute);
 }
 
 /* Linux has the same tags, in rules of a 16-bit tag, 16-bit permissions and a 32-bit id. */
@@ -115,43 +41,39 @@ acl_from_linux(
     struct attribute_list *list, enum acl_kind kind, const uint8_t *value, size_t value_bytes)
 {
 	enum { HEADER_BYTES = 4, RULE_BYTES = 8 };
-	struct rule rules[MOST_RULES];
-	size_t count = value_bytes / RULE_BYTES;
+	struct acl acl = {kind, .count = value_bytes / RULE_BYTES};
 
-	if (value_bytes % RULE_BYTES != HEADER_BYTES || count > layouts[kind].slots)
+	if (value_bytes % RULE_BYTES != HEADER_BYTES || acl.count > acl_most_rules(kind))
 		return false;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < acl.count; i++) {
 		const uint8_t *raw = value + HEADER_BYTES + i * RULE_BYTES;
 
-		rules[i] = (struct rule){.tag = get_little(raw, 2),
+		acl.rules[i] = (struct acl_rule){.tag = get_little(raw, 2),
 		    .permissions = get_little(raw + 2, 2),
 		    .id = get_little(raw + 4, 4)};
 	}
-	store(list, kind, rules, count);
+	store(list, &acl);
 	return true;
 }
 
-static struct rule
+static struct acl_rule
 translate(int type, int permissions, int tag, int id)
 {
-	/* In both, the place of each is the number of its bit on disk. */
-	static const int tags[] = {ARCHIVE_ENTRY_ACL_USER_OBJ, ARCHIVE_ENTRY_ACL_USER,
-	    ARCHIVE_ENTRY_ACL_GROUP_OBJ, ARCHIVE_ENTRY_ACL_GROUP, ARCHIVE_ENTRY_ACL_MASK,
-	    ARCHIVE_ENTRY_ACL_OTHER, ARCHIVE_ENTRY_ACL_EVERYONE};
+	/* The place of each is the number of its bit on disk. */
 	static const int flags[] = {ARCHIVE_ENTRY_ACL_ENTRY_FILE_INHERIT,
 	    ARCHIVE_ENTRY_ACL_ENTRY_DIRECTORY_INHERIT, ARCHIVE_ENTRY_ACL_ENTRY_NO_PROPAGATE_INHERIT,
 	    ARCHIVE_ENTRY_ACL_ENTRY_INHERIT_ONLY, ARCHIVE_ENTRY_ACL_ENTRY_SUCCESSFUL_ACCESS,
 	    ARCHIVE_ENTRY_ACL_ENTRY_FAILED_ACCESS, 0, ARCHIVE_ENTRY_ACL_ENTRY_INHERITED};
 
 	/* Permissions have the same bits as on disk, and types are two bits higher. */
-	struct rule rule = {
+	struct acl_rule rule = {
 	    .id = NO_ID, .permissions = (uint16_t)permissions, .type = (uint32_t)type >> 2};
 
-	for (size_t bit = 0; bit < sizeof(tags) / sizeof(tags[0]); bit++)
-		rule.tag |= (uint32_t)(tag == tags[bit]) << bit;
+	for (size_t bit = 0; bit < ACL_TAG_BITS; bit++)
+		rule.tag |= (uint32_t)(tag == acl_archive_tags[bit]) << bit;
 	for (size_t bit = 0; bit < sizeof(flags) / sizeof(flags[0]); bit++)
 		rule.flags |= (uint32_t)((permissions & flags[bit]) != 0) << bit;
-	if (rule.tag == TAG_USER || rule.tag == TAG_GROUP)
+	if (acl_rule_is_named(&rule))
 		rule.id = (uint32_t)id;
 	return rule;
 }
@@ -159,23 +81,22 @@ translate(int type, int permissions, int tag, int id)
 static bool
 convert(struct attribute_list *list, struct archive_entry *member, enum acl_kind kind)
 {
-	int wanted = layouts[kind].archive_type, type, permissions, tag, id;
-	struct rule rules[MOST_RULES];
+	int wanted = acl_archive_types[kind], type, permissions, tag, id;
+	struct acl acl = {.kind = kind};
 	const char *name;
-	size_t count = 0;
 
 	archive_entry_acl_reset(member, wanted);
 	while (archive_entry_acl_next(member, wanted, &type, &permissions, &tag, &id, &name) ==
 	    ARCHIVE_OK) {
-		struct rule rule = translate(type, permissions, tag, id);
-		bool is_named = rule.tag == TAG_USER || rule.tag == TAG_GROUP;
+		struct acl_rule rule = translate(type, permissions, tag, id);
 
-		if (count == layouts[kind].slots || (is_named && rule.id == NO_ID))
+		if (acl.count == acl_most_rules(kind) ||
+		    (acl_rule_is_named(&rule) && rule.id == NO_ID))
 			return false;
-		rules[count++] = rule;
+		acl.rules[acl.count++] = rule;
 	}
-	if (count > 0)
-		store(list, kind, rules, count);
+	if (acl.count > 0)
+		store(list, &acl);
 	return true;
 }
 
@@ -184,8 +105,8 @@ acl_from_member(struct attribute_list *list, struct archive_entry *member)
 {
 	bool kept = true;
 
-	for (enum acl_kind kind = 0; kind < ACL_KINDS; kind++) {
-		if ((archive_entry_acl_types(member) & layouts[kind].archive_type) != 0)
+	for (enum acl_kind kind = 0; kind < ACL_NONE; kind++) {
+		if ((archive_entry_acl_types(member) & acl_archive_types[kind]) != 0)
 			kept &= convert(list, member, kind);
 	}
 	return kept;
@@ -207,4 +128,14 @@ acl_permissions(struct archive_entry *member)
 			    ((uint32_t)permissions << GROUP_SHIFT & S_IRWXG);
 	}
 	return mode;
+}
+
+void
+acl_swap(const char *name, uint8_t *value, size_t value_bytes)
+{
+	struct fsimg_attribute attribute = {FSIMG_SYSTEM, name, value, value_bytes};
+	struct acl acl;
+
+	if (acl_kind_of(&attribute) != ACL_NONE && acl_parse(&attribute, &acl) == NULL)
+		acl_encode(&acl, !acl.was_big_endian, false, value);
 }

@@ -1,12 +1,18 @@
-/* Access control lists as BSD stores them: system attributes, in the volume's byte order. */
+/* From the ACLs of archives and of Linux to the system attributes in which the BSDs keep them. */
 #ifndef ARCHIVE_METADATA_ACL_H
 #define ARCHIVE_METADATA_ACL_H
 
 #include "archive/metadata/attribute_list.h"
+#include "base/acl.h"
 
 struct archive_entry;
 
-enum acl_kind { ACL_OF_ACCESS, ACL_OF_DEFAULTS, ACL_OF_NFS4, ACL_KINDS };
+#define ACL_OF_ACCESS ACL_ACCESS
+#define ACL_OF_DEFAULTS ACL_DEFAULT
+
+/* libarchive's words for each kind, and for each tag by the number of its bit. */
+enum { ACL_TAG_BITS = 7 };
+extern const int acl_archive_types[ACL_NONE], acl_archive_tags[ACL_TAG_BITS];
 
 /* Both are false for a list with too many rules, or with a user or group that has no number. */
 bool acl_from_member(struct attribute_list *list, struct archive_entry *member);

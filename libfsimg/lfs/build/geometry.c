@@ -19,6 +19,7 @@
 #define LEAST_SEGMENTS (4 * LEAST_MINFREESEG)
 #define LEAST_BACKUP_INTERVAL 5
 #define DEFAULT_MINFREE 10
+#define MOST_LEAD_BYTES (512 * GIB) /* its address has 31 bits */
 
 /* A fitted volume spreads its backups ever wider, and keeps this much for its first writes. */
 #define BACKUP_GROWTH 3
@@ -41,9 +42,23 @@ least_fitted_segment_bytes(const struct lfs_super *sb)
 }
 
 static uint64_t
+lead_bytes(const struct lfs_super *sb)
+{
+	return max_u64(LFS_PAD_BYTES, sb->s0addr * sb->fsize);
+}
+
+static uint64_t
 segments_in(const struct lfs_super *sb, uint64_t size_bytes)
 {
-	return sub_capped(size_bytes, LFS_PAD_BYTES) / sb->ssize;
+	return sub_capped(size_bytes, lead_bytes(sb)) / sb->ssize;
+}
+
+/* The primary superblock lies wholly in the first segment, or wholly before it. */
+static uint64_t
+first_segment_addr(const struct lfs_super *sb, uint64_t offset)
+{
+	return div_up(
+	    offset > LFS_PAD_BYTES ? max_u64(offset, 2 * LFS_PAD_BYTES) : offset, sb->fsize);
 }
 
 static void
@@ -59,6 +74,7 @@ choose_sizes(struct lfs_super *sb, const struct build_plan *plan)
 		sb->fsize = plan->options.fragment_bytes;
 	sb->bsize = plan->options.block_bytes != 0 ? plan->options.block_bytes
 						   : max_u64(sb->bsize, sb->fsize);
+	sb->s0addr = first_segment_addr(sb, plan->options.first_segment_offset);
 	sb->ssize = is_small ? least_segment_bytes(sb) : MIB;
 	if (plan->options.segment_bytes != 0) {
 		sb->ssize = round_up(plan->options.segment_bytes, sb->fsize);
@@ -90,7 +106,7 @@ set_constants(struct lfs *fs, const struct build_plan *plan)
 	sb->version = 2;
 	sb->ident = options->ident != 0 ? options->ident : plan_random(plan, 0);
 	sb->interleave = options->interleave;
-	sb->s0addr = options->first_segment_offset / sb->fsize;
+
 	sb->sumsize = sb->fsize;
 	sb->ibsize = options->inode_block_bytes != 0 ? options->inode_block_bytes : sb->fsize;
 	sb->maxsymlinklen = fs->how.layout == LFS_64 ? MAX_INLINE_BYTES : MAX_INLINE_BYTES / 2;
@@ -179,9 +195,6 @@ static bool
 check_tuning(
     const struct lfs_super *sb, const struct fsimg_build_options *options, struct fsimg_error *err)
 {
-	if (options->first_segment_offset != 0 && options->first_segment_offset != LFS_PAD_BYTES)
-		return fail(err, FSIMG_INVALID, "the first segment starts at byte 0 or %" PRIu64,
-		    LFS_PAD_BYTES);
 	if (sb->minfreeseg < LEAST_CHOSEN_MINFREESEG ||
 	    (options->reserved_segments != 0 && sb->resvseg >= sb->minfreeseg))
 		return fail(err, FSIMG_INVALID,
@@ -209,6 +222,8 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 					  : min_u64(options->block_bytes, LFS_PAD_BYTES),
 		err))
 		return false;
+	if (options->first_segment_offset > MOST_LEAD_BYTES)
+		return fail(err, FSIMG_INVALID, "the first segment must start within 512 GiB");
 	choose_sizes(&fs.sb, plan);
 	if (!check_block_size(
 		"inode block", options->inode_block_bytes, fs.sb.fsize, fs.sb.bsize, err))
@@ -317,9 +332,9 @@ lfs_fit(
 	    max_u64(FITTED_SPARE_SEGMENTS, used_segments / 100) * segment_bytes(fs));
 
 	for (uint64_t count = used_segments + LEAST_MINFREESEG;
-	     count * fs->segment_addrs + fs->pad_addrs <= most_fragments(fs);
+	     count * fs->segment_addrs + lfs_addrs(fs, lead_bytes(&fs->sb)) <= most_fragments(fs);
 	     count += 1 + count / 1000) {
-		set_size(fs, &plan->options, count * segment_bytes(fs) + LFS_PAD_BYTES, true);
+		set_size(fs, &plan->options, count * segment_bytes(fs) + lead_bytes(&fs->sb), true);
 		if (has_room(fs, plan,
 			used_segments + segments_for(fs, plan, (struct demand){0}, 0), spare_bytes))
 			return true;

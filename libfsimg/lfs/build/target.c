@@ -180,7 +180,8 @@ set_counters(struct lfs_target *lfs, uint64_t used_addrs)
 	sb->nclean = sb->nseg - lfs->segments.count;
 	sb->dmeta = (int64_t)meta;
 	sb->avail = (int64_t)(clean_addrs - sb->fsbpseg * (sb->minfreeseg - sb->minfreeseg / 2));
-	sb->bfree = (int64_t)(sb->dsize - (fs->pad_addrs - sb->s0addr) - used_addrs - meta);
+	sb->bfree = (int64_t)(sb->dsize - (sb->s0addr < fs->pad_addrs ? fs->pad_addrs : 0) -
+	    used_addrs - meta);
 	sb->freehd = next_free_ino(lfs, FSIMG_ROOT_INO);
 	sb->pflags = LFS_PF_CLEAN;
 }

@@ -1,5 +1,5 @@
 /* How an ACL and a mode bear on each other. */
-#include "ufs/acl.h"
+#include "base/acl.h"
 
 /* NFSv4's permissions, types and flags. */
 enum {
@@ -52,12 +52,6 @@ add_rule(struct acl *acl, uint32_t tag, uint32_t type, uint32_t permissions)
 		acl->rules[acl->count++] = (struct acl_rule){tag, UINT32_MAX, permissions, type, 0};
 }
 
-static bool
-is_named(const struct acl_rule *rule)
-{
-	return rule->tag == TAG_USER || rule->tag == TAG_GROUP;
-}
-
 /* The rules that spell the mode go around the others, which allow no more than the group has. */
 static bool
 set_nfs4_mode(struct acl *acl, uint32_t mode)
@@ -73,7 +67,7 @@ set_nfs4_mode(struct acl *acl, uint32_t mode)
 	for (size_t i = 0; i < old.count; i++) {
 		struct acl_rule rule = old.rules[i];
 
-		if (!is_named(&rule) && (rule.type == ALLOW || rule.type == DENY)) {
+		if (!acl_rule_is_named(&rule) && (rule.type == ALLOW || rule.type == DENY)) {
 			if ((rule.flags & PASSED_ON) == 0)
 				continue;
 			rule.flags |= ONLY_PASSED_ON;
@@ -115,7 +109,7 @@ keep_inherited_rules(struct acl *acl, bool is_directory)
 		bool goes_on =
 		    is_directory && (rule.flags & PASSED_ON) != 0 && (rule.flags & ONE_LEVEL) == 0;
 
-		if (!is_named(&rule) || !(applies || goes_on))
+		if (!acl_rule_is_named(&rule) || !(applies || goes_on))
 			continue;
 		rule.flags &= ~(uint32_t)(ONE_LEVEL | ONLY_PASSED_ON | (goes_on ? 0 : PASSED_ON));
 		rule.flags |= INHERITED | (applies ? 0 : ONLY_PASSED_ON);
