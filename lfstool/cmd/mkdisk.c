@@ -70,9 +70,11 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 		if (option_number(inv, *spec, 1) == 0)
 			return usage_error(inv->command, "--%s cannot be 0", (*spec)->name);
 	}
-	if (strcmp(inv->args[0], "-") == 0)
-		return usage_error(inv->command, "a disk cannot be written to standard output");
-	return epoch_of(inv, &options->has_time, &options->time);
+
+	enum status status =
+	    container_choose(inv, inv->args[0], &options->container, &options->stream_fd);
+
+	return status == STATUS_OK ? epoch_of(inv, &options->has_time, &options->time) : status;
 }
 
 static enum status
@@ -134,7 +136,7 @@ const struct command mkdisk_command = {
     .example = "lfstool mkdisk vm.img --os freebsd -p swap::1g -p ufs/rootfs:=root.img",
     .options = OPTIONS(&part_option, &scheme_option, &os_option, &code_option, &active_option,
 	&size_option, &align_option, &sector_option, &endian_option, &time_option, &dry_run_option,
-	&sync_option, &replace_option, &json_option),
+	&container_option, &sync_option, &replace_option, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

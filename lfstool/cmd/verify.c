@@ -65,7 +65,9 @@ run(const struct invocation *inv)
 	struct image image;
 	enum status status = check_open(&image, inv);
 
-	return image_close(&image, status == STATUS_OK ? verify(&image, inv) : status);
+	if (status == STATUS_OK)
+		status = verify(&image, inv);
+	return image_close(&image, container_verify(image.path, &image.options, status));
 }
 
 const struct command verify_command = {

@@ -31,6 +31,7 @@ build(struct request *request, int spool, struct outcome *outcome)
 	struct fsimg_error err;
 
 	*outcome = (struct outcome){0};
+	options.container = spool < 0 ? "raw" : NULL; /* whatever its name ends in */
 	options.listener = (struct fsimg_listener){request->image, say_note, progress_show};
 	if ((spool < 0 || (options.image = fsimg_image_from_fd(spool, &err)) != NULL) &&
 	    (builder = fsimg_build_open(request->image, &options, &err)) != NULL &&

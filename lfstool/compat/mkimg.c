@@ -6,7 +6,6 @@
 #include "cli/interrupt.h"
 #include "compat/compat.h"
 #include "mkimage/parts.h"
-#include "mkimage/spool.h"
 #include "output/advice.h"
 #include "output/message.h"
 #include "output/progress.h"
@@ -23,7 +22,8 @@ static const struct option_spec
     scheme_option = {"scheme", 's', OPTION_CHOICE, "gpt|mbr|bsd", "the table", CHOICES("gpt", "mbr", "bsd")},
     code_option = {"bootcode", 'b', OPTION_TEXT, "FILE", "boot code for the start of the disk", NULL},
     output_option = {"output", 'o', OPTION_TEXT, "FILE", "instead of standard output", NULL},
-    format_option = {"format", 'f', OPTION_CHOICE, "raw", "of the output", CHOICES("raw")},
+    format_option = {"format", 'f', OPTION_CHOICE, "raw|qcow2|vhd|vhdx|vmdk", "of the output",
+	CHOICES("raw", "qcow2", "vhd", "vhdx", "vmdk")},
     active_option = {"active", 'a', OPTION_NUMBER, "NUMBER", "MBR: the slice to boot from, or 0", NULL},
     least_option = {"min-capacity", 'c', OPTION_SIZE, "SIZE", "the least size of the disk", NULL},
     most_option = {"max-capacity", 'C', OPTION_SIZE, "SIZE", "the greatest", NULL},
@@ -80,7 +80,7 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 
 	*options = (struct fsimg_disk_options){.size = sizeof(*options),
 	    .scheme = scheme,
-	    .listener = {"standard output", say_note, NULL},
+
 	    .os = FSIMG_OS_FREEBSD,
 	    .least_bytes =
 		round_up(min_u64(option_number(inv, &least_option, capacity), INT64_MAX), block),
@@ -93,7 +93,8 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 	    .track_sectors = count_of(inv, &track_option),
 	    .has_active = given(inv, &active_option) && scheme == FSIMG_SCHEME_MBR,
 	    .active = count_of(inv, &active_option),
-	    .replace = true};
+	    .replace = true,
+	    .container = format_option.choices[option_number(inv, &format_option, 0)]};
 	if (!given(inv, &scheme_option))
 		return usage_error(inv->command, "name a scheme with -s");
 	if (!given(inv, &stamp_option) && !given(inv, &test_option))
@@ -103,40 +104,22 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 	return STATUS_OK;
 }
 
+/* With no path, to standard output. */
 static enum status
-make_disk(const char *name, const struct fsimg_disk_options *options)
+make_disk(const char *path, struct fsimg_disk_options *options)
 {
+	const char *name = path != NULL ? path : "standard output";
 	struct fsimg_error err;
 
-	if (fsimg_make_disk(name, options, &err) != 0)
+	options->listener = (struct fsimg_listener){(void *)name, say_note, progress_show};
+	if (path == NULL)
+		options->stream_fd = STDOUT_FILENO;
+	else
+		interrupts_defer();
+	if (fsimg_make_disk(path, options, &err) != 0)
 		return STATUS_OK;
 	say("%s: %s", name, error_text(&err).text);
 	return status_of(&err);
-}
-
-static enum status
-print_disk(const struct invocation *inv, struct fsimg_disk_options *options)
-{
-	if (isatty(STDOUT_FILENO))
-		return usage_error(
-		    inv->command, "a disk is not for a terminal; name a file with -o");
-
-	int spool = spool_open();
-	enum status status = STATUS_FAILED;
-	struct fsimg_error err;
-
-	if (spool < 0)
-		return status;
-	options->image = fsimg_image_from_fd(spool, &err);
-	if (options->image == NULL)
-		say("%s", err.message);
-	else
-		status = make_disk("standard output", options);
-	if (status == STATUS_OK && !spool_copy(spool, STDOUT_FILENO, "standard output"))
-		status = STATUS_FAILED;
-	fsimg_image_close(options->image);
-	close(spool);
-	return status;
 }
 
 static enum status
@@ -149,18 +132,16 @@ run(const struct invocation *inv)
 	struct fsimg_disk_options options;
 	enum status status = parse_options(inv, &options);
 
+	if (status == STATUS_OK && path == NULL && isatty(STDOUT_FILENO))
+		status =
+		    usage_error(inv->command, "a disk is not for a terminal; name a file with -o");
 	if (status == STATUS_OK)
 		status = boot_code_read(
 		    option_text(inv, &code_option), &options.boot_code, &options.boot_code_bytes);
 	if (status == STATUS_OK)
 		status = parts_parse(inv, &options);
-	if (status == STATUS_OK && path == NULL) {
-		status = print_disk(inv, &options);
-	} else if (status == STATUS_OK) {
-		interrupts_defer();
-		options.listener = (struct fsimg_listener){(void *)path, say_note, progress_show};
+	if (status == STATUS_OK)
 		status = make_disk(path, &options);
-	}
 	parts_free(&options);
 	free((void *)options.boot_code);
 	return status;

@@ -1,5 +1,6 @@
 #include "mkimage/sources.h"
 
+#include "cli/container.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
@@ -222,8 +223,10 @@ all_values(const struct invocation *inv, const struct option_spec *spec, size_t 
 enum status
 sources_parse(struct sources *sources, const struct invocation *inv, size_t first)
 {
-	struct named_source plain = {
-	    .options.oci = given(inv, &oci_option), .opening.size = sizeof(plain.opening)};
+	struct named_source plain = {.options.oci = given(inv, &oci_option),
+	    .opening = {.size = sizeof(plain.opening),
+		.follow_backing = given(inv, &follow_backing_option),
+		.unpacked = unpacked_image()}};
 	const char *owner = option_text(inv, &owner_option);
 	enum status status = STATUS_OK;
 	size_t exclude_count;

@@ -2,6 +2,7 @@
 #include "api/handles.h"
 #include "base/hash.h"
 #include "disk/boot_area.h"
+#include "disk/layout.h"
 #include "disk/place.h"
 #include "image/formats.h"
 #include "image/part_file.h"
@@ -66,8 +67,12 @@ open_output(struct job *job, const char *path, struct fsimg_error *err)
 	struct fsimg_disk_options *options = &job->options;
 	struct output *output = &job->output;
 
-	if (options->image == NULL ? !image_output_open(output, path, options->replace, err)
-				   : !options->dry_run &&
+	if (options->image == NULL
+		? !image_output_create(output,
+		      &(struct new_image){path, options->container, options->stream_fd,
+			  options->replace, 0, options->listener},
+		      err)
+		: !options->dry_run &&
 		    !image_output_borrow(output, options->image->dev, options->replace, err))
 		return false;
 	if (options->sector_bytes == 0)
@@ -136,7 +141,8 @@ mention_misfit(const struct job *job, size_t index)
 	struct primary primary = primary_at(part->content, 0);
 
 	if (type->use == USE_VOLUME && *part->content_name != '\0' &&
-	    (!primary.has_magic || format_table(primary.format)->label_type != type->label))
+	    (!primary.has_magic ||
+		(format_table(primary.format)->label_type == BSD_LFS) != (type->label == BSD_LFS)))
 		note(&job->options.listener, "warning: partition %zu has the type %s, but holds %s",
 		    index + 1, type->name, part->content_name);
 }

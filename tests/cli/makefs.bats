@@ -2,6 +2,7 @@
 # lfstool as makefs and mkimg, with the command lines of the BSDs' release scripts.
 load ../support/common
 load ../support/manual
+load ../support/containers
 
 setup() {
 	needs jq
@@ -143,4 +144,20 @@ parts() {
 	cmp before d.img
 	makefs -O 1m -s 2m d.img tree
 	contains "$(makefs -x r.img tree 2>&1)" "-x has no effect"
+}
+
+@test "mkimg -f chooses the format, and a name never does" {
+	needs_qemu
+	makefs -s 2m r.gz tree
+	[ "$(size r.gz)" = $((2 << 20)) ]
+	words=(-s gpt -y -P 1m -p freebsd-ufs:=r.gz)
+	mkimg "${words[@]}" -o raw.vmdk
+	[ "$(size raw.vmdk)" = $((4 << 20)) ]
+	for format in qcow2 vhd vhdx vmdk; do
+		mkimg "${words[@]}" -f $format -o disk
+		qemu-img compare -f raw -F "${format/%vhd/vpc}" raw.vmdk disk
+	done
+	mkimg "${words[@]}" -f qcow2 | cat >piped
+	qemu-img compare -f raw -F qcow2 raw.vmdk piped
+	[ "$(mkimg --formats)" = "raw qcow2 vhd vhdx vmdk" ]
 }

@@ -132,10 +132,8 @@ is_the_tree() {
 	seq 1000 >text
 	refused "text: not an archive" from text
 	refused "nothing: cannot open" from nothing
-	for tool in gzip bzip2; do
-		$tool -1 <"$FIXTURES/ffs/ufs1-olddir.img" >packed
-		refused "an image must be" from packed
-	done
+	bzip2 -1 <"$FIXTURES/ffs/ufs1-olddir.img" >packed
+	refused "decompress it first" from packed
 }
 
 @test "a directory: links, holes, special files and any depth" {
@@ -219,4 +217,14 @@ is_the_tree() {
 	contains "$stderr" "lfs-mangled-directory.img: "
 	contains "$stderr" "repair it with 'lfstool fsck'"
 	[ ! -e new.img ]
+}
+
+@test "a tarball with no magic number is not taken for the image in it" {
+	lfstool mkimage -t ufs2 -s 2m inner.img
+	tar --format=v7 -cf old.tar inner.img
+	run -8 lfstool ls old.tar
+	contains "$output" "a tar archive"
+	build from old.tar
+	lfstool cat test.img inner.img | cmp - inner.img
+	run -0 lfstool verify test.img --against old.tar
 }

@@ -110,15 +110,16 @@ open_file(struct fsimg_source *source, int fd, struct fsimg_error *err)
 		return true;
 	if (err->code != FSIMG_NOT_A_VOLUME)
 		return false;
-	if (!input_can_seek(source->input) || strcmp(source->path, "-") == 0)
+	if (lseek(source->fd, 0, SEEK_CUR) < 0 || strcmp(source->path, "-") == 0)
 		return fail(err, FSIMG_INVALID,
-		    "not an archive or an mtree file; an image must be named as a file, and not "
-		    "compressed");
+		    "not an archive or an mtree file; an image must be named as a file");
+
+	bool is_compressed = input_is_compressed(source->input);
 
 	source->kind = FSIMG_SOURCE_IMAGE;
 	close_feed(source);
 	return image_source_open(source, err) ||
-	    (err->code == FSIMG_NOT_A_VOLUME && ext2_open(source, err));
+	    (err->code == FSIMG_NOT_A_VOLUME && !is_compressed && ext2_open(source, err));
 }
 
 static bool

@@ -77,6 +77,10 @@ struct fsimg_disk_options {
 	/* If not NULL, it is shown each partition once the disk is made. */
 	fsimg_partition_visitor *visit;
 	void *context;
+
+	/* See fsimg/container.h. */
+	const char *container;
+	int stream_fd;
 };
 
 /* Gives the size of the disk, or 0. FSIMG_EXISTS calls for `replace`. */
