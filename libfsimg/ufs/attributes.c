@@ -90,8 +90,11 @@ bool
 attributes_visit(struct volume *vol, const struct inode *inode, fsimg_attribute_visitor *visit,
     void *context, struct fsimg_error *err)
 {
-	if (!vol->has_attributes || inode->extsize == 0)
+	if (inode->extsize == 0 || (!vol->has_attributes && vol->read_attributes == NULL))
 		return true;
+	if (vol->read_attributes != NULL &&
+	    inode->extb[0] == 0) /* else a repair has staged an area */
+		return vol->read_attributes(vol, inode, visit, context, err);
 	if (inode->extsize > ATTRIBUTE_BLOCKS * vol->block_bytes)
 		return fail(err, FSIMG_DAMAGED,
 		    "inode %" PRIu64 " claims %" PRIu64 " bytes of attributes", inode->inumber,

@@ -57,3 +57,10 @@ disk() {
 		run -8 lfstool cat --partition e d.img /file
 	done
 }
+
+@test "a NeXT label whose checksum was never filled in is read" {
+	lfstool mkimage -t ufs1 -s 2m v.img
+	disk next
+	poke d.img $((15 * 512 + 558)) '\0\0'
+	lfstool fsck -n --partition e d.img
+}
