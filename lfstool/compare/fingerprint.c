@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/acl.h"
+
 void
 fingerprint_start(struct fingerprinter *printer)
 {
@@ -59,13 +61,19 @@ uint64_t
 attribute_fingerprint(const struct fsimg_attribute *attribute)
 {
 	struct sha256_ctx hash;
-	uint8_t space = (uint8_t)attribute->space;
+	uint8_t space = (uint8_t)attribute->space, value[ACL_MOST_BYTES];
 	uint64_t fingerprint;
+	struct fsimg_attribute plain = *attribute;
+	struct acl acl;
+
+	/* The systems store the same ACL in different bytes. */
+	if (acl_kind_of(attribute) != ACL_NONE && acl_parse(attribute, &acl) == NULL)
+		plain = acl_encode(&acl, false, false, value);
 
 	sha256_init(&hash);
 	sha256_update(&hash, sizeof(space), &space);
 	sha256_update(&hash, strlen(attribute->name) + 1, (const uint8_t *)attribute->name);
-	sha256_update(&hash, attribute->value_bytes, attribute->value);
+	sha256_update(&hash, plain.value_bytes, plain.value);
 	sha256_digest(&hash, sizeof(fingerprint), (uint8_t *)&fingerprint);
 	return fingerprint;
 }
