@@ -111,6 +111,8 @@ library_sources = \
 	libfsimg/change/files.h \
 	libfsimg/change/repair.c \
 	libfsimg/change/repair.h \
+	libfsimg/change/replaced.c \
+	libfsimg/change/replaced.h \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/undo.c \
 	libfsimg/check/aftermath.c \

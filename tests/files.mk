@@ -44,6 +44,7 @@ test_scripts = \
 	tests/cli/promises.bats \
 	tests/cli/readme.bats \
 	tests/cli/recipes.bats \
+	tests/cli/replaced.bats \
 	tests/cli/roll-forward.bats \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \

@@ -3,6 +3,7 @@
 
 #include "api/check.h"
 #include "change/change.h"
+#include "change/replaced.h"
 #include "check/plan.h"
 #include "io/device/rescue_map.h"
 
@@ -16,6 +17,11 @@ struct repair {
 	/* The volume as it was, and how it was opened. */
 	struct device *before;
 	struct fsimg_open_options opening;
+
+	/* As it was once its log had been followed to the end; NULL if there was no need to. */
+	struct device *caught_up;
+
+	struct replaced replaced;
 };
 
 static void
@@ -23,6 +29,40 @@ end_check(struct repair *repair)
 {
 	check_release(&repair->check);
 	repair->check = (struct check){0};
+}
+
+/* Sets `*state` to a device that keeps what the change holds by now. */
+static bool
+remember_state(const struct repair *repair, struct device **state, struct fsimg_error *err)
+{
+	struct device *overlay = repair->change->handle.dev;
+	uint8_t bytes[COPY_BYTES];
+	range_list held = {0};
+
+	device_close(*state);
+	*state = overlay_open(overlay->below, err);
+
+	bool ok = *state != NULL && overlay_ranges(overlay, &held, err);
+
+	for (size_t i = 0; ok && i < held.count; i++) {
+		uint64_t end = held.items[i].offset + held.items[i].length;
+
+		for (uint64_t at = held.items[i].offset; ok && at < end; at += COPY_BYTES) {
+			size_t length = min_u64(COPY_BYTES, end - at);
+
+			ok = device_read(overlay, bytes, length, at, err) &&
+			    device_write(*state, bytes, length, at, err);
+		}
+	}
+	free(held.items);
+	return ok;
+}
+
+static bool
+has_only_followed_log(const struct repair *repair)
+{
+	return !repair->change->handle.vol->kind->writes_in_place &&
+	    !repair->plan.has_moved_files && plan_met_damage(&repair->plan);
 }
 
 /* Leaves the check that found the volume clean. */
@@ -40,7 +80,9 @@ run_rounds(struct repair *repair, struct fsimg_error *err)
 
 		/* It must be clean as others will open it, and not just from a chosen backup. */
 		handle->options.superblock_sector = 0;
-		if (!change_reopen(repair->change, err))
+		if (!change_reopen(repair->change, err) ||
+		    (has_only_followed_log(repair) &&
+			!remember_state(repair, &repair->caught_up, err)))
 			break;
 	}
 	return false;
@@ -64,59 +106,45 @@ make_clean(struct repair *repair, struct fsimg_error *err)
 	    run_rounds(repair, err);
 }
 
-/* The change may hold earlier work. */
-static bool
-remember_state(struct repair *repair, struct fsimg_error *err)
+bool
+open_as_reader(struct device **dev, struct fsimg_open_options options, struct volume **vol,
+    struct fsimg_error *err)
 {
-	struct device *overlay = repair->change->handle.dev;
-	uint8_t bytes[COPY_BYTES];
-	range_list held = {0};
-
-	repair->opening = repair->change->handle.options;
-	repair->before = overlay_open(overlay->below, err);
-
-	bool ok = repair->before != NULL && overlay_ranges(overlay, &held, err);
-
-	for (size_t i = 0; ok && i < held.count; i++) {
-		uint64_t end = held.items[i].offset + held.items[i].length;
-
-		for (uint64_t at = held.items[i].offset; ok && at < end; at += COPY_BYTES) {
-			size_t length = min_u64(COPY_BYTES, end - at);
-
-			ok = device_read(overlay, bytes, length, at, err) &&
-			    device_write(repair->before, bytes, length, at, err);
-		}
-	}
-	free(held.items);
-	return ok;
+	options.state = FSIMG_LATEST;
+	options.listener.note = NULL;
+	*vol = volume_open(*dev, &options, err);
+	if (*vol != NULL && (*vol)->kind->reach_state(vol, dev, &options, err))
+		return true;
+	volume_close(*vol);
+	*vol = NULL;
+	return fsimg_is_loss(err);
 }
 
-/* Compares with the state that a reader would have seen, if one could. */
 static bool
 conclude(struct repair *repair, struct fsimg_error *err)
 {
-	struct fsimg_open_options options = repair->opening;
-	struct device *dev = repair->before;
+	struct device *before = repair->before, *caught_up = repair->caught_up;
+	struct earlier_states earlier = {.replaced = repair->replaced.vol};
+	bool ok = !plan_met_damage(&repair->plan) ||
+	    open_as_reader(&before, repair->opening, &earlier.seen, err);
 
-	if (!plan_met_damage(&repair->plan))
-		return plan_conclude(&repair->plan, NULL, &repair->check, err);
-	options.state = FSIMG_LATEST;
-	options.listener.note = NULL;
-
-	struct volume *vol = volume_open(dev, &options, err);
-	bool is_open = vol != NULL && vol->kind->reach_state(&vol, &dev, &options, err);
-	bool ok = (is_open || fsimg_is_loss(err)) &&
-	    plan_conclude(&repair->plan, is_open ? vol : NULL, &repair->check, err);
-
-	volume_close(vol);
-	device_close_down_to(dev, repair->before);
+	if (ok && caught_up != NULL && (earlier.seen == NULL || earlier.seen->outdated))
+		ok = open_as_reader(
+		    &caught_up, repair->change->handle.options, &earlier.logged, err);
+	ok = ok && plan_conclude(&repair->plan, earlier, &repair->check, err);
+	volume_close(earlier.seen);
+	volume_close(earlier.logged);
+	device_close_down_to(before, repair->before);
+	device_close_down_to(caught_up, repair->caught_up);
 	return ok;
 }
 
 static bool
 run(struct repair *repair, struct fsimg_error *err)
 {
-	return remember_state(repair, err) && make_clean(repair, err) && conclude(repair, err);
+
+	return remember_state(repair, &repair->before, err) && make_clean(repair, err) &&
+	    conclude(repair, err);
 }
 
 /* Delivers the findings of one that has succeeded. */
@@ -127,6 +155,7 @@ finish(struct repair *repair, bool has_succeeded, const struct fsimg_check_optio
 
 	end_check(repair);
 	device_close(repair->before);
+	device_close(repair->caught_up);
 	if (has_succeeded)
 		plan_deliver(&repair->plan, options);
 	if (has_succeeded && options->counted != NULL)
@@ -161,14 +190,20 @@ bool
 fsimg_repair(struct fsimg_change *change, enum fsimg_severity gravest,
     const struct fsimg_check_options *given, struct fsimg_error *err)
 {
-	struct repair repair = {.change = change, .plan.gravest = gravest};
+	struct repair repair = {
+	    .change = change, .opening = change->handle.options, .plan.gravest = gravest};
 	struct fsimg_check_options options;
 
 	if (!copy_options(&options, sizeof(options), given, err))
 		return false;
 	options.read_data = false;
 
-	bool ok = run(&repair, err);
+	bool ok = replaced_open(&repair.replaced, change, &change->handle.options, err) &&
+	    run(&repair, err) &&
+	    (!repair.opening.former ||
+		replaced_wipe_traces(&repair.replaced, change->handle.dev, err));
+
+	replaced_close(&repair.replaced);
 
 	ok = fsimg_all_read(&change->handle, err) && ok;
 	finish(&repair, ok, &options);
@@ -195,7 +230,8 @@ repair_for_reading(
 		return fail(err, FSIMG_UNSUPPORTED, "the image is cut short");
 
 	struct fsimg_change trial = {.handle = *handle, .info.dry_run = true};
-	struct repair repair = {.change = &trial, .plan.gravest = FSIMG_DAMAGE};
+	struct repair repair = {
+	    .change = &trial, .opening = handle->options, .plan.gravest = FSIMG_DAMAGE};
 
 	trial.handle.dev = overlay_open(handle->dev, err);
 	if (trial.handle.dev == NULL)

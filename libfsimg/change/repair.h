@@ -13,4 +13,8 @@
 bool repair_for_reading(struct fsimg_volume *handle, const struct fsimg_check_options *options,
     struct fsimg_error *err);
 
+/* Leaves `*vol` NULL if damage would have stopped a reader. It may stack on `*dev`. */
+bool open_as_reader(struct device **dev, struct fsimg_open_options options, struct volume **vol,
+    struct fsimg_error *err);
+
 #endif

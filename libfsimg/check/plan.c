@@ -1,7 +1,6 @@
 #include "check/plan.h"
 
 #include "base/hash.h"
-#include "check/aftermath.h"
 #include "check/fixes.h"
 
 #define MAX_ROUNDS 64
@@ -254,7 +253,8 @@ plan_met_damage(const struct plan *plan)
 }
 
 bool
-plan_conclude(struct plan *plan, struct volume *before, struct check *last, struct fsimg_error *err)
+plan_conclude(
+    struct plan *plan, struct earlier_states earlier, struct check *last, struct fsimg_error *err)
 {
 	for (size_t i = 0; i < plan->findings.count; i++) {
 		struct finding *finding = &plan->findings.items[i];
@@ -262,7 +262,7 @@ plan_conclude(struct plan *plan, struct volume *before, struct check *last, stru
 		/* It was gone before its turn came. */
 		finding->lost &= finding->action != NULL || is_note(finding);
 	}
-	return report_aftermath(&plan->findings, before, last, err);
+	return report_aftermath(&plan->findings, earlier, last, err);
 }
 
 void

@@ -2,6 +2,7 @@
 #ifndef CHECK_PLAN_H
 #define CHECK_PLAN_H
 
+#include "check/aftermath.h"
 #include "check/check.h"
 
 /* Start with all zeros but for the first two. */
@@ -27,9 +28,9 @@ bool plan_round(struct plan *plan, struct check *check, bool *is_clean, struct f
 /* Whether there was more to fix than a crash leaves. */
 bool plan_met_damage(const struct plan *plan);
 
-/* For a repair that ended clean, in this order. `before` and `last` are as in aftermath.h. */
+/* For a repair that ended clean, in this order. `earlier` and `last` are as in aftermath.h. */
 bool plan_conclude(
-    struct plan *plan, struct volume *before, struct check *last, struct fsimg_error *err);
+    struct plan *plan, struct earlier_states earlier, struct check *last, struct fsimg_error *err);
 void plan_deliver(struct plan *plan, const struct fsimg_check_options *options);
 
 void plan_free(struct plan *plan);

@@ -54,7 +54,7 @@ run_rounds(struct volume *vol, const struct check_ops *ops, struct plan *plan,
 
 		ok = check_run(&check, vol, ops, false, err) &&
 		    plan_round(plan, &check, &is_clean, err) &&
-		    (!is_clean || plan_conclude(plan, NULL, &check, err));
+		    (!is_clean || plan_conclude(plan, (struct earlier_states){0}, &check, err));
 		check_release(&check);
 	}
 	return ok || pass_loss(losses, (struct fsimg_loss){.path = "/"}, err);

@@ -131,6 +131,26 @@ wipe() {
 	diff <(grep ^/moved all) <(paths_at test.img | grep ^/moved)
 }
 
+@test "what the log did behind a gap is not laid at the repair's door" {
+	fixture crash/lfs-stale-superblocks
+	poke test.img $((12938 * 512)) '\125\252\1'
+	run -1 lfstool fsck -y --no-undo test.img
+	contains "$output" "6 with lost or suspect content"
+	[ "$(grep -c '^damage: /work/.*checksum is wrong' <<<"$output")" = 6 ]
+	lfstool ls test.img /moved
+}
+
+@test "a tail that was given up does not come back with a rebuilt Ifile" {
+	fixture crash/lfs-fsync
+	lfstool roll-forward --no-undo --to 150 test.img
+	lfstool edit --no-undo test.img mkdir /since
+	paths_at test.img >all
+	wipe $(($(lfstool dump test.img super | sed -n 's/.*idaddr *\([0-9]*\).*/\1/p') * 2)) 2
+	run -1 lfstool fsck -y --no-undo test.img
+	contains "$output" lfs-ifile-lost
+	diff <(grep -v ^/since all) <(paths_at test.img | grep -v ^/since)
+}
+
 @test "an inode whose summary and map entry are both lost is still found" {
 	fixture lfs/v2-8k
 	wipe 7168

@@ -5,6 +5,7 @@
 #include "support/problem_case.h"
 #include "support/suite.h"
 #include "ufs/blockmap.h"
+#include "ufs/change.h"
 #include "ufs/stage.h"
 
 #define WILD_ADDR 0x7ff00000
@@ -246,6 +247,50 @@ START_TEST(caused_found_and_repaired)
 	run_problem_case(&cases[_i]);
 }
 
+/* Gives the place of the copy of the inode that it writes. */
+static uint64_t
+write_again(struct device *image, const char *path, bool is_emptied)
+{
+	struct fsimg_change *change = change_open(image, NULL, NULL, false, &error);
+
+	ok(change != NULL && change_begin(change, &error));
+
+	struct volume *vol = change->handle.vol;
+	struct inode *inode = stage_inode(vol, inode_at(vol, path).inumber, &error);
+
+	ok(inode != NULL && (!is_emptied || content_set_size(vol, inode, 0, &error)));
+	ok(stage_checkpoint(vol, &error));
+
+	uint64_t disk_offset = inode_at(vol, path).disk_offset;
+
+	ok(fsimg_change_finish(change, &error));
+	fsimg_change_close(change);
+	return disk_offset;
+}
+
+static void
+lose_all_but_an_empty_copy(struct scene *scene)
+{
+	write_again(scene->image, "medium", true);
+	scene_fill(scene, write_again(scene->image, "medium", false), scene->vol->inode_bytes, 0);
+}
+
+static void
+lose_the_ifile_too(struct scene *scene)
+{
+	lose_all_but_an_empty_copy(scene);
+	set_in_checkpoint(scene, "idaddr", WILD_ADDR);
+}
+
+START_TEST(an_older_whole_copy_beats_an_empty_one)
+{
+	static const struct problem_case lost[] = {
+	    {"inode-unreadable", lose_all_but_an_empty_copy, ONLY_LFS | LOSSY, "medium", "medium"},
+	    {"lfs-ifile-lost", lose_the_ifile_too, ONLY_LFS | LOSSY, "medium", "medium"}};
+
+	run_problem_case(&lost[_i]);
+}
+
 START_TEST(every_id_has_a_case)
 {
 	assert_cases_cover(cases, COUNT_OF(cases), "lfs-");
@@ -254,5 +299,6 @@ START_TEST(every_id_has_a_case)
 SUITE(tests)
 {
 	tcase_add_loop_test(tests, caused_found_and_repaired, 0, COUNT_OF(cases));
+	tcase_add_loop_test(tests, an_older_whole_copy_beats_an_empty_one, 0, 2);
 	tcase_add_test(tests, every_id_has_a_case);
 }

@@ -9,6 +9,7 @@
 #include "support/new_volume.h"
 #include "support/suite.h"
 #include "support/tree.h"
+#include "support/wreck.h"
 #include "ufs/blockmap.h"
 #include "ufs/stage.h"
 
@@ -170,6 +171,20 @@ START_TEST(a_stale_backup_leads_to_the_newest_checkpoint)
 	begin(lfs_names[_i]);
 	wipe_lfs_superblocks(LFS_CHECKPOINT_SLOTS);
 	ok((test.salvaged = handle_open(test.image, NULL, &error)) != NULL);
+	assert_all_is_there(test.salvaged);
+	end();
+}
+END_TEST
+
+START_TEST(a_repair_in_memory_lets_the_backups_outvote_the_primary)
+{
+	struct fsimg_salvage_options options = {
+	    .size = sizeof(options), .losses = &counted, .keep_deleted = true};
+
+	begin("lfs/v2-8k");
+	field_set(test.image, lfs_super_spot(test.sound->vol, 0), "segtabsz", 0, INT32_MAX);
+	reseal_lfs_super(test.image, lfs_super_spot(test.sound->vol, 0));
+	ok((test.salvaged = handle_salvage(test.image, NULL, &options, &error)) != NULL);
 	assert_all_is_there(test.salvaged);
 	end();
 }
@@ -411,6 +426,7 @@ SUITE(cases)
 	tcase_add_loop_test(
 	    cases, a_stale_backup_leads_to_the_newest_checkpoint, 0, COUNT_OF(lfs_names));
 	tcase_add_loop_test(cases, a_built_lfs_needs_no_superblock_and_no_ifile, 0, 4);
+	tcase_add_test(cases, a_repair_in_memory_lets_the_backups_outvote_the_primary);
 	tcase_add_loop_test(cases, a_rebuilt_ifile_can_be_written, 0, 8);
 	tcase_add_loop_test(
 	    cases, ffs_is_read_from_what_is_left, 0, WRECKAGES * COUNT_OF(ffs_names));

@@ -36,8 +36,8 @@ static const struct {
     {"ufs-kernel-dirty", "crash/ffs-dirty.img", 0, 4, true},
 };
 
-/* Why a file can differ from the sound volume's, and yet no check can tell. */
-enum blind_spot { IN_DATA, IN_INODE, IN_ENTRY, IN_TAIL, BLIND_SPOTS };
+/* Why a file can differ from the sound volume's, and yet not be named. */
+enum blind_spot { IN_DATA, IN_INODE, IN_ENTRY, IN_TAIL, IN_LOST_LOG, BLIND_SPOTS };
 
 struct trial {
 	int volume;
@@ -55,6 +55,8 @@ struct wounded {
 	struct fsimg_open_options opening;
 	struct map named; /* the paths that the repair has reported as losses */
 	struct listing before, salvaged, unwritten, after;
+	bool has_lost_log; /* a loss is no one file's, such as that of a journal */
+	bool was_outdated; /* to a reader, before the repair */
 	bool is_blind[BLIND_SPOTS], has_failed;
 	bool is_outdone; /* a repair in memory only has a file that the written one lacks */
 };
@@ -68,14 +70,15 @@ complain(struct wounded *one, const char *subject, const char *fault)
 	one->has_failed = true;
 }
 
-/* A loss that is no one file's, such as that of a journal, stands for the root. */
 static void
 on_found(void *context, const struct fsimg_problem *problem)
 {
-	const char *path = problem->ino == 0 && problem->path == NULL ? "/" : problem->path;
+	struct wounded *one = context;
 
-	if (problem->lost && path != NULL)
-		ok(map_add(&((struct wounded *)context)->named, path_key(path), &error) != NULL);
+	if (problem->lost && problem->ino == 0)
+		one->has_lost_log = true;
+	else if (problem->lost && problem->path != NULL)
+		ok(map_add(&one->named, path_key(problem->path), &error) != NULL);
 }
 
 static bool
@@ -125,19 +128,22 @@ meet(const range_list *wounds, const range_list *places)
 static void
 judge_harmed(const struct trial *trial, struct wounded *one, const struct listed *file)
 {
+	bool is_gone = listed_at(&one->after, file->path) == NULL;
 	bool has_wounded_path = false;
 
 	if (is_named(one, file))
 		return;
 	for (const struct listed *above = file;
 	     (above = listed_parent(&trial->files, above)) != NULL;) {
-		if (is_named(one, above))
+		if (is_gone && is_named(one, above))
 			return;
 		has_wounded_path |=
 		    meet(&one->wounds, &above->data) || meet(&one->wounds, &above->metadata);
 	}
-	if (meet(&one->unread, &file->data))
+	if (!is_gone && meet(&one->unread, &file->data))
 		complain(one, file->path, "was not all rescued, and is not named");
+	else if (one->has_lost_log)
+		one->is_blind[IN_LOST_LOG] = true;
 	else if (meet(&one->wounds, &file->metadata))
 		one->is_blind[IN_INODE] = true;
 	else if (meet(&one->wounds, &file->data))
@@ -150,13 +156,25 @@ judge_harmed(const struct trial *trial, struct wounded *one, const struct listed
 		complain(one, file->path, "was spared, and has changed unnamed");
 }
 
+/* A reader stops at a gap in the log, and so may have seen what the log went on to change. */
+static bool
+is_as_logged(const struct trial *trial, const struct wounded *one, const struct listed *file)
+{
+	const struct listed *sound = listed_at(&trial->files, file->path);
+
+	return one->was_outdated &&
+	    (sound == NULL ? listed_at(&one->after, file->path) == NULL
+			   : listing_has(&one->after, sound));
+}
+
 static void
 judge_files(const struct trial *trial, struct wounded *one)
 {
 	for (size_t i = 0; i < one->before.files.count; i++) {
 		const struct listed *file = &one->before.files.items[i];
 
-		if (file->is_whole && !listing_has(&one->after, file) && !is_named(one, file))
+		if (file->is_whole && !listing_has(&one->after, file) && !is_named(one, file) &&
+		    !is_as_logged(trial, one, file))
 			complain(one, file->path, "the repair has changed it, and not said so");
 	}
 	for (size_t i = 0; i < trial->files.files.count; i++) {
@@ -166,7 +184,11 @@ judge_files(const struct trial *trial, struct wounded *one)
 			continue;
 		if (listing_has(&one->salvaged, file))
 			complain(one, file->path, "salvage has it whole, and the repair has not");
-		one->is_outdone |= listing_has(&one->unwritten, file);
+		if (!one->is_outdone && listing_has(&one->unwritten, file)) {
+			printf("# seed %" PRIu64 ": only the repair in memory keeps %.80s\n",
+			    one->number, file->path);
+			one->is_outdone = true;
+		}
 		judge_harmed(trial, one, file);
 	}
 }
@@ -179,7 +201,11 @@ judge_repair(struct trial *trial, struct wounded *one)
 
 	if (!check_device(one->image, false, &outcome) || outcome.faults > 0)
 		complain(one, "not clean", outcome.ids);
-	list_and_close(&one->before, handle_open(one->damaged, &one->opening, &error));
+
+	struct fsimg_volume *before = handle_open(one->damaged, &one->opening, &error);
+
+	one->was_outdated = before != NULL && before->info.outdated;
+	list_and_close(&one->before, before);
 	list_and_close(
 	    &one->salvaged, handle_salvage(one->damaged, &one->opening, &options, &error));
 	options.keep_deleted = true; /* and so it is repaired in memory only */
@@ -193,7 +219,7 @@ judge_repair(struct trial *trial, struct wounded *one)
 		assert_undone(one->image, one->journal);
 	trial->clean++;
 	trial->outdone += one->is_outdone;
-	trial->lossy += one->named.count > 0;
+	trial->lossy += one->named.count > 0 || one->has_lost_log;
 	for (size_t i = 0; i < BLIND_SPOTS; i++)
 		trial->blind[i] += one->is_blind[i];
 }
@@ -238,7 +264,7 @@ run_case(struct trial *trial, uint64_t number)
 		ok(overlay_is_empty(one.image));
 		trial->refused++;
 	}
-	if (one.has_failed || one.after.files.count == 0)
+	if (one.has_failed || one.is_outdone || one.after.files.count == 0)
 		keep_if_asked(one.damaged, volumes[trial->volume].name, number);
 	trial->failed += one.has_failed;
 	listing_free(&one.before);
@@ -277,10 +303,11 @@ START_TEST(many_wounds_are_repaired_in_one_run)
 		printf("# %s: %" PRIu64 " end clean (%" PRIu64 " with a loss), %" PRIu64
 		       " refused, %" PRIu64 " fail, %" PRIu64
 		       " do better in memory; unseen: %" PRIu64 " in data, %" PRIu64
-		       " in an inode, %" PRIu64 " in an entry, %" PRIu64 " in the tail\n",
+		       " in an inode, %" PRIu64 " in an entry, %" PRIu64 " in the tail, %" PRIu64
+		       " in a lost log\n",
 		    volumes[_i].name, trial.clean, trial.lossy, trial.refused, trial.failed,
 		    trial.outdone, trial.blind[IN_DATA], trial.blind[IN_INODE],
-		    trial.blind[IN_ENTRY], trial.blind[IN_TAIL]);
+		    trial.blind[IN_ENTRY], trial.blind[IN_TAIL], trial.blind[IN_LOST_LOG]);
 	fflush(stdout);
 	ck_assert_uint_eq(trial.failed, 0);
 	ck_assert_uint_le(trial.refused, count / 20);

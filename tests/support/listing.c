@@ -106,13 +106,20 @@ listing_free(struct listing *listing)
 	map_free(&listing->by_path);
 }
 
+const struct listed *
+listed_at(const struct listing *listing, const char *path)
+{
+	const struct map_entry *entry = map_find(&listing->by_path, path_key(path));
+
+	return entry == NULL ? NULL : &listing->files.items[entry->number];
+}
+
 bool
 listing_has(const struct listing *listing, const struct listed *file)
 {
-	const struct map_entry *entry = map_find(&listing->by_path, path_key(file->path));
+	const struct listed *ours = listed_at(listing, file->path);
 
-	return entry != NULL && listing->files.items[entry->number].is_whole &&
-	    listing->files.items[entry->number].digest == file->digest;
+	return ours != NULL && ours->is_whole && ours->digest == file->digest;
 }
 
 const struct listed *

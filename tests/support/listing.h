@@ -22,6 +22,9 @@ struct listing {
 void listing_make(struct listing *listing, struct volume *vol, bool with_places);
 void listing_free(struct listing *listing);
 
+/* NULL if it has no such path. */
+const struct listed *listed_at(const struct listing *listing, const char *path);
+
 /* Whether it has this file of another listing, whole and under the same path. */
 bool listing_has(const struct listing *listing, const struct listed *file);
 

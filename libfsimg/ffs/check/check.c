@@ -7,6 +7,7 @@
 #include "ffs/group.h"
 #include "ffs/inodes.h"
 #include "ffs/mark.h"
+#include "ffs/old/solaris.h"
 #include "ffs/super.h"
 #include "ffs/write/update.h"
 #include "ufs/stage.h"
@@ -127,6 +128,7 @@ check_inode(struct check *check, const struct inode *inode, struct fsimg_error *
 {
 	ffs_check_file_end(check, inode, FFS_PROBLEM(FFS_FILE_END));
 	return ffs_check_acls(check, inode, FFS_PROBLEM(FFS_ACL), err) &&
+	    solaris_exempt_companions(check, inode, err) &&
 	    ffs_check_wapbl_inode(check, inode, err) && ffs_check_quota_inode(check, inode, err);
 }
 
@@ -260,10 +262,17 @@ exempt_quota_files(struct check *check, struct fsimg_error *err)
 	return true;
 }
 
+static bool
+exempt_nameless(struct check *check, const struct inode *inode, struct fsimg_error *err)
+{
+	return ffs_check_wapbl_inode(check, inode, err) &&
+	    solaris_exempt_companions(check, inode, err);
+}
+
 const struct check_ops ffs_reading_ops = {
     .state_bytes = sizeof(struct ffs_check),
     .before = exempt_quota_files,
-    .inode = ffs_check_wapbl_inode,
+    .inode = exempt_nameless,
     .after = ffs_find_directories,
     .release = release,
 };

@@ -1,6 +1,7 @@
 /* Each cylinder group against what the inodes and their blocks say it should be. */
 #include "ffs/check/check.h"
 #include "ffs/inodes.h"
+#include "ffs/old/solaris.h"
 #include "ffs/write/accounts.h"
 
 /* A group twice over. */
@@ -110,6 +111,7 @@ pair_load(struct pair *pair, uint64_t index, struct fsimg_error *err)
 		right->head.initediblk = ready;
 	}
 	ffs_mark_claims(pair->check, right);
+	solaris_reserve_log(fs, right, pair->has_header ? &pair->found : NULL);
 	mark_inodes(pair->check, fs, right, ready);
 	group_seal(fs, right);
 	return true;

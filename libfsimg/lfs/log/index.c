@@ -122,6 +122,44 @@ in_log_order(const void *left, const void *right)
 				  : compare_u64(a->addr, b->addr);
 }
 
+/*
+ * An offline change starts where the log that it builds on ends. Gives that change, if it has gone
+ * over the partial that followed this one. The one before shows that the serial is not damaged.
+ */
+static const struct indexed_partial *
+offline_sequel(const struct log_index *index, const struct indexed_partial *before,
+    const struct indexed_partial *partial, const struct indexed_partial *after)
+{
+	const struct indexed_partial *there = partial_at(index, partial->end);
+
+	return there != NULL && there->is_offline && there->next_segment == partial->next_segment &&
+		before->serial + 1 == partial->serial && after->serial > partial->serial + 1
+	    ? there
+	    : NULL;
+}
+
+/* A tail that was never committed, or was given up, is no part of the volume's past. */
+static void
+drop_abandoned(struct log_index *index)
+{
+	struct indexed_partial **partials = index->by_serial.items;
+	const struct indexed_partial *sequel = NULL;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < index->by_serial.count; i++) {
+		struct indexed_partial *partial = partials[i];
+
+		if (sequel != NULL && !partial->is_offline && partial->serial < sequel->serial &&
+		    partial->time <= sequel->time)
+			continue;
+		sequel = kept == 0 || i + 1 == index->by_serial.count
+		    ? NULL
+		    : offline_sequel(index, partials[kept - 1], partial, partials[i + 1]);
+		partials[kept++] = partial;
+	}
+	index->by_serial.count = kept;
+}
+
 static bool
 order_by_serial(struct log_index *index, struct fsimg_error *err)
 {
@@ -130,6 +168,7 @@ order_by_serial(struct log_index *index, struct fsimg_error *err)
 	for (size_t i = 0; i < index->partials.count; i++)
 		index->by_serial.items[index->by_serial.count++] = &index->partials.items[i];
 	vector_sort(&index->by_serial, in_log_order);
+	drop_abandoned(index);
 	return true;
 }
 

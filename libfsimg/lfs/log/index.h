@@ -42,7 +42,7 @@ struct log_index {
 	VECTOR(uint64_t) inode_blocks;
 	VECTOR(struct log_hole) holes;
 
-	VECTOR(struct indexed_partial *) by_serial;
+	VECTOR(struct indexed_partial *) by_serial; /* but for those of a tail that was given up */
 	struct verifier *verifier;
 };
 

@@ -20,6 +20,7 @@ struct choice {
 
 	const struct indexed_partial *partial;
 	uint64_t inodes_seen; /* in it */
+	bool has_seen_ifile;
 };
 
 static void
@@ -178,6 +179,7 @@ consider_copy(void *context, const struct inode *inode, uint64_t addr, struct fs
 	if (!inode_is_possible(choice->fs, inode))
 		return true;
 	choice->inodes_seen++;
+	choice->has_seen_ifile |= inode->inumber == IFILE_INO;
 	return take_copy(choice, inode, addr, choice->partial->serial, err);
 }
 
@@ -221,6 +223,7 @@ consider_partial(struct choice *choice, size_t position, struct fsimg_error *err
 
 	choice->partial = partials[position];
 	choice->inodes_seen = 0;
+	choice->has_seen_ifile = false;
 	if (!make_room_for_data(choice, err) ||
 	    !partial_inodes(
 		&rebuild->index, choice->fs, choice->partial, consider_copy, choice, err))
@@ -230,7 +233,8 @@ consider_partial(struct choice *choice, size_t position, struct fsimg_error *err
 	bool follows_ifile = choice->partial->has_ifile_blocks ||
 	    (position > 0 && partials[position - 1]->has_ifile_blocks);
 
-	if (choice->inodes_seen + follows_ifile < choice->partial->inode_count ||
+	if (choice->inodes_seen + (follows_ifile && !choice->has_seen_ifile) <
+		choice->partial->inode_count ||
 	    (choice->partial->serial < choice->fs->sb.serial &&
 		(position + 1 == rebuild->index.by_serial.count ||
 		    log_breaks_after(&rebuild->index, choice->fs, position))))

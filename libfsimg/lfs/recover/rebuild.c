@@ -2,6 +2,7 @@
 
 #include "lfs/log/head.h"
 #include "lfs/log/replay.h"
+#include "lfs/super.h"
 #include "lfs/write/ifile.h"
 #include "recover/in_memory.h"
 #include "recover/reachable.h"
@@ -284,8 +285,6 @@ report_data(struct doubts *doubts, const struct walk_step *step, struct fsimg_er
 
 	if (inode_type(inode) != FSIMG_REGULAR || bitmap_test(&doubts->seen, inode->inumber))
 		return true;
-	if (!mark_inode(&doubts->seen, inode->inumber, err))
-		return false;
 	for (uint64_t offset = 0; offset < inode->size; offset += span.length) {
 		content_span(&doubts->fs->vol, inode, offset, inode->size, &span, err);
 		if (span.disk_offset != 0)
@@ -306,7 +305,23 @@ report_file(void *context, struct walk_step *step, struct fsimg_error *err)
 {
 	struct doubts *doubts = context;
 
-	return report_inode(doubts, step, err) && report_data(doubts, step, err);
+	return report_inode(doubts, step, err) && report_data(doubts, step, err) &&
+	    mark_inode(&doubts->seen, step->inode->inumber, err);
+}
+
+/* These have no path until the tree has been put right. */
+static bool
+report_unreached(struct doubts *doubts, struct fsimg_error *err)
+{
+	struct volume *vol = &doubts->fs->vol;
+	struct inode inode;
+
+	for (uint64_t ino = FSIMG_ROOT_INO; ino < vol->inode_limit; ino++) {
+		if (!bitmap_test(&doubts->seen, ino) && inode_read(vol, ino, &inode, err) &&
+		    !report_file(doubts, &(struct walk_step){.inode = &inode}, err))
+			return false;
+	}
+	return true;
 }
 
 /* Names the files whose inode is in doubt, or whose data lay in a damaged partial of the tail. */
@@ -315,12 +330,11 @@ report_doubts(struct lfs *fs, const struct fsimg_losses *losses, struct fsimg_er
 {
 	struct doubts doubts = {fs, losses, {0}};
 	struct inode root;
+	bool ok = path_resolve(&fs->vol, "/", false, &root, err)
+	    ? walk_tree(&fs->vol, &root, "/", report_file, &doubts, &ignored_losses, err)
+	    : fsimg_is_loss(err);
 
-	if (!path_resolve(&fs->vol, "/", false, &root, err))
-		return fsimg_is_loss(err);
-
-	bool ok = walk_tree(&fs->vol, &root, "/", report_file, &doubts, &ignored_losses, err);
-
+	ok = ok && (!fs->rebuild->is_damaged || report_unreached(&doubts, err));
 	bitmap_free(&doubts.seen);
 	return ok;
 }
@@ -334,11 +348,28 @@ lfs_rebuild_ifile(struct lfs *fs, const struct fsimg_losses *losses, struct fsim
 	return ok;
 }
 
+/* The winner may be a backup, whose checkpoint is old, so the whole log is read. */
+static void
+take_outvoting_superblock(struct lfs *fs)
+{
+	struct lfs_super_copy winner;
+
+	if (fs->vol.is_chosen || fs->origin.disk_offset == 0 ||
+	    !lfs_super_is_outvoted(fs->vol.uncached, &fs->origin, &winner) ||
+	    winner.how.layout == LFS_V1)
+		return;
+	fs->origin = winner;
+	fs->sb = winner.sb;
+	fs->how = winner.how;
+	lfs_set_geometry(fs);
+	fs->has_ifile = false;
+	fs->vol.from_backup = fs->vol.outdated = true;
+}
+
 bool
 lfs_salvage(
     struct lfs *fs, bool keep_deleted, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-
 	struct volume *vol = &fs->vol;
 
 	if (fs->how.layout == LFS_V1) {
@@ -348,6 +379,7 @@ lfs_salvage(
 			    "it cannot be rebuilt");
 		return repair_in_memory(vol, NULL, losses, err);
 	}
+	take_outvoting_superblock(fs);
 	if (!rebuild(fs, keep_deleted, false, losses, err))
 		return false;
 	if (fs->rebuild->used_log)
