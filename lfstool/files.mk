@@ -85,6 +85,7 @@ program_sources = \
 	lfstool/cmd/mkimage.c \
 	lfstool/cmd/mount.c \
 	lfstool/cmd/roll_forward.c \
+	lfstool/cmd/rollback.c \
 	lfstool/cmd/salvage.c \
 	lfstool/cmd/stat.c \
 	lfstool/cmd/undelete.c \
@@ -112,6 +113,8 @@ program_sources = \
 	lfstool/compat/newfs_lfs.c \
 	lfstool/edit/import.c \
 	lfstool/edit/mode.c \
+	lfstool/edit/past.c \
+	lfstool/edit/past.h \
 	lfstool/edit/perform.c \
 	lfstool/edit/perform.h \
 	lfstool/edit/script.c \

@@ -23,6 +23,7 @@ library_headers = \
 	libfsimg/include/fsimg/replay.h \
 	libfsimg/include/fsimg/report.h \
 	libfsimg/include/fsimg/rescue_map.h \
+	libfsimg/include/fsimg/rollback.h \
 	libfsimg/include/fsimg/salvage.h \
 	libfsimg/include/fsimg/source.h \
 	libfsimg/include/fsimg/undo.h \
@@ -114,6 +115,7 @@ library_sources = \
 	libfsimg/change/replaced.c \
 	libfsimg/change/replaced.h \
 	libfsimg/change/roll_forward.c \
+	libfsimg/change/rollback.c \
 	libfsimg/change/undo.c \
 	libfsimg/check/aftermath.c \
 	libfsimg/check/aftermath.h \
@@ -178,9 +180,12 @@ library_sources = \
 	libfsimg/edit/names.c \
 	libfsimg/edit/names.h \
 	libfsimg/edit/operations.c \
+	libfsimg/edit/restore.c \
+	libfsimg/edit/restore.h \
 	libfsimg/edit/slots.c \
 	libfsimg/edit/softdep_journal.c \
 	libfsimg/edit/steps.c \
+	libfsimg/edit/whole.c \
 	libfsimg/ffs/build/geometry.c \
 	libfsimg/ffs/build/geometry.h \
 	libfsimg/ffs/build/groups.c \
@@ -405,6 +410,8 @@ library_sources = \
 	libfsimg/lfs/history/past.c \
 	libfsimg/lfs/history/past.h \
 	libfsimg/lfs/history/past_names.c \
+	libfsimg/lfs/history/roll_back.c \
+	libfsimg/lfs/history/roll_back.h \
 	libfsimg/lfs/history/versions.c \
 	libfsimg/lfs/history/versions.h \
 	libfsimg/lfs/identity.c \

@@ -25,6 +25,7 @@ dist_man_MANS = \
 	man/lfstool-mount.1 \
 	man/lfstool-problems.7 \
 	man/lfstool-roll-forward.1 \
+	man/lfstool-rollback.1 \
 	man/lfstool-salvage.1 \
 	man/lfstool-stat.1 \
 	man/lfstool-undelete.1 \

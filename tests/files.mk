@@ -46,6 +46,7 @@ test_scripts = \
 	tests/cli/recipes.bats \
 	tests/cli/replaced.bats \
 	tests/cli/roll-forward.bats \
+	tests/cli/rollback.bats \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \
 	tests/cli/streams.bats \
@@ -62,6 +63,7 @@ test_suites = \
 	tests/crash/edit.c \
 	tests/crash/repair.c \
 	tests/crash/roll_forward.c \
+	tests/crash/rollback.c \
 	tests/crash/undo.c \
 	tests/damage/dump.c \
 	tests/damage/ffs_problems.c \

@@ -135,7 +135,7 @@ perform_script(struct change *change, const struct request *request)
 		return image_failure(&change->image, &err);
 	}
 	while (done < script->count &&
-	    perform_operations(change->handle, editor, script->operations + done, batch, &err))
+	    perform_operations(change, editor, script->operations + done, batch, &err))
 		done += batch;
 	fsimg_edit_close(editor);
 	return done == script->count ? STATUS_OK
@@ -215,7 +215,7 @@ const struct command edit_command = {
     .details = "Operations:\n"
 	       "  put HOSTFILE PATH       rm [-fr] PATH...       ln [-fs] TARGET PATH\n"
 	       "  untar ARCHIVE DIR       mkdir [-p] PATH...     chmod [-R] MODE PATH...\n"
-	       "  mv FROM TO                                     chown [-R] USER[:GROUP] PATH...\n"
+	       "  mv FROM TO              restore STATE PATH...  chown [-R] USER[:GROUP] PATH...\n"
 	       "Without one, it reads a script of them from standard input, one to a line.\n"
 	       "A script takes effect whole or not at all.",
     .example = "lfstool edit disk.img put rc.conf /etc/rc.conf",

@@ -186,6 +186,18 @@ perform_chown(struct performance *p, const struct operation *operation, struct f
 }
 
 static bool
+perform_restore(struct performance *p, const struct operation *operation, struct fsimg_error *err)
+{
+	struct fsimg_past past = operation->past;
+	bool ok = true;
+
+	past.losses = p->losses;
+	for (size_t i = 1; ok && i < operation->arg_count; i++)
+		ok = fsimg_edit_restore(p->editor, &past, operation->args[i], err);
+	return ok;
+}
+
+static bool
 perform_all(void *context, struct fsimg_editor *editor, struct fsimg_error *err)
 {
 	static performer *const performers[VERB_COUNT] = {
@@ -197,6 +209,7 @@ perform_all(void *context, struct fsimg_editor *editor, struct fsimg_error *err)
 	    [VERB_LN] = perform_ln,
 	    [VERB_CHMOD] = perform_chmod,
 	    [VERB_CHOWN] = perform_chown,
+	    [VERB_RESTORE] = perform_restore,
 	};
 	struct performance *p = context;
 
@@ -210,11 +223,13 @@ perform_all(void *context, struct fsimg_editor *editor, struct fsimg_error *err)
 }
 
 bool
-perform_operations(struct fsimg_change *change, struct fsimg_editor *editor,
+perform_operations(struct change *change, struct fsimg_editor *editor,
     const struct operation *operations, size_t count, struct fsimg_error *err)
 {
-	struct performance performance = {
-	    .change = change, .operations = operations, .count = count};
+	struct performance performance = {.change = change->handle,
+	    .losses = &change->image.losses,
+	    .operations = operations,
+	    .count = count};
 	bool ok = count == 0 || fsimg_edit_transact(editor, perform_all, &performance, err);
 
 	for (size_t i = 0; i < performance.spool_count; i++)

@@ -2,12 +2,13 @@
 #ifndef EDIT_PERFORM_H
 #define EDIT_PERFORM_H
 
+#include "cli/change.h"
 #include "edit/script.h"
 
 #include <fsimg/edit.h>
 
 /* Makes them one transaction. An error names the line at fault, if there is one. */
-bool perform_operations(struct fsimg_change *change, struct fsimg_editor *editor,
+bool perform_operations(struct change *change, struct fsimg_editor *editor,
     const struct operation *operations, size_t count, struct fsimg_error *err);
 
 /* The rest is shared with import.c. */
@@ -21,6 +22,7 @@ struct spool {
 struct performance {
 	struct fsimg_change *change;
 	struct fsimg_editor *editor;
+	const struct fsimg_losses *losses;
 	const struct operation *operations;
 	size_t count;
 	struct spool *spools;

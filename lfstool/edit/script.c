@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/xalloc.h"
 #include "common/lines.h"
+#include "edit/past.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static const struct {
     [VERB_LN] = {"ln", "fs", "[-fs] TARGET PATH", 2, 2},
     [VERB_CHMOD] = {"chmod", "R", "[-R] MODE PATH...", 2, SIZE_MAX},
     [VERB_CHOWN] = {"chown", "R", "[-R] USER[:GROUP] PATH...", 2, SIZE_MAX},
+    [VERB_RESTORE] = {"restore", "", "STATE PATH...", 2, SIZE_MAX},
 };
 
 bool
@@ -71,6 +73,8 @@ take_words(struct operation *operation, char *const *words, size_t count, struct
 		    err, FSIMG_INVALID, "wrong number of arguments; use '%s %s'", name, usage);
 	if (operation->verb == VERB_CHOWN && strcmp(operation->args[0], ":") == 0)
 		return fail(err, FSIMG_INVALID, "':' names neither a user nor a group");
+	if (operation->verb == VERB_RESTORE)
+		return parse_past(operation->args[0], &operation->past, err);
 	return operation->verb != VERB_CHMOD || parse_mode(operation->args[0], &operation->mode) ||
 	    fail(err, FSIMG_INVALID, "'%s' is not a mode such as 644 or go-w", operation->args[0]);
 }
@@ -100,7 +104,8 @@ script_add(
 		verb++;
 	if (verb == VERB_COUNT) {
 		error_set(err, FSIMG_INVALID,
-		    "'%.80s' is not one of put, untar, rm, mv, mkdir, ln, chmod and chown%s",
+		    "'%.80s' is not one of put, untar, rm, mv, mkdir, ln, chmod, chown and "
+		    "restore%s",
 		    words[0], is_ascii(words[0]) ? "" : "; it holds a character that is not ASCII");
 		return failure_on_line(line, err);
 	}

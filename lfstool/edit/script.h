@@ -2,7 +2,7 @@
 #ifndef EDIT_SCRIPT_H
 #define EDIT_SCRIPT_H
 
-#include <fsimg/error.h>
+#include <fsimg/rollback.h>
 
 enum verb {
 	VERB_PUT,
@@ -13,6 +13,7 @@ enum verb {
 	VERB_LN,
 	VERB_CHMOD,
 	VERB_CHOWN,
+	VERB_RESTORE,
 	VERB_COUNT
 };
 
@@ -25,8 +26,9 @@ struct operation {
 	uint64_t line; /* 0 on the command line */
 	enum verb verb;
 	bool recursive, force, symbolic, parents;
-	struct mode_bits mode; /* of chmod */
-	char **args;           /* without the verb and the flags */
+	struct mode_bits mode;  /* of chmod */
+	struct fsimg_past past; /* of restore */
+	char **args;            /* without the verb and the flags */
 	size_t arg_count;
 };
 

@@ -268,6 +268,10 @@ static bool
 work_after_cleaning(
     struct fsimg_editor *editor, fsimg_edit_work *work, void *context, struct fsimg_error *err)
 {
+	if (editor->needs_past)
+		return fail_within(
+		    err, "no room without cleaning, which could overwrite what is to be restored");
+
 	bool all = !rehearse(editor, work, context, false, err);
 
 	if (all && !(lacks_segments(editor, err) && rehearse(editor, work, context, true, err)))
@@ -296,7 +300,7 @@ fsimg_edit_transact(
 		return fail(err, FSIMG_INVALID, "%s",
 		    editor->attempt.active ? "transactions do not nest"
 					   : "an earlier commit failed");
-	editor->cleaner_met_damage = false;
+	editor->cleaner_met_damage = editor->needs_past = false;
 
 	bool ok = attempt_work(editor, work, context, false, err) ||
 	    (may_retry && lacks_segments(editor, err) &&

@@ -116,5 +116,6 @@ attempt_free(struct attempt *attempt)
 		free(attempt->unkept[kind].first_path);
 	free(attempt->early_links.items);
 	map_free(&attempt->dated);
+	volume_close(attempt->past);
 	*attempt = (struct attempt){0};
 }

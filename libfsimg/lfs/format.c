@@ -6,6 +6,7 @@
 #include "lfs/clean/clean.h"
 #include "lfs/dump/dump.h"
 #include "lfs/history/inode_history.h"
+#include "lfs/history/roll_back.h"
 #include "lfs/history/versions.h"
 #include "lfs/identity.h"
 #include "lfs/log/replay.h"
@@ -113,6 +114,7 @@ const struct format lfs_format = {
     .checkpoints = lfs_checkpoints,
     .path_history = lfs_path_history,
     .deleted_files = lfs_deleted_files,
+    .roll_back = lfs_roll_back,
     .is_writable = lfs_is_writable,
     .may_change = may_change,
     .begin_change = begin_change,

@@ -98,6 +98,8 @@ struct format {
 	    void *context, struct fsimg_error *err);
 	bool (*deleted_files)(
 	    struct volume *vol, deleted_visitor *visit, void *context, struct fsimg_error *err);
+	/* Checkpoints the files of `past`, an earlier state of `vol` that is known to be whole. */
+	bool (*roll_back)(struct volume *vol, struct volume *past, struct fsimg_error *err);
 
 	/* Changing. Optional: fails for a kind of volume that is never written. */
 	bool (*is_writable)(const struct volume *vol, struct fsimg_error *err);

@@ -118,6 +118,10 @@ write_script() {
 	EOF
 }
 
+@test "going back" {
+	sweep_on lfs "rollback test.img --to 12" "edit test.img restore 12 /"
+}
+
 @test "editing" {
 	PREPARE=write_script sweep_on "lfs ufs2" "edit test.img"
 }
