@@ -80,6 +80,8 @@ run_rounds(struct repair *repair, struct fsimg_error *err)
 
 		/* It must be clean as others will open it, and not just from a chosen backup. */
 		handle->options.superblock_sector = 0;
+		if (handle->vol->write != NULL)
+			handle->options.ifile_addr = 0; /* the new checkpoint has taken it over */
 		if (!change_reopen(repair->change, err) ||
 		    (has_only_followed_log(repair) &&
 			!remember_state(repair, &repair->caught_up, err)))
@@ -111,6 +113,7 @@ open_as_reader(struct device **dev, struct fsimg_open_options options, struct vo
     struct fsimg_error *err)
 {
 	options.state = FSIMG_LATEST;
+	options.ifile_addr = 0;
 	options.listener.note = NULL;
 	*vol = volume_open(*dev, &options, err);
 	if (*vol != NULL && (*vol)->kind->reach_state(vol, dev, &options, err))
@@ -125,10 +128,12 @@ conclude(struct repair *repair, struct fsimg_error *err)
 {
 	struct device *before = repair->before, *caught_up = repair->caught_up;
 	struct earlier_states earlier = {.replaced = repair->replaced.vol};
-	bool ok = !plan_met_damage(&repair->plan) ||
+	bool has_chosen_ifile = repair->opening.ifile_addr != 0;
+	bool ok = (!plan_met_damage(&repair->plan) && !has_chosen_ifile) ||
 	    open_as_reader(&before, repair->opening, &earlier.seen, err);
 
-	if (ok && caught_up != NULL && (earlier.seen == NULL || earlier.seen->outdated))
+	if (ok && !has_chosen_ifile && caught_up != NULL &&
+	    (earlier.seen == NULL || earlier.seen->outdated))
 		ok = open_as_reader(
 		    &caught_up, repair->change->handle.options, &earlier.logged, err);
 	ok = ok && plan_conclude(&repair->plan, earlier, &repair->check, err);
@@ -196,6 +201,9 @@ fsimg_repair(struct fsimg_change *change, enum fsimg_severity gravest,
 
 	if (!copy_options(&options, sizeof(options), given, err))
 		return false;
+	if (gravest < FSIMG_DAMAGE && change->handle.options.ifile_addr != 0)
+		return fail(err, FSIMG_INVALID,
+		    "only a full repair can take another Ifile, since files may be lost");
 	options.read_data = false;
 
 	bool ok = replaced_open(&repair.replaced, change, &change->handle.options, err) &&
@@ -209,6 +217,7 @@ fsimg_repair(struct fsimg_change *change, enum fsimg_severity gravest,
 	finish(&repair, ok, &options);
 	if (!ok) {
 		change->handle.options.superblock_sector = repair.opening.superblock_sector;
+		change->handle.options.ifile_addr = repair.opening.ifile_addr;
 		return give_up(change, &options, err);
 	}
 

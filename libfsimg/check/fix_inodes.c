@@ -241,6 +241,10 @@ fix_attributes(struct check *check, struct finding *finding, struct fsimg_error 
 		return false;
 	inode->extsize = min_u64(inode->extsize, ATTRIBUTE_BLOCKS * vol->block_bytes);
 
+	/* An ACL may be among what is lost, and whom it kept out is not known. */
+	if (vol->acls != ACLS_OFF)
+		inode->mode &= ~UINT64_C(077);
+
 	bool ok =
 	    (attributes_visit(vol, inode, keep_attribute, &area, err) || fsimg_is_loss(err)) &&
 	    replace_attributes(vol, inode, &area, err);
