@@ -38,6 +38,7 @@ test_scripts = \
 	tests/cli/mkimage-spec.bats \
 	tests/cli/mkimage.bats \
 	tests/cli/mount.bats \
+	tests/cli/old-dialects.bats \
 	tests/cli/other-labels.bats \
 	tests/cli/peers.bats \
 	tests/cli/plain-members.bats \
@@ -288,6 +289,7 @@ test_data = \
 	tests/support/list-tree \
 	tests/support/make-container \
 	tests/support/make-hostile \
+	tests/support/make-old-volume \
 	tests/support/make-tar \
 	tests/support/make-uzip \
 	tests/support/manual.bash \
