@@ -6,6 +6,8 @@ test_scripts = \
 	tests/cli/clean-checksums.bats \
 	tests/cli/clean.bats \
 	tests/cli/completion.bats \
+	tests/cli/containers-write.bats \
+	tests/cli/containers.bats \
 	tests/cli/corpus.bats \
 	tests/cli/dump.bats \
 	tests/cli/edit-model.bats \
@@ -91,6 +93,7 @@ test_suites = \
 	tests/unit/tree.c \
 	tests/unit/ustar.c \
 	tests/unit/values.c \
+	tests/unit/virtual_disk.c \
 	tests/unit/wapbl.c
 
 test_support = \

@@ -24,7 +24,7 @@ try_survey(struct device *file, const char *kind)
 		for (size_t i = 0; i < survey.runs.count; i++) {
 			const struct plain_run *run = &survey.runs.items[i];
 
-			require(run->file_offset + 1 <= file->size_bytes ||
+			require(run->file_offset < file->size_bytes ||
 			    !gaps_avoided(&survey.gaps, 1, run->offset, "", &error));
 		}
 	}

@@ -57,7 +57,7 @@ bool pieces_are_useful(const piece_list *pieces);
 
 /* Takes the list, even if it fails. */
 struct device *pieces_open(
-    struct unpacking *how, piece_list *pieces, decoder *decode, struct fsimg_error *err);
+    struct unpacking *how, piece_list *list, decoder *decode, struct fsimg_error *err);
 
 /* `claimed_bytes` is what the file says that it holds, or 0. */
 struct device *whole_open(

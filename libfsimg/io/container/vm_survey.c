@@ -109,13 +109,14 @@ check_block(struct walk *walk, uint64_t file_offset, uint64_t length, uint64_t o
 static bool
 add_run(struct vm_survey *survey, struct plain_run run, struct fsimg_error *err)
 {
-	struct plain_run *last =
-	    survey->runs.count == 0 ? NULL : &survey->runs.items[survey->runs.count - 1];
+	if (survey->runs.count > 0) {
+		struct plain_run *last = &survey->runs.items[survey->runs.count - 1];
 
-	if (last != NULL && last->offset + last->length == run.offset &&
-	    last->file_offset + last->length == run.file_offset) {
-		last->length += run.length;
-		return true;
+		if (last->offset + last->length == run.offset &&
+		    last->file_offset + last->length == run.file_offset) {
+			last->length += run.length;
+			return true;
+		}
 	}
 	return survey->runs.count == MAX_RUNS || vector_push(&survey->runs, run, err);
 }
