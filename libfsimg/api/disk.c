@@ -24,7 +24,8 @@ open_disk(struct disk *disk, const char *path, const struct fsimg_open_options *
 	    image_stack_open(&disk->stack,
 		&(struct image_request){.path = path,
 		    .given = disk->options.image,
-		    .use = IMAGE_PEEK,
+		    .use = IMAGE_READ,
+		    .listener = &disk->options.listener,
 		    .opening = &disk->options},
 		err) &&
 	    (disk->image = locate_readable(disk->stack.reader, &disk->options, err)) != NULL;
