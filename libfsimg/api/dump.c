@@ -169,8 +169,11 @@ fsimg_dump_superblock(const char *path, const struct fsimg_open_options *options
 	if (!copy_options(&ours, sizeof(ours), options, err))
 		return false;
 
-	struct image_request request = {
-	    .path = path, .given = ours.image, .use = IMAGE_PEEK, .opening = &ours};
+	struct image_request request = {.path = path,
+	    .given = ours.image,
+	    .use = IMAGE_READ,
+	    .listener = &ours.listener,
+	    .opening = &ours};
 	struct image_stack image;
 	struct device *dev = image_stack_open(&image, &request, err)
 	    ? locate_volume(image.reader, &ours, &offset_bytes, err)
