@@ -59,6 +59,8 @@ program_sources = \
 	lfstool/cli/losses.h \
 	lfstool/cli/outfile.c \
 	lfstool/cli/outfile.h \
+	lfstool/cli/precious.c \
+	lfstool/cli/precious.h \
 	lfstool/cli/selection.c \
 	lfstool/cli/selection.h \
 	lfstool/cli/source.c \

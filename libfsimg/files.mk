@@ -344,6 +344,8 @@ library_sources = \
 	libfsimg/io/host/path.h \
 	libfsimg/io/host/scratch.c \
 	libfsimg/io/host/scratch.h \
+	libfsimg/io/kept.c \
+	libfsimg/io/kept.h \
 	libfsimg/io/read_batch.c \
 	libfsimg/io/read_batch.h \
 	libfsimg/io/sector_scan.c \

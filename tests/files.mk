@@ -243,6 +243,7 @@ test_data = \
 	tests/bench/heats.py \
 	tests/bench/inputs.py \
 	tests/bench/memory.py \
+	tests/bench/reading_cost.py \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \

@@ -1,6 +1,9 @@
 #include "cli/archive.h"
 
+#include <string.h>
 #include <unistd.h>
+
+#include "cli/precious.h"
 
 /* In the order of enum fsimg_export_format. */
 static const char *const format_names[] = {"pax", "cpio", "mtree", "bodyfile", NULL};
@@ -31,6 +34,8 @@ archive_output_open(struct archive_output *out, struct image *image)
 		    "%s would not be what its name says; try a name that ends in .tar.gz", path);
 	options.format =
 	    (enum fsimg_export_format)option_number(inv, &archive_format_option, options.format);
+	if (strcmp(path, "-") != 0 && spare_companions(inv, path) != STATUS_OK)
+		return STATUS_FAILED;
 	if (!outfile_open(&out->file, path, image->path, &err))
 		return image_failure(image, &err);
 	if (options.format <= FSIMG_EXPORT_CPIO && isatty(out->file.fd)) {

@@ -2,6 +2,7 @@
 
 #include "cli/losses.h"
 #include "cli/outfile.h"
+#include "cli/precious.h"
 #include "cli/xalloc.h"
 #include "output/message.h"
 #include "output/report.h"
@@ -15,37 +16,6 @@ const struct option_spec report_option = {.name = "report",
     .type = OPTION_TEXT,
     .value_name = "FILE",
     .help = "write what is lost or suspect to FILE, as JSON"};
-
-/* The file need not exist. A mount leaves the current directory. NULL, with errno, on failure. */
-static char *
-full_path(const char *path)
-{
-	const char *slash = strrchr(path, '/'), *name = slash == NULL ? path : slash + 1;
-	char *given_folder = xformat("%.*s.", (int)(name - path), path);
-	char *folder = realpath(given_folder, NULL);
-	int cause = errno;
-	char *full = folder == NULL ? NULL : xformat("%s/%s", folder, name);
-
-	free(folder);
-	free(given_folder);
-	errno = cause;
-	return full;
-}
-
-static bool
-is_same_file(const char *report, const char *other)
-{
-	struct stat a, b;
-
-	if (stat(report, &a) == 0 && stat(other, &b) == 0)
-		return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-
-	char *full = full_path(other);
-	bool is_same = full != NULL && strcmp(full, report) == 0;
-
-	free(full);
-	return is_same;
-}
 
 static bool
 is_named_elsewhere(const struct invocation *inv, const char *report)
@@ -93,6 +63,8 @@ check_path(const struct invocation *inv, const char *path)
 	if (path != NULL && is_named_elsewhere(inv, path))
 		return usage_error(inv->command,
 		    "%s has another use here; give the report a file of its own", name);
+	if (spare_companions(inv, name) != STATUS_OK)
+		return STATUS_FAILED;
 	if (path != NULL && holds_something_else(path)) {
 		say("%s is no text file, so the report does not replace it", name);
 		return STATUS_FAILED;
@@ -164,6 +136,7 @@ save_report(const char *path, const struct invocation *inv, enum status status)
 	return ok || status > STATUS_FAILED ? status : STATUS_FAILED;
 }
 
+/* The path is made full, since a mount leaves the current directory. */
 enum status
 run_and_report(const struct invocation *inv)
 {
@@ -171,6 +144,8 @@ run_and_report(const struct invocation *inv)
 	char *path = is_wanted ? full_path(option_text(inv, &report_option)) : NULL;
 	enum status status = is_wanted ? check_path(inv, path) : STATUS_OK;
 
+	if (status == STATUS_OK && inv->command->group != GROUP_BUILD)
+		status = spare_image(inv);
 	if (status == STATUS_OK) {
 		status = inv->command->run(inv);
 		losses_sum_up_source(inv);

@@ -1,5 +1,6 @@
 /* clean, and defrag-clean, which differ in one option of the library's. */
 #include "cli/change.h"
+#include "cli/losses.h"
 #include "map/chart.h"
 #include "output/advice.h"
 #include "output/message.h"
@@ -140,9 +141,12 @@ static void
 on_suspect(void *context, const struct fsimg_loss *loss)
 {
 	struct image *image = context;
+	struct fsimg_loss doubt = *loss;
 
+	doubt.suspect = true;
 	image->loss_count++;
 	say("%s: %s: %s", image->path, loss->path, loss_text(loss).text);
+	losses_record(image->path, &doubt);
 }
 
 static enum status

@@ -178,6 +178,13 @@ judge(struct survey *survey, const struct fsimg_info *info, bool has_root, bool 
 		advise(survey, "the image is cut short", &salvage_command, "", " -o saved.tar");
 		return "truncated";
 	}
+	if (info->half_written) {
+		advise(
+		    survey, "if you have the journal of the change", &undo_command, "", " JOURNAL");
+		advise(survey, "if not, to save the files", &salvage_command, "", " -o saved.tar");
+		advise(survey, "and to accept them as they are", &fsck_command, " -y", "");
+		return "half written";
+	}
 	if (*damaged) {
 		advise(survey,
 		    !has_root               ? "the root cannot be read"

@@ -101,6 +101,20 @@ print_line(struct listing *ls, const char *name, uint64_t ino, const struct fsim
 }
 
 static bool
+judge_link(
+    struct listing *ls, const char *path, const struct fsimg_file *link, struct fsimg_error *err)
+{
+	const char *directory = ls->image.reading;
+
+	ls->image.reading = path;
+
+	bool ok = fsimg_judge(link, &ls->image.losses, err);
+
+	ls->image.reading = directory;
+	return ok;
+}
+
+static bool
 show(struct listing *ls, const char *path, const char *name, const struct fsimg_file *file,
     struct fsimg_error *err)
 {
@@ -110,6 +124,10 @@ show(struct listing *ls, const char *path, const char *name, const struct fsimg_
 
 	if (wants_target && target == NULL && !lose(ls, path, stat->ino, err))
 		return false;
+	if (target != NULL && !judge_link(ls, path, file, err)) {
+		free(target);
+		return false;
+	}
 	if (ls->json == NULL) {
 		print_line(ls, name, stat->ino, stat, target);
 	} else {

@@ -113,6 +113,10 @@ describe_file(struct description *d, struct image *image, const struct fsimg_fil
 	const struct fsimg_stat *stat = fsimg_stat(file);
 	char *target = NULL;
 
+	/* A target and attributes are content, as a file's bytes are. */
+	if ((stat->type == FSIMG_SYMLINK || stat->attribute_bytes > 0) &&
+	    !fsimg_judge(file, &image->losses, err))
+		return false;
 	if (stat->type == FSIMG_SYMLINK && (target = fsimg_readlink(file, err)) == NULL &&
 	    !image_lose(image, file, NULL, err))
 		return false;

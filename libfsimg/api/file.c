@@ -21,6 +21,7 @@ file_init(struct fsimg_file *file, struct volume *vol, const struct inode *inode
 {
 	file->vol = vol;
 	file->inode = *inode;
+	file->path_doubt = NULL;
 	atomic_init(&file->was_judged, false);
 	inode_stat(vol, inode, &file->stat);
 }
@@ -35,15 +36,47 @@ file_new(struct volume *vol, const struct inode *inode, struct fsimg_error *err)
 	return file;
 }
 
+static void
+keep_first_doubt(void *context, const struct fsimg_loss *loss)
+{
+	struct fsimg_error *first = context;
+
+	if (first->code == FSIMG_OK)
+		error_set(first, FSIMG_DAMAGED,
+		    "its path leads through inode %" PRIu64 ", which is suspect: %.800s", loss->ino,
+		    loss->reason);
+}
+
 struct fsimg_file *
 fsimg_file_open(struct fsimg_volume *volume, const char *path, bool follow, struct fsimg_error *err)
 {
+	struct fsimg_error doubt = {0};
 	struct inode inode;
 
-	if (path_resolve(volume->vol, path, follow, &inode, err))
-		return file_new(volume->vol, &inode, err);
-	error_prefix(err, "%s", path);
+	if (!path_resolve_judging(volume->vol, path, follow, &inode,
+		&(struct fsimg_losses){&doubt, keep_first_doubt}, err)) {
+		error_prefix(err, "%s", path);
+		return NULL;
+	}
+
+	struct fsimg_file *file = file_new(volume->vol, &inode, err);
+
+	if (file == NULL || doubt.code == FSIMG_OK ||
+	    (file->path_doubt = format_text(err, "%s", doubt.message)) != NULL)
+		return file;
+	fsimg_file_close(file);
 	return NULL;
+}
+
+static bool
+judge_path(const struct fsimg_file *file, const char *path, const struct fsimg_losses *losses,
+    struct fsimg_error *err)
+{
+	if (file->path_doubt == NULL)
+		return true;
+	error_set(err, FSIMG_DAMAGED, "%s", file->path_doubt);
+	return pass_loss(losses,
+	    (struct fsimg_loss){.ino = file->inode.inumber, .path = path, .suspect = true}, err);
 }
 
 struct fsimg_file *
@@ -58,6 +91,8 @@ fsimg_file_open_inode(struct fsimg_volume *volume, uint64_t ino, struct fsimg_er
 void
 fsimg_file_close(struct fsimg_file *file)
 {
+	if (file != NULL)
+		free(file->path_doubt);
 	free(file);
 }
 
@@ -71,7 +106,8 @@ bool
 fsimg_judge(
     const struct fsimg_file *file, const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	if (!verdict_on_file(file->vol, &file->inode, losses, err))
+	if (!judge_path(file, NULL, losses, err) ||
+	    !verdict_on_file(file->vol, &file->inode, losses, err))
 		return false;
 	((struct fsimg_file *)file)->was_judged = true;
 	return true;
@@ -83,7 +119,9 @@ fsimg_read(const struct fsimg_file *file, void *buffer, size_t length, uint64_t 
 {
 	return content_read(file->vol, &file->inode, buffer, length, offset, losses, err) &&
 	    (file->was_judged ||
-		verdict_on_range(file->vol, &file->inode, offset, offset + length, losses, err));
+		(judge_path(file, NULL, losses, err) &&
+		    verdict_on_range(
+			file->vol, &file->inode, offset, offset + length, losses, err)));
 }
 
 char *
@@ -157,5 +195,6 @@ fsimg_walk(const struct fsimg_file *top, const char *path, fsimg_walk_visitor *v
 {
 	struct public_walk walk = {top->vol, visit, context};
 
-	return walk_tree(top->vol, &top->inode, path, visit_file, &walk, losses, err);
+	return judge_path(top, path, losses, err) &&
+	    walk_tree(top->vol, &top->inode, path, visit_file, &walk, losses, err);
 }

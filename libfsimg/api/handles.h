@@ -23,6 +23,7 @@ struct fsimg_file {
 	struct inode inode;
 	struct fsimg_stat stat;
 	atomic_bool was_judged;
+	char *path_doubt; /* why its path may have led to the wrong file; else NULL */
 };
 
 void file_init(struct fsimg_file *file, struct volume *vol, const struct inode *inode);

@@ -26,7 +26,7 @@ ffs_notice_mark(struct ffs *fs)
 	size_t rest = sizeof(fs->sb.fsmnt) - WORDS_BYTES;
 
 	if (ffs_is_marked(&fs->sb)) {
-		fs->vol.outdated = true;
+		fs->vol.outdated = fs->vol.half_written = true;
 		note(&fs->vol.listener, HALF_WRITTEN "; only its undo journal can put that right");
 	}
 	if (has_words(&fs->sb)) {

@@ -82,22 +82,32 @@ static bool
 checksum_fails(struct log_cursor *cursor, uint64_t partial_addr)
 {
 	const struct partial *partial = &cursor->partial;
-	const struct lfs *fs = cursor->fs;
+	struct lfs *fs = cursor->fs;
 	uint8_t sample[SAMPLE_BYTES];
 	uint16_t narrow = 0, wide = 0;
 
 	if (!log_read(cursor, partial_addr))
 		return false;
+
+	uint64_t start = addr_offset(&fs->vol, partial->addr),
+		 length = addr_offset(&fs->vol, partial->end) - start;
+	const uint8_t *whole = kept_load(&fs->vol.verdicts.kept, fs->vol.uncached, length, start);
+
 	for (size_t i = 0; i < partial->block_count + partial->inode_block_count; i++) {
 		uint64_t addr = i < partial->block_count
 		    ? partial->blocks[i].block.addr
 		    : partial->inode_blocks[i - partial->block_count];
 
-		if (!device_read(fs->vol.uncached, sample, sizeof(sample),
-			addr_offset(&fs->vol, addr), &cursor->why))
+		uint64_t offset = addr_offset(&fs->vol, addr);
+
+		if (whole != NULL)
+			memcpy(sample, whole + (offset - start), sizeof(sample));
+		else if (!device_read(
+			     fs->vol.uncached, sample, sizeof(sample), offset, &cursor->why))
 			return false;
 		narrow ^= datasum_of(fs, sample);
-		wide ^= lfs_checksum(sample, sizeof(sample), fs->how.order);
+		if (fs->how.layout == LFS_V1)
+			wide ^= lfs_checksum(sample, sizeof(sample), fs->how.order);
 	}
 	return partial->summary.datasum != narrow &&
 	    (fs->how.layout != LFS_V1 || partial->summary.datasum != wide);

@@ -183,10 +183,11 @@ read_data(struct volume *vol, const struct inode *inode, const struct fsimg_span
 	uint8_t target[MAX_INLINE_BYTES];
 
 	if (span->disk_offset != 0) {
-		struct device *dev = inode_type(inode) == FSIMG_REGULAR ? vol->uncached : vol->dev;
+		bool ok = inode_type(inode) == FSIMG_REGULAR
+		    ? read_judged(vol, to, span->length, span->disk_offset, err)
+		    : device_read(vol->dev, to, span->length, span->disk_offset, err);
 
-		return device_read(dev, to, span->length, span->disk_offset, err) ||
-		    (losses != NULL && read_sectors(vol, inode, span, to, losses, err));
+		return ok || (losses != NULL && read_sectors(vol, inode, span, to, losses, err));
 	}
 	if (inode_is_inline(vol, inode)) {
 		inode_get_inline(vol, inode, target);

@@ -9,6 +9,7 @@ struct resolver {
 	struct volume *vol;
 	const struct name_finder *finder;
 	unsigned links_left;
+	const struct fsimg_losses *doubts; /* NULL: nothing is judged */
 };
 
 static bool resolve_from(struct resolver *resolver, struct inode *at, const char *path, bool follow,
@@ -23,7 +24,10 @@ follow_link(
 		return fail(err, FSIMG_LIMIT, "too many levels of symbolic links");
 
 	char *target = content_link(resolver->vol, link, err);
-	bool ok = target != NULL && resolve_from(resolver, at, target, true, err);
+	bool ok = target != NULL &&
+	    (resolver->doubts == NULL ||
+		verdict_on_file(resolver->vol, link, resolver->doubts, err)) &&
+	    resolve_from(resolver, at, target, true, err);
 
 	free(target);
 	return ok;
@@ -47,6 +51,8 @@ resolve_from(struct resolver *resolver, struct inode *at, const char *path, bool
 		if ((length != 1 || *path != '.') &&
 		    !finder->find(finder->context, at, path, length, &ino, err))
 			return false;
+		if (resolver->doubts != NULL && !verdict_on_blocks(vol, at, resolver->doubts, err))
+			return false;
 		if (!inode_read_linked(vol, ino, &next, err))
 			return false;
 		if (inode_type(&next) != FSIMG_SYMLINK || !(follow || must_be_directory))
@@ -60,17 +66,23 @@ resolve_from(struct resolver *resolver, struct inode *at, const char *path, bool
 	return true;
 }
 
-bool
-path_resolve_with(struct volume *vol, const struct name_finder *finder, const char *path,
-    bool follow, struct inode *inode, struct fsimg_error *err)
+static bool
+resolve(struct resolver resolver, const char *path, bool follow, struct inode *inode,
+    struct fsimg_error *err)
 {
-	struct resolver resolver = {vol, finder, MAX_SYMLINKS};
-
-	if (!inode_read_linked(vol, FSIMG_ROOT_INO, inode, err))
+	if (!inode_read_linked(resolver.vol, FSIMG_ROOT_INO, inode, err))
 		return fail_within(err, "the root directory");
 	if (!inode_is_directory(inode))
 		return fail(err, FSIMG_DAMAGED, "the root is not a directory");
 	return resolve_from(&resolver, inode, path, follow, err);
+}
+
+bool
+path_resolve_with(struct volume *vol, const struct name_finder *finder, const char *path,
+    bool follow, struct inode *inode, struct fsimg_error *err)
+{
+	return resolve(
+	    (struct resolver){vol, finder, MAX_SYMLINKS, NULL}, path, follow, inode, err);
 }
 
 static bool
@@ -81,11 +93,20 @@ search_directory(void *vol, const struct inode *directory, const char *name, siz
 }
 
 bool
+path_resolve_judging(struct volume *vol, const char *path, bool follow, struct inode *inode,
+    const struct fsimg_losses *doubts, struct fsimg_error *err)
+{
+	const struct name_finder finder = {vol, search_directory};
+
+	return resolve(
+	    (struct resolver){vol, &finder, MAX_SYMLINKS, doubts}, path, follow, inode, err);
+}
+
+bool
 path_resolve(
     struct volume *vol, const char *path, bool follow, struct inode *inode, struct fsimg_error *err)
 {
-	return path_resolve_with(
-	    vol, &(struct name_finder){vol, search_directory}, path, follow, inode, err);
+	return path_resolve_judging(vol, path, follow, inode, NULL, err);
 }
 
 /* In a walk, what is beneath a directory comes before any longer name. */

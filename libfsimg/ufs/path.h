@@ -15,6 +15,10 @@ struct name_finder {
 	    size_t name_length, uint64_t *ino, struct fsimg_error *err);
 };
 
+/* As path_resolve, and reports what is suspect in the directories and symlinks on the way. */
+bool path_resolve_judging(struct volume *vol, const char *path, bool follow, struct inode *inode,
+    const struct fsimg_losses *doubts, struct fsimg_error *err);
+
 bool path_resolve_with(struct volume *vol, const struct name_finder *finder, const char *path,
     bool follow, struct inode *inode, struct fsimg_error *err);
 

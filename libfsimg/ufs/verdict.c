@@ -39,6 +39,7 @@ verdicts_free(struct verdicts *verdicts)
 	for (size_t at = 0; (entry = map_next(&verdicts->tallies, &at)) != NULL;)
 		free(entry->pointer);
 	map_free(&verdicts->tallies);
+	kept_free(&verdicts->kept);
 	if (verdicts->evidence != NULL)
 		verdicts->free_evidence(verdicts->evidence);
 	pthread_mutex_destroy(&verdicts->lock);
@@ -309,18 +310,36 @@ judge_blocks(struct hearing *hearing, struct fsimg_error *err)
 	return end_run(hearing, err);
 }
 
+/* An initializer would clear the room for a message, for every read. */
+static void
+open_hearing(struct hearing *hearing, struct volume *vol, const struct inode *inode,
+    struct fsimg_range range, const struct fsimg_losses *losses)
+{
+	hearing->vol = vol;
+	hearing->inode = inode;
+	hearing->losses = losses;
+	hearing->offset = range.offset;
+	hearing->end = range.offset + range.length;
+	hearing->run.length = 0;
+}
+
+bool
+verdict_on_blocks(struct volume *vol, const struct inode *inode, const struct fsimg_losses *losses,
+    struct fsimg_error *err)
+{
+	struct hearing hearing;
+
+	open_hearing(&hearing, vol, inode, (struct fsimg_range){0, inode->size}, losses);
+	return judge_blocks(&hearing, err);
+}
+
 bool
 verdict_on_range(struct volume *vol, const struct inode *inode, uint64_t offset, uint64_t end,
     const struct fsimg_losses *losses, struct fsimg_error *err)
 {
 	struct hearing hearing;
 
-	hearing.vol = vol;
-	hearing.inode = inode;
-	hearing.losses = losses;
-	hearing.offset = offset;
-	hearing.end = end;
-	hearing.run.length = 0;
+	open_hearing(&hearing, vol, inode, (struct fsimg_range){offset, end - offset}, losses);
 	if (!ask_format(&hearing, NULL, err) && !doubt(&hearing, (struct fsimg_range){0}, err))
 		return false;
 	/* A snapshot has marks among its pointers, and copies of the volume's own metadata. */
@@ -354,4 +373,17 @@ verdict_on_file(struct volume *vol, const struct inode *inode, const struct fsim
 	return verdict_on_range(vol, inode, 0, inode->size, losses, err) &&
 	    (!vol->has_attributes || inode->extsize == 0 ||
 		judge_attributes(vol, inode, losses, err));
+}
+
+bool
+read_judged(
+    struct volume *vol, void *buffer, size_t length, uint64_t disk_offset, struct fsimg_error *err)
+{
+	pthread_mutex_lock(&vol->verdicts.lock);
+
+	bool was_kept =
+	    vol->write == NULL && kept_read(&vol->verdicts.kept, buffer, length, disk_offset);
+
+	pthread_mutex_unlock(&vol->verdicts.lock);
+	return was_kept || device_read(vol->uncached, buffer, length, disk_offset, err);
 }

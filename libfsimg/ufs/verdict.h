@@ -7,6 +7,7 @@
 #define UFS_VERDICT_H
 
 #include "base/map.h"
+#include "io/kept.h"
 
 #include <fsimg/file.h>
 #include <pthread.h>
@@ -18,6 +19,7 @@ struct volume;
 struct verdicts {
 	pthread_mutex_t lock; /* held while a format judges */
 	struct map tallies;   /* of the large files */
+	struct kept kept;     /* what was read to test a checksum */
 	void *evidence;       /* the format's own */
 	void (*free_evidence)(void *evidence);
 };
@@ -29,9 +31,17 @@ void verdicts_free(struct verdicts *verdicts);
 bool verdict_on_range(struct volume *vol, const struct inode *inode, uint64_t offset, uint64_t end,
     const struct fsimg_losses *losses, struct fsimg_error *err);
 
+/* Reports only the blocks that the format speaks against. */
+bool verdict_on_blocks(struct volume *vol, const struct inode *inode,
+    const struct fsimg_losses *losses, struct fsimg_error *err);
+
 /* As fsimg_judge. */
 bool verdict_on_file(struct volume *vol, const struct inode *inode,
     const struct fsimg_losses *losses, struct fsimg_error *err);
+
+/* Reads a regular file's bytes from the disk, unless a verdict has just done so. */
+bool read_judged(
+    struct volume *vol, void *buffer, size_t length, uint64_t disk_offset, struct fsimg_error *err);
 
 /* Whether the inode counts blocks that its pointers do not lead to. */
 bool counts_more_blocks(struct volume *vol, const struct inode *inode);

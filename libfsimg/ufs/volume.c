@@ -109,6 +109,7 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .present_bytes = volume_real_bytes(vol),
 	    .from_backup = vol->from_backup,
 	    .outdated = vol->outdated,
+	    .half_written = vol->half_written,
 	};
 	vol->ops->describe(vol, info);
 }

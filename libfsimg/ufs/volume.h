@@ -132,6 +132,7 @@ struct volume {
 	bool replayed;
 	bool from_backup;
 	bool outdated;
+	bool half_written;
 
 	bool is_chosen; /* its superblock was asked for, so no other copy outvotes it */
 

@@ -58,8 +58,9 @@ is_as_spoiled() {
 		run -4 --separate-stderr lfstool "$command" --force -n test.img
 		names_the_suspects
 		cmp test.img spoiled.img
-		run -4 --separate-stderr lfstool "$command" --force test.img
+		run -4 --separate-stderr lfstool "$command" --force test.img --report report.json
 		names_the_suspects
+		[ "$(jq -r '.losses[] | select(.verdict == "suspect") | .path' report.json | sort)" = "$suspects" ]
 		is_as_spoiled
 		lfstool "$command" --force test.img
 	done

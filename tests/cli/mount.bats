@@ -190,6 +190,19 @@ data_ranges() {
 	done
 }
 
+@test "bytes under a wrong checksum are delivered, and named, in either byte order" {
+	for name in lfs/v2-8k lfs/v2-be; do
+		fixture $name
+		lfstool cat test.img /sizes/196609 >original
+		poke original "$(geometry block_size)" XY
+		poke test.img "$(offset_of /sizes/196609 'db[1]')" XY
+		serve test.img --report report.json
+		cmp mnt/sizes/196609 original
+		unmount 4
+		jq -e 'any(.losses[]; .path == "/sizes/196609" and .verdict == "suspect")' report.json
+	done
+}
+
 @test "a lost inode keeps its name, and a damaged directory does not pass for whole" {
 	for name in $HARMED; do
 		fixture "$name"

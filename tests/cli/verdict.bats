@@ -71,7 +71,8 @@ readers_agree() {
 		cp whole.img test.img
 		harm "$kind"
 		run -4 --separate-stderr lfstool verify --json test.img "${options[@]}"
-		jq -r '.problems[] | select(.lost) | .path // empty' <<<"$output" | sort -u >seen
+		# Stranger names are shown with escapes.
+		jq -r '.problems[] | select(.lost) | .path // empty | select(test("[^a-z0-9/.-]") | not)' <<<"$output" | sort -u >seen
 		[ -s seen ]
 		rm -rf out
 		names_all export test.img -o out.tar
@@ -102,6 +103,71 @@ readers_agree() {
 	done
 	fixture lfs/v1-le whole.img
 	readers_agree overwritten
+	fixture lfs/v2-be whole.img
+	readers_agree overwritten unread
+	fixture ffs/ufs2-be whole.img
+	readers_agree indirect unread
+}
+
+@test "undelete names a deleted file whose checksum is wrong" {
+	make_volume lfs
+	at=$(offset_of $OTHER 'db[2]')
+	lfstool edit test.img rm $OTHER
+	lfstool undelete test.img -o out.tar
+	tar xOf out.tar | cmp - in$OTHER
+	poke test.img "$at" XY
+	run -4 lfstool undelete test.img -o out.tar --report report.json
+	[ "$(jq -c '[.losses[].path] | unique' report.json)" = "[\"$OTHER\"]" ]
+}
+
+# In both tests, the file that is reached lies in a sound partial segment, and is the wrong one.
+is_reached_in_doubt() {
+	lfstool cat test.img /sizes/1025 | cmp - in/sizes/1025
+	for command in "cat test.img $1" "export test.img -o out.tar $1" "extract test.img out $1"; do
+		read -ra words <<<"$command"
+		run -4 --separate-stderr lfstool "${words[@]}"
+		contains "$stderr" "$1: suspect: its path leads through inode"
+	done
+}
+
+@test "a file that is reached through a suspect directory is suspect" {
+	make_volume lfs
+	lfstool edit test.img <<<$'mkdir /d\nln /sizes/1 /d/name'
+	lfstool edit test.img <<<$'mkdir /later\nchmod 700 /sizes/1'
+	lfstool cat test.img /d/name
+	redirect /d name "$(lfstool stat --json test.img /sizes/8192 | jq .inode)"
+	poke test.img "$(offset_of /d 'db[0]')" X
+	is_reached_in_doubt /d/name
+}
+
+@test "a suspect symlink is named by all who show or follow it" {
+	make_volume lfs
+	lfstool edit test.img ln -s "aaaa/../$(printf './%.0s' {1..100})" /link
+	lfstool edit test.img <<<$'mkdir /aaaa\nmkdir /bbab\nln /sizes/1 /name'
+	poke test.img "$(offset_of /link 'db[0]')" bbab
+	is_reached_in_doubt /link/name
+	for command in "ls -l" stat; do
+		read -ra words <<<"$command"
+		run -4 lfstool "${words[@]}" test.img /link
+		contains "$output" "/link: suspect"
+	done
+}
+
+@test "a reader that goes through the disk in order reads each partial once, and misses no doubt" {
+	mkdir in
+	for n in $(seq 100 399); do noise 30000 >"in/$n"; done
+	lfstool mkimage -b 8k test.img from in
+	poke test.img "$(offset_of /350 'db[1]')" XY
+	poke in/350 8192 XY
+	run -4 lfstool export test.img -o out.tar --report report.json
+	run -4 --separate-stderr lfstool verify --json test.img
+	[ "$(jq -c '[.losses[].path] | unique' report.json)" = "$(jq -c '[.problems[].path | values] | unique' <<<"$output")" ]
+	mkdir out && tar xf out.tar -C out
+	diff -r in out
+	needs strace
+	strace -o /dev/null true || skip "no process can be traced"
+	ASAN_OPTIONS=detect_leaks=0 run -4 strace -f -o calls -P "$PWD/test.img" -e trace=pread64 lfstool export test.img -o out.tar
+	(($(grep -c pread64 calls) < 750)) # of 1200 blocks in 300 files
 }
 
 @test "no reader doubts a sound volume" {
@@ -154,6 +220,21 @@ readers_agree() {
 	run -8 lfstool export test.img -o out.tar --report no/such.json
 	cmp test.img whole.img
 	[ ! -e out.tar ]
+}
+
+@test "no output replaces the rescue map, or is added to the image" {
+	make_volume lfs
+	rescue_map_without 4096 512 | tee map >kept
+	for command in export salvage undelete; do
+		run -8 lfstool $command test.img --rescue-map map -o ./map
+		contains "$output" "is the rescue map"
+	done
+	cmp map kept
+	for command in "cat test.img $BIG" "ls test.img" "info test.img"; do
+		run -8 bash -c "lfstool $command >>test.img"
+		contains "$output" "is the image itself"
+	done
+	cmp test.img whole.img
 }
 
 @test "names of attributes and flags leave as they came" {

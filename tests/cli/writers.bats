@@ -84,6 +84,13 @@ tear() {
 	run -4 --separate-stderr lfstool export copy.img -o out.tar
 	contains "$stderr" "was cut off"
 	run -4 lfstool mkimage new.img from copy.img
+	run -4 --separate-stderr lfstool info --json copy.img
+	[ "$(jq -c '[.volume.state, .advice[0].run]' <<<"$output")" = '["half written","lfstool undo copy.img JOURNAL"]' ]
+	for option in -n -p; do
+		run -4 lfstool fsck $option copy.img
+		contains "$output" "[ffs-half-written]"
+	done
+	cmp copy.img test.img
 	run -1 lfstool fsck -y copy.img
 	run -0 lfstool info copy.img
 	[[ $output != *"half written"* ]]
@@ -105,6 +112,21 @@ tear() {
 	[ "$(cksum test.img*)" = "$sums" ]
 	ln -sf gone test.img.undo.pending
 	run -8 lfstool fsck -y test.img
+}
+
+@test "no output replaces a journal" {
+	needs_tracing
+	tear
+	sums=$(cksum test.img*)
+	ln -s test.img other
+	for name in test.img.undo{,.1,.pending}; do
+		run -8 lfstool export other -o $name
+		contains "$output" "undo journal"
+		run -8 lfstool ls test.img --report $name
+	done
+	run -8 lfstool fsck -y test.img -o copy.img --report copy.img.undo
+	[ "$(cksum test.img*)" = "$sums" ]
+	lfstool export test.img -o test.img.undo.tar
 }
 
 @test "a new image is not held up by the journal of the old one, which is kept" {
@@ -135,8 +157,11 @@ tear() {
 	needs_tracing
 	mkdir in
 	seq 100000 >in/file
+	tar cf in.tar in
+	gzip -k in.tar
 	lfstool mkimage -s 8m test.img
-	for job in "in/file mkimage new.img from in" "in/file edit test.img put in/file /"; do
+	for job in "in/file mkimage new.img from in" "in/file edit test.img put in/file /" \
+		"in.tar mkimage new.img from in.tar" "in.tar.gz mkimage new.img from in.tar.gz" "in.tar edit test.img untar in.tar /"; do
 		while sleep 0.02; do touch "${job%% *}"; done 3>&- &
 		run at_call read,pread64 "${job%% *}" delay_exit=200000:when=1 ${job#* }
 		kill $!

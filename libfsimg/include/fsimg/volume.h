@@ -110,6 +110,8 @@ struct fsimg_info {
 	enum fsimg_os os; /* FSIMG_OS_ANY for a system that is not in that list */
 
 	uint64_t present_bytes; /* of the volume, in the image */
+
+	bool half_written; /* it is `outdated`: a change was cut off, and its journal is not here */
 };
 
 FSIMG_API struct fsimg_volume *fsimg_open(
