@@ -30,8 +30,6 @@ program_sources = \
 	lfstool/cli/advice.h \
 	lfstool/cli/archive.c \
 	lfstool/cli/archive.h \
-	lfstool/cli/boot_code.c \
-	lfstool/cli/boot_code.h \
 	lfstool/cli/change.c \
 	lfstool/cli/change.h \
 	lfstool/cli/check.c \
@@ -129,6 +127,8 @@ program_sources = \
 	lfstool/map/grid.h \
 	lfstool/map/svg.c \
 	lfstool/map/svg.h \
+	lfstool/mkimage/boot_code.c \
+	lfstool/mkimage/boot_code.h \
 	lfstool/mkimage/failure.c \
 	lfstool/mkimage/failure.h \
 	lfstool/mkimage/inherit.c \

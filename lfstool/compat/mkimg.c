@@ -1,10 +1,10 @@
 /* FreeBSD's mkimg. */
 #include "base/arith.h"
-#include "cli/boot_code.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
 #include "compat/compat.h"
+#include "mkimage/boot_code.h"
 #include "mkimage/parts.h"
 #include "output/advice.h"
 #include "output/message.h"

@@ -1,11 +1,11 @@
 #include "mkimage/request.h"
 
-#include "cli/boot_code.h"
 #include "cli/container.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/xalloc.h"
 #include "common/values.h"
+#include "mkimage/boot_code.h"
 #include "output/report.h"
 
 #include <string.h>

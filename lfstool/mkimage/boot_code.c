@@ -1,4 +1,4 @@
-#include "cli/boot_code.h"
+#include "mkimage/boot_code.h"
 
 #include "base/arith.h"
 #include "cli/xalloc.h"

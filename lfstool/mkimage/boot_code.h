@@ -1,6 +1,6 @@
 /* Reading the file of boot code that an option names. */
-#ifndef CLI_BOOT_CODE_H
-#define CLI_BOOT_CODE_H
+#ifndef MKIMAGE_BOOT_CODE_H
+#define MKIMAGE_BOOT_CODE_H
 
 #include "cli/command.h"
 
