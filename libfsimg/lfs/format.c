@@ -42,11 +42,19 @@ salvage(struct volume *vol, const struct fsimg_salvage_options *options, struct 
 	return lfs_salvage(lfs_of(vol), options->keep_deleted, options->losses, err);
 }
 
+/* Its segment table may not know all that is in use. */
+static bool
+has_own_ifile(const struct lfs *fs, struct fsimg_error *err)
+{
+	return !fs->has_chosen_ifile ||
+	    fail(err, FSIMG_UNSUPPORTED, "only a repair can take an Ifile that was chosen by hand");
+}
+
 /* A new checkpoint would mend the superblock, which is all that warns a reader of the rest. */
 static bool
 may_change(struct volume *vol, struct fsimg_error *err)
 {
-	return lfs_start_is_intact(lfs_of(vol), err);
+	return has_own_ifile(lfs_of(vol), err) && lfs_start_is_intact(lfs_of(vol), err);
 }
 
 static bool
@@ -81,7 +89,7 @@ roll_forward(struct volume *vol, const struct fsimg_replay_options *options,
 		error_advise(err, advice);
 		return false;
 	}
-	if (!lfs_roll_forward(fs, limit, &done, err))
+	if (!has_own_ifile(fs, err) || !lfs_roll_forward(fs, limit, &done, err))
 		return false;
 	outcome->result = (struct fsimg_replay_result){
 	    .changed = done.changed,

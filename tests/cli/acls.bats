@@ -86,3 +86,19 @@ shows() {
 	shows /d/new group@:------a-R-c--s:-------:allow
 	run -0 lfstool fsck -n test.img
 }
+
+@test "verify finds an ACL to be that of its source, in whatever bytes the system stores it" {
+	acl_tar access $POSIX
+	type=ufs2 build --os freebsd --endian big from in.tar
+	run -0 lfstool verify test.img --against in.tar
+	acl_tar access "${POSIX/u:rwx/u:r--}"
+	run -4 lfstool verify test.img --against in.tar
+}
+
+@test "a repair that drops mangled attributes does not give the group what the mask allowed" {
+	acl_tar access $POSIX
+	type=ufs2ea build -s 8m from in.tar
+	poke test.img $(($(grep -obUa posix1e.acl_access test.img | cut -d: -f1) - 7)) '\1\1\1\1'
+	run -1 lfstool fsck -y --no-undo test.img
+	has d mode=0700
+}

@@ -293,3 +293,15 @@ same_dump() {
 	lfstool edit --no-undo test.img mkdir /made
 	run -0 lfstool fsck -n test.img
 }
+
+@test "fsck_lfs -y -i takes an earlier Ifile, and names the files that this drops" {
+	newfs_lfs -s 8m test.img
+	lfstool edit --no-undo test.img mkdir /kept
+	local old
+	old=$(lfstool dump --json test.img super | jq .super.idaddr)
+	lfstool edit --no-undo test.img mkdir /later
+	run -8 fsck_lfs -y -i "$old" test.img
+	contains "$output" /later
+	[ "$(lfstool ls test.img /)" = kept ]
+	run -0 fsck_lfs -n test.img
+}

@@ -85,7 +85,7 @@ struct fsimg_build_options {
 
 	/* LFS only. 0 for each leaves the choice open. */
 	uint64_t inode_block_bytes;
-	uint64_t first_segment_offset; /* in bytes: 0, or 8192 to start behind the label */
+	uint64_t first_segment_offset; /* in bytes; rounded up to where one can start */
 	uint32_t free_segments;        /* that are left out of the room for files */
 	uint32_t reserved_segments;    /* of those, for the cleaner alone */
 	uint32_t interleave;

@@ -65,8 +65,7 @@ struct fsimg_open_options {
 	/* The volume that was there before this one was made. It needs salvage, or a repair. */
 	bool former;
 
-	/* LFS: the Ifile's inode is in the block at this address. The volume is then never changed.
-	 */
+	/* LFS: the Ifile's inode is in the block at this address. Only a repair then writes. */
 	uint64_t ifile_addr;
 	uint32_t lost_found_permissions; /* for a repair that makes /lost+found; 0 gives 01700 */
 	bool follow_backing; /* a container may lead to other files, such as a backing file */

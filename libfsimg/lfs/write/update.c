@@ -195,10 +195,6 @@ find_head(struct lfs *fs)
 bool
 lfs_is_writable(const struct volume *vol, struct fsimg_error *err)
 {
-	if (((const struct lfs *)vol)->has_chosen_ifile)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "an Ifile that was chosen by hand can only be read; a repair finds one by "
-		    "itself");
 	return vol->format != FSIMG_LFS_V1 ||
 	    fail_advising(
 		err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_CONVERT, "LFS version 1 is read-only");
