@@ -57,8 +57,6 @@ program_sources = \
 	lfstool/cli/losses.h \
 	lfstool/cli/outfile.c \
 	lfstool/cli/outfile.h \
-	lfstool/cli/precious.c \
-	lfstool/cli/precious.h \
 	lfstool/cli/selection.c \
 	lfstool/cli/selection.h \
 	lfstool/cli/source.c \
@@ -163,6 +161,8 @@ program_sources = \
 	lfstool/output/message.h \
 	lfstool/output/nested.c \
 	lfstool/output/nested.h \
+	lfstool/output/precious.c \
+	lfstool/output/precious.h \
 	lfstool/output/problems.c \
 	lfstool/output/problems.h \
 	lfstool/output/progress.c \

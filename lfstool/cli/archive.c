@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/precious.h"
+#include "output/precious.h"
 
 /* In the order of enum fsimg_export_format. */
 static const char *const format_names[] = {"pax", "cpio", "mtree", "bodyfile", NULL};

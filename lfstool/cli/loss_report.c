@@ -2,9 +2,10 @@
 
 #include "cli/losses.h"
 #include "cli/outfile.h"
-#include "cli/precious.h"
+#include "cli/volumes.h"
 #include "cli/xalloc.h"
 #include "output/message.h"
+#include "output/precious.h"
 #include "output/report.h"
 
 #include <errno.h>
@@ -147,7 +148,7 @@ run_and_report(const struct invocation *inv)
 	if (status == STATUS_OK && inv->command->group != GROUP_BUILD)
 		status = spare_image(inv);
 	if (status == STATUS_OK) {
-		status = inv->command->run(inv);
+		status = run_on_volumes(inv);
 		losses_sum_up_source(inv);
 		if (is_wanted && status != STATUS_USAGE)
 			status = save_report(path, inv, status);

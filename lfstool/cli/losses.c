@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cli/image.h"
+#include "cli/volumes.h"
 #include "cli/xalloc.h"
 #include "common/table.h"
 #include "output/advice.h"
@@ -99,7 +100,7 @@ continues(const struct loss_entry *last, const struct fsimg_loss *loss)
 }
 
 static void
-name(const char *image_path, const struct fsimg_loss *loss, bool is_repeat)
+name_as_given(const char *image_path, const struct fsimg_loss *loss, bool is_repeat)
 {
 	if (!is_new(loss))
 		return;
@@ -112,6 +113,17 @@ name(const char *image_path, const struct fsimg_loss *loss, bool is_repeat)
 	account.last_is_waiting = account.has_named = true;
 	if (loss->length == 0)
 		losses_flush();
+}
+
+static void
+name(const char *image_path, const struct fsimg_loss *loss, bool is_repeat)
+{
+	struct fsimg_loss in_disk = *loss;
+	char *path = prefixed_path(loss->path);
+
+	in_disk.path = path;
+	name_as_given(image_path, &in_disk, is_repeat);
+	free(path);
 }
 
 void
@@ -139,10 +151,15 @@ losses_of_source(const char *path)
 void
 losses_record(const char *image_path, const struct fsimg_loss *loss)
 {
-	if (!is_new(loss))
-		return;
-	add_to_totals(loss, false);
-	append(image_path, loss, false);
+	struct fsimg_loss in_disk = *loss;
+	char *path = prefixed_path(loss->path);
+
+	in_disk.path = path;
+	if (is_new(&in_disk)) {
+		add_to_totals(&in_disk, false);
+		append(image_path, &in_disk, false);
+	}
+	free(path);
 }
 
 void
@@ -181,7 +198,8 @@ static bool
 path_leads_to_inode(const struct image *image, const struct loss_entry *entry, bool follow)
 {
 	struct fsimg_error ignored;
-	struct fsimg_file *file = fsimg_file_open(image->volume, entry->path, follow, &ignored);
+	struct fsimg_file *file =
+	    fsimg_file_open(image->volume, unprefixed_path(entry->path), follow, &ignored);
 	bool leads = file != NULL && fsimg_stat(file)->ino == entry->ino;
 
 	fsimg_file_close(file);

@@ -1,38 +1,95 @@
 #include "cli/archive.h"
 #include "cli/selection.h"
+#include "cli/volumes.h"
+
+#include <stdlib.h>
+
+/* One output, which is begun with the first tree, for one volume or for all. */
+struct job {
+	struct image image; /* the volume in hand */
+	struct fsimg_losses image_losses;
+	struct archive_output out;
+	bool has_begun, has_failed;
+};
+
+/* The exporter knows a file by its name in the output. */
+static void
+on_loss(void *context, const struct fsimg_loss *loss)
+{
+	const struct fsimg_losses *losses = &((struct job *)context)->image_losses;
+	struct fsimg_loss within = *loss;
+
+	if (loss->path != NULL)
+		within.path = unprefixed_path(loss->path);
+	losses->lost(losses->context, &within);
+}
 
 static enum status
-write_out(struct image *image, const struct selection *selection, enum status status)
+write_out(struct job *job, const struct selection *selection)
 {
-	struct archive_output out;
-	enum status opened = archive_output_open(&out, image);
+	struct image *image = &job->image;
 	struct fsimg_error err;
 
-	if (opened != STATUS_OK)
-		return opened;
-	for (size_t i = 0; status <= STATUS_DAMAGED && i < selection->count; i++) {
-		const struct selected *top = &selection->items[i];
+	job->image_losses = image->losses;
+	image->losses = (struct fsimg_losses){job, on_loss};
+	if (!job->has_begun) {
+		enum status opened = archive_output_open(&job->out, image);
 
-		if (!fsimg_export_tree(out.exporter, image->volume, top->path, top->file, &err))
-			status = image_failure(image, &err);
+		if (opened != STATUS_OK)
+			return opened;
+		job->has_begun = true;
 	}
-	return archive_output_close(&out, status);
+
+	enum status status = STATUS_OK;
+
+	for (size_t i = 0; status <= STATUS_DAMAGED && i < selection->count; i++) {
+		char *path = prefixed_path(selection->items[i].path);
+
+		if (!fsimg_export_tree(
+			job->out.exporter, image->volume, path, selection->items[i].file, &err))
+			status = image_failure(image, &err);
+		free(path);
+	}
+	if (status <= STATUS_DAMAGED && !fsimg_export_end_volume(job->out.exporter, &err))
+		status = image_failure(image, &err);
+	return status;
+}
+
+/* Among all the volumes, one that does not open is a loss, and the others are kept. */
+static enum status
+export_volume(const struct invocation *inv, void *context)
+{
+	struct job *job = context;
+	struct selection selection;
+
+	if (job->has_failed)
+		return STATUS_FAILED;
+
+	enum status status = image_open_given(&job->image, inv);
+
+	if (status == STATUS_FAILED && *volume_prefix() != '\0')
+		status = STATUS_DAMAGED;
+	if (job->image.volume == NULL)
+		return image_close(&job->image, status);
+	status = selection_open(&selection, &job->image, inv->args + 1, inv->arg_count - 1);
+	if (status <= STATUS_DAMAGED && selection.count > 0) {
+		enum status written = write_out(job, &selection);
+
+		job->has_failed = written > STATUS_DAMAGED;
+		status = written > status ? written : status;
+	}
+	selection_close(&selection);
+	return image_close(&job->image, status);
 }
 
 static enum status
 run(const struct invocation *inv)
 {
-	struct image image;
-	struct selection selection;
-	enum status status = image_open_given(&image, inv);
+	struct job job = {0};
+	enum status status = wants_all_volumes(inv) ? for_each_volume(inv, export_volume, &job)
+						    : export_volume(inv, &job);
 
-	if (status != STATUS_OK)
-		return image_close(&image, status);
-	status = selection_open(&selection, &image, inv->args + 1, inv->arg_count - 1);
-	if (status <= STATUS_DAMAGED && selection.count > 0)
-		status = write_out(&image, &selection, status);
-	selection_close(&selection);
-	return image_close(&image, status);
+	return job.has_begun ? archive_output_close(&job.out, status) : status;
 }
 
 const struct command export_command = {

@@ -4,6 +4,7 @@
  */
 #include "cli/xalloc.h"
 #include "output/escape.h"
+#include "output/nested.h"
 #include "output/progress.h"
 #include "output/report.h"
 
@@ -190,5 +191,7 @@ json_output_to(FILE *to)
 struct output *
 json_output_open(void)
 {
-	return json_output_to(stdout);
+	struct output *nested = nested_output_open();
+
+	return nested != NULL ? nested : json_output_to(stdout);
 }

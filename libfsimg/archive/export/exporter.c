@@ -361,6 +361,21 @@ fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume, 
 	return fsimg_walk(top, path, add_entry, exporter, &exporter->losses, err);
 }
 
+bool
+fsimg_export_end_volume(struct fsimg_exporter *exporter, struct fsimg_error *err)
+{
+	bool ok = exporter->claims == NULL ||
+	    fsimg_claims_judge(exporter->claims, &exporter->losses, err);
+
+	fsimg_claims_close(exporter->claims);
+	exporter->claims = NULL;
+	hard_links_free(&exporter->seen);
+	hard_links_free(&exporter->judged);
+	exporter->seen = exporter->judged = (struct hard_links){0};
+	exporter->ended_volumes++;
+	return ok;
+}
+
 static bool
 end_output(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
@@ -384,12 +399,8 @@ fsimg_export_finish(struct fsimg_exporter *exporter, struct fsimg_error *err)
 		error_set(err, FSIMG_INVALID, "the output is already finished");
 		return NULL;
 	}
-	if (exporter->claims != NULL &&
-	    !fsimg_claims_judge(exporter->claims, &exporter->losses, err))
+	if (!fsimg_export_end_volume(exporter, err))
 		return NULL;
-	/* The volume need not outlast the finish. */
-	fsimg_claims_close(exporter->claims);
-	exporter->claims = NULL;
 	if (exporter->summary.losses > 0 && exporter->options.losses == NULL) {
 		*err = exporter->first_loss;
 		return NULL;

@@ -34,6 +34,7 @@ struct fsimg_exporter {
 	struct fsimg_error first_loss;
 	struct fsimg_claims *claims; /* NULL before the first tree */
 	struct fsimg_volume *tree_volume;
+	uint64_t ended_volumes;
 	struct fsimg_volume *volume; /* of the file in hand */
 	struct write_behind *sink;
 	struct archive *archive;

@@ -323,7 +323,7 @@ write_cpio_member(
 	const char *original = NULL;
 
 	archive_entry_set_ino64(entry, (la_int64_t)(stat->ino & CPIO_LIMIT));
-	archive_entry_set_devmajor(entry, stat->ino >> 32);
+	archive_entry_set_devmajor(entry, (stat->ino >> 32) + (exporter->ended_volumes << 20));
 	archive_entry_set_devminor(entry, stat->generation & CPIO_LIMIT);
 	archive_entry_set_nlink(entry, stat->nlink > 0 ? stat->nlink : 1);
 	fit_into_cpio(exporter, member);

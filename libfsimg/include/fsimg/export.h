@@ -52,6 +52,9 @@ FSIMG_API bool fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_v
 FSIMG_API bool fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
     const char *path, const struct fsimg_file *top, struct fsimg_error *err);
 
+/* Reports those blocks now. The volume may then be closed, and the trees of another follow. */
+FSIMG_API bool fsimg_export_end_volume(struct fsimg_exporter *exporter, struct fsimg_error *err);
+
 /* Completes the output. The result is valid until the exporter is closed. */
 FSIMG_API const struct fsimg_export_summary *fsimg_export_finish(
     struct fsimg_exporter *exporter, struct fsimg_error *err);

@@ -1,4 +1,4 @@
-#include "cli/precious.h"
+#include "output/precious.h"
 
 #include "cli/change.h"
 #include "cli/xalloc.h"

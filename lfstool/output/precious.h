@@ -1,6 +1,6 @@
 /* The files that no output may replace: an image, its journals and its rescue map. */
-#ifndef CLI_PRECIOUS_H
-#define CLI_PRECIOUS_H
+#ifndef OUTPUT_PRECIOUS_H
+#define OUTPUT_PRECIOUS_H
 
 #include "cli/command.h"
 
