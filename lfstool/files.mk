@@ -109,6 +109,7 @@ program_sources = \
 	lfstool/compat/makefs_request.h \
 	lfstool/compat/mkimg.c \
 	lfstool/compat/newfs_lfs.c \
+	lfstool/edit/apply.c \
 	lfstool/edit/import.c \
 	lfstool/edit/mode.c \
 	lfstool/edit/past.c \
@@ -117,6 +118,7 @@ program_sources = \
 	lfstool/edit/perform.h \
 	lfstool/edit/script.c \
 	lfstool/edit/script.h \
+	lfstool/edit/values.c \
 	lfstool/map/bad_areas.c \
 	lfstool/map/bad_areas.h \
 	lfstool/map/chart.c \

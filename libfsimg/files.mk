@@ -174,6 +174,7 @@ library_sources = \
 	libfsimg/dump/names.h \
 	libfsimg/edit/acls.c \
 	libfsimg/edit/acls.h \
+	libfsimg/edit/amend.c \
 	libfsimg/edit/editor.h \
 	libfsimg/edit/entries.c \
 	libfsimg/edit/metadata.c \

@@ -25,10 +25,11 @@ static const struct option_spec commit_option = {.name = "commit",
 /* These belong to the operation on the command line. */
 static const struct option_spec operation_flags[] = {
     {.name = "recursive", .letter = 'r', .help = "rm: remove directories too"},
-    {.name = "tree", .letter = 'R', .help = "chmod, chown: also all beneath a directory"},
+    {.name = "tree", .letter = 'R', .help = "chmod, chown, chflags: also all that is beneath"},
     {.name = "force", .letter = 'f', .help = "rm: ignore what is missing; ln: replace"},
     {.name = "symbolic", .letter = 's', .help = "ln: make a symlink"},
     {.name = "parents", .letter = 'p', .help = "mkdir: make missing parents"},
+    {.name = "date", .letter = 'd', .help = "touch: the first argument is a date"},
 };
 
 #define FLAG_COUNT (sizeof(operation_flags) / sizeof(operation_flags[0]))
@@ -69,7 +70,7 @@ leaves_standard_input_alone(const struct script *script, struct fsimg_error *err
 		const struct operation *operation = &script->operations[i];
 		const char *from = operation->args[0];
 
-		if ((operation->verb == VERB_PUT || operation->verb == VERB_UNTAR) &&
+		if (reads_from_host(operation) &&
 		    (strcmp(from, "-") == 0 || strcmp(from, "/dev/stdin") == 0)) {
 			error_set(err, FSIMG_INVALID, "standard input holds the script");
 			return operation_failure(operation, err);
@@ -213,15 +214,18 @@ const struct command edit_command = {
     .usage = "IMAGE [OPERATION ARGS...]",
     .summary = "add, remove and change files inside an image",
     .details = "Operations:\n"
-	       "  put HOSTFILE PATH       rm [-fr] PATH...       ln [-fs] TARGET PATH\n"
-	       "  untar ARCHIVE DIR       mkdir [-p] PATH...     chmod [-R] MODE PATH...\n"
-	       "  mv FROM TO              restore STATE PATH...  chown [-R] USER[:GROUP] PATH...\n"
+	       "  put HOSTFILE PATH      rm [-fr] PATH...        chmod [-R] MODE PATH...\n"
+	       "  append HOSTFILE PATH   mv FROM TO              chown [-R] USER[:GROUP] PATH...\n"
+	       "  untar ARCHIVE DIR      mkdir [-p] PATH...      chflags [-R] FLAGS PATH...\n"
+	       "  apply SPEC             ln [-fs] TARGET PATH    setattr NAME VALUE PATH...\n"
+	       "  restore STATE PATH...  truncate SIZE PATH...   rmattr NAME PATH...\n"
+	       "  touch [-d DATE] PATH...                        mknod PATH b|c|p|s [MAJ MIN]\n"
 	       "Without one, it reads a script of them from standard input, one to a line.\n"
 	       "A script takes effect whole or not at all.",
     .example = "lfstool edit disk.img put rc.conf /etc/rc.conf",
     .options = OPTIONS(&commit_option, &time_option, &operation_flags[0], &operation_flags[1],
-	&operation_flags[2], &operation_flags[3], &operation_flags[4], CHANGE_OPTIONS,
-	&json_option),
+	&operation_flags[2], &operation_flags[3], &operation_flags[4], &operation_flags[5],
+	CHANGE_OPTIONS, &json_option),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

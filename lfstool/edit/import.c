@@ -1,4 +1,4 @@
-/* The operations that read from the host: put and untar. */
+/* The operations that read from the host: put, append and untar. */
 #include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/source.h"
@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUFFER_BYTES = 64 * 1024, PIPED_PERMISSIONS = 0644 };
+enum { BUFFER_BYTES = 64 * 1024 };
 
 static bool
 is_standard_input(const char *path)
@@ -101,7 +101,7 @@ spool_of(struct performance *p, const struct operation *operation, struct fsimg_
 	}
 
 	int fd = fill_spool(
-	    operation->args[0], operation->verb == VERB_PUT ? info->size_bytes : UINT64_MAX, err);
+	    operation->args[0], operation->verb == VERB_UNTAR ? UINT64_MAX : info->size_bytes, err);
 
 	if (fd >= 0) {
 		p->spools = xgrow(p->spools, p->spool_count, sizeof(*p->spools));
@@ -184,22 +184,30 @@ unpack(struct performance *p, const struct operation *operation, const char *fro
 }
 
 /* Only a transaction on LFS can start again. */
-bool
-perform_untar(struct performance *p, const struct operation *operation, struct fsimg_error *err)
+const char *
+source_again(struct performance *p, const struct operation *operation, struct fsimg_error *err)
 {
-	const char *archive = operation->args[0];
+	const char *path = operation->args[0];
 
-	if (!is_stream(archive) ||
-	    !fsimg_is_lfs(fsimg_info(fsimg_change_volume(p->change))->format))
-		return unpack(p, operation, archive, operation->args[1], err);
+	if (!is_stream(path) || !fsimg_is_lfs(fsimg_info(fsimg_change_volume(p->change))->format))
+		return path;
 
 	int fd = spool_of(p, operation, err);
 
 	if (fd < 0)
-		return false;
-	if (lseek(fd, 0, SEEK_SET) != 0 || dup2(fd, STDIN_FILENO) < 0)
-		return fail_errno(err, FSIMG_IO, "cannot read %s again", source_name(archive));
-	return unpack(p, operation, "-", operation->args[1], err);
+		return NULL;
+	if (lseek(fd, 0, SEEK_SET) == 0 && dup2(fd, STDIN_FILENO) >= 0)
+		return "-";
+	error_set_errno(err, FSIMG_IO, "cannot read %s again", source_name(path));
+	return NULL;
+}
+
+bool
+perform_untar(struct performance *p, const struct operation *operation, struct fsimg_error *err)
+{
+	const char *archive = source_again(p, operation, err);
+
+	return archive != NULL && unpack(p, operation, archive, operation->args[1], err);
 }
 
 static bool
@@ -222,9 +230,11 @@ copy_range(struct fsimg_editor *editor, int fd, const char *name, off_t at, off_
 }
 
 static bool
-put_content(struct fsimg_editor *editor, int fd, const char *name, const char *path, bool piped,
-    struct fsimg_error *err)
+put_content(struct fsimg_editor *editor, const struct operation *operation, int fd,
+    const char *path, struct fsimg_error *err)
 {
+	const char *name = source_name(operation->args[0]);
+	bool piped = is_stream(operation->args[0]);
 	struct stat st;
 	char more;
 
@@ -232,8 +242,8 @@ put_content(struct fsimg_editor *editor, int fd, const char *name, const char *p
 		return fail_errno(err, FSIMG_IO, "cannot read %s", name);
 	if (!S_ISREG(st.st_mode))
 		return fail(err, FSIMG_INVALID, "%s is not a regular file", name);
-	if (!fsimg_edit_put(editor, path, piped ? PIPED_PERMISSIONS : st.st_mode & 0777,
-		(uint64_t)st.st_size, err))
+	if (!(operation->verb == VERB_APPEND ? fsimg_edit_append : fsimg_edit_put)(editor, path,
+		piped ? FILE_PERMISSIONS : st.st_mode & 0777, (uint64_t)st.st_size, err))
 		return false;
 	for (off_t at = 0, end; at < st.st_size; at = end) {
 		end = host_find_data(fd, &st, &at);
@@ -256,10 +266,9 @@ put_at(struct performance *p, const struct operation *operation, const char *pat
 	if (is_stream(from)) {
 		int spool = spool_of(p, operation, err);
 
-		return spool >= 0 &&
-		    put_content(p->editor, spool, source_name(from), path, true, err);
+		return spool >= 0 && put_content(p->editor, operation, spool, path, err);
 	}
-	if (stat(from, &st) == 0 && S_ISDIR(st.st_mode))
+	if (operation->verb == VERB_PUT && stat(from, &st) == 0 && S_ISDIR(st.st_mode))
 		return unpack(p, operation, from, path, err);
 
 	int fd = open(from, O_RDONLY | O_CLOEXEC);
@@ -267,7 +276,7 @@ put_at(struct performance *p, const struct operation *operation, const char *pat
 	if (fd < 0)
 		return fail_errno(err, FSIMG_IO, "cannot open %s", from);
 
-	bool ok = put_content(p->editor, fd, from, path, false, err);
+	bool ok = put_content(p->editor, operation, fd, path, err);
 
 	close(fd);
 	return ok;
@@ -277,7 +286,7 @@ bool
 perform_put(struct performance *p, const struct operation *operation, struct fsimg_error *err)
 {
 	const char *from = operation->args[0];
-	char *path = is_standard_input(from)
+	char *path = is_standard_input(from) || operation->verb == VERB_APPEND
 	    ? xstrdup(operation->args[1])
 	    : destination(p->editor, from, operation->args[1], true);
 	bool ok = put_at(p, operation, path, err);

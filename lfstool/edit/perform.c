@@ -2,13 +2,14 @@
 
 #include "base/error.h"
 #include "cli/xalloc.h"
+#include "common/stat_text.h"
 #include "common/values.h"
 
 #include <fsimg/accounts.h>
 #include <string.h>
 #include <unistd.h>
 
-#define DIRECTORY_PERMISSIONS 0755
+enum { DIRECTORY_PERMISSIONS = 0755, DEVICE_PERMISSIONS = 0600 };
 
 char *
 destination(struct fsimg_editor *editor, const char *source, const char *path, bool follow)
@@ -62,34 +63,12 @@ remove_path(struct fsimg_editor *editor, const struct operation *operation, cons
 }
 
 static bool
-perform_rm(struct performance *p, const struct operation *operation, struct fsimg_error *err)
-{
-	bool ok = true;
-
-	for (size_t i = 0; ok && i < operation->arg_count; i++)
-		ok = remove_path(p->editor, operation, operation->args[i], err);
-	return ok;
-}
-
-static bool
 perform_mv(struct performance *p, const struct operation *operation, struct fsimg_error *err)
 {
 	char *to = destination(p->editor, operation->args[0], operation->args[1], true);
 	bool ok = fsimg_edit_rename(p->editor, operation->args[0], to, err);
 
 	free(to);
-	return ok;
-}
-
-static bool
-perform_mkdir(struct performance *p, const struct operation *operation, struct fsimg_error *err)
-{
-	bool ok = true;
-
-	for (size_t i = 0; ok && i < operation->arg_count; i++)
-		ok = operation->parents
-		    ? make_directories(p->editor, operation->args[i], err)
-		    : fsimg_edit_mkdir(p->editor, operation->args[i], DIRECTORY_PERMISSIONS, err);
 	return ok;
 }
 
@@ -130,18 +109,6 @@ perform_ln(struct performance *p, const struct operation *operation, struct fsim
 		p->editor, target, path, err);
 
 	free(path);
-	return ok;
-}
-
-static bool
-perform_chmod(struct performance *p, const struct operation *operation, struct fsimg_error *err)
-{
-	const struct mode_bits *mode = &operation->mode;
-	bool ok = true;
-
-	for (size_t i = 1; ok && i < operation->arg_count; i++)
-		ok = fsimg_edit_chmod(p->editor, operation->args[i], mode->clear, mode->set,
-		    mode->set_if_executable, operation->recursive, err);
 	return ok;
 }
 
@@ -186,14 +153,67 @@ perform_chown(struct performance *p, const struct operation *operation, struct f
 }
 
 static bool
-perform_restore(struct performance *p, const struct operation *operation, struct fsimg_error *err)
+perform_mknod(struct performance *p, const struct operation *operation, struct fsimg_error *err)
 {
+	return fsimg_edit_mknod(p->editor, operation->args[0], operation->type,
+	    type_is_device(operation->type) ? DEVICE_PERMISSIONS : FILE_PERMISSIONS,
+	    operation->major, operation->minor, err);
+}
+
+static bool
+touch_path(struct fsimg_editor *editor, const struct operation *operation, const char *path,
+    struct fsimg_error *err)
+{
+	return (fsimg_edit_find(editor, path, true) != FSIMG_UNKNOWN ||
+		   fsimg_edit_put(editor, path, FILE_PERMISSIONS, 0, err)) &&
+	    fsimg_edit_touch(editor, path, operation->has_time ? &operation->time : NULL, err);
+}
+
+/* For the verbs that do the same to each of several paths. */
+static bool
+perform_on(struct performance *p, const struct operation *operation, const char *path,
+    struct fsimg_error *err)
+{
+	const struct fsimg_attribute *attribute = &operation->attribute;
+	const struct mode_bits *bits = &operation->bits;
 	struct fsimg_past past = operation->past;
+	struct fsimg_editor *editor = p->editor;
+
+	switch (operation->verb) {
+	case VERB_MKDIR:
+		return operation->parents
+		    ? make_directories(editor, path, err)
+		    : fsimg_edit_mkdir(editor, path, DIRECTORY_PERMISSIONS, err);
+	case VERB_CHMOD:
+		return fsimg_edit_chmod(editor, path, bits->clear, bits->set,
+		    bits->set_if_executable, operation->recursive, err);
+	case VERB_CHFLAGS:
+		return fsimg_edit_chflags(
+		    editor, path, bits->clear, bits->set, operation->recursive, err);
+	case VERB_RESTORE:
+		past.losses = p->losses;
+		return fsimg_edit_restore(editor, &past, path, err);
+	case VERB_TRUNCATE:
+		return fsimg_edit_truncate(editor, path, operation->size_bytes, err);
+	case VERB_TOUCH:
+		return touch_path(editor, operation, path, err);
+	case VERB_SETATTR:
+		return fsimg_edit_set_attribute(editor, path, attribute, err);
+	case VERB_RMATTR:
+		return fsimg_edit_remove_attribute(
+		    editor, path, attribute->space, attribute->name, err);
+	default:
+		return remove_path(editor, operation, path, err);
+	}
+}
+
+static bool
+perform_on_each(struct performance *p, const struct operation *operation, struct fsimg_error *err)
+{
 	bool ok = true;
 
-	past.losses = p->losses;
-	for (size_t i = 1; ok && i < operation->arg_count; i++)
-		ok = fsimg_edit_restore(p->editor, &past, operation->args[i], err);
+	for (size_t i = first_path(operation); ok && i < operation->arg_count; i++)
+		ok = perform_on(p, operation, operation->args[i], err);
 	return ok;
 }
 
@@ -202,21 +222,22 @@ perform_all(void *context, struct fsimg_editor *editor, struct fsimg_error *err)
 {
 	static performer *const performers[VERB_COUNT] = {
 	    [VERB_PUT] = perform_put,
+	    [VERB_APPEND] = perform_put,
 	    [VERB_UNTAR] = perform_untar,
-	    [VERB_RM] = perform_rm,
+	    [VERB_APPLY] = perform_apply,
 	    [VERB_MV] = perform_mv,
-	    [VERB_MKDIR] = perform_mkdir,
 	    [VERB_LN] = perform_ln,
-	    [VERB_CHMOD] = perform_chmod,
 	    [VERB_CHOWN] = perform_chown,
-	    [VERB_RESTORE] = perform_restore,
+	    [VERB_MKNOD] = perform_mknod,
 	};
 	struct performance *p = context;
 
 	p->editor = editor;
 	for (const struct operation *operation = p->operations;
 	     operation < p->operations + p->count; operation++) {
-		if (!performers[operation->verb](p, operation, err))
+		performer *perform = performers[operation->verb];
+
+		if (!(perform != NULL ? perform : perform_on_each)(p, operation, err))
 			return operation_failure(operation, err);
 	}
 	return true;

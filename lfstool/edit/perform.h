@@ -11,7 +11,9 @@
 bool perform_operations(struct change *change, struct fsimg_editor *editor,
     const struct operation *operations, size_t count, struct fsimg_error *err);
 
-/* The rest is shared with import.c. */
+/* The rest is shared with import.c and apply.c. */
+
+#define FILE_PERMISSIONS 0644
 
 /* What came from a pipe. It is kept in an unnamed file, since a transaction may start again. */
 struct spool {
@@ -32,7 +34,11 @@ struct performance {
 typedef bool performer(
     struct performance *performance, const struct operation *operation, struct fsimg_error *err);
 
-performer perform_put, perform_untar;
+performer perform_put, perform_untar, perform_apply;
+
+/* The source to open for the first argument, such that another attempt can too; else NULL. */
+const char *source_again(
+    struct performance *performance, const struct operation *operation, struct fsimg_error *err);
 
 /* `path`; or if that is a directory, the last name of `source` in it. The caller frees it. */
 char *destination(struct fsimg_editor *editor, const char *source, const char *path, bool follow);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "cli/xalloc.h"
 #include "common/lines.h"
-#include "edit/past.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,6 +21,14 @@ static const struct {
     [VERB_CHMOD] = {"chmod", "R", "[-R] MODE PATH...", 2, SIZE_MAX},
     [VERB_CHOWN] = {"chown", "R", "[-R] USER[:GROUP] PATH...", 2, SIZE_MAX},
     [VERB_RESTORE] = {"restore", "", "STATE PATH...", 2, SIZE_MAX},
+    [VERB_APPEND] = {"append", "", "HOSTFILE PATH", 2, 2},
+    [VERB_TRUNCATE] = {"truncate", "", "SIZE PATH...", 2, SIZE_MAX},
+    [VERB_TOUCH] = {"touch", "d", "[-d DATE] PATH...", 1, SIZE_MAX},
+    [VERB_CHFLAGS] = {"chflags", "R", "[-R] FLAGS PATH...", 2, SIZE_MAX},
+    [VERB_MKNOD] = {"mknod", "", "PATH b|c|p|s [MAJOR MINOR]", 2, 4},
+    [VERB_SETATTR] = {"setattr", "", "NAME VALUE PATH...", 3, SIZE_MAX},
+    [VERB_RMATTR] = {"rmattr", "", "NAME PATH...", 2, SIZE_MAX},
+    [VERB_APPLY] = {"apply", "", "SPEC", 1, 1},
 };
 
 bool
@@ -42,6 +49,7 @@ take_flags(struct operation *operation, const char *letters)
 	operation->force |= strchr(letters, 'f') != NULL;
 	operation->symbolic |= strchr(letters, 's') != NULL;
 	operation->parents |= strchr(letters, 'p') != NULL;
+	operation->has_time |= strchr(letters, 'd') != NULL;
 	return true;
 }
 
@@ -54,6 +62,7 @@ take_words(struct operation *operation, char *const *words, size_t count, struct
 	for (size_t i = 0; i < count; i++) {
 		bool is_flags = !flags_ended && words[i][0] == '-' && words[i][1] != '\0';
 		bool may_be_mode = operation->verb == VERB_CHMOD && operation->arg_count == 0;
+		bool may_be_empty = operation->verb == VERB_SETATTR && operation->arg_count == 1;
 
 		if (is_flags && strcmp(words[i], "--") == 0)
 			flags_ended = true;
@@ -62,21 +71,29 @@ take_words(struct operation *operation, char *const *words, size_t count, struct
 		else if (is_flags && !may_be_mode)
 			return fail(err, FSIMG_INVALID, "there is no option %s; use '%s %s'",
 			    words[i], name, usage);
-		else if (words[i][0] == '\0')
+		else if (words[i][0] == '\0' && !may_be_empty)
 			return fail(err, FSIMG_INVALID, "an argument is empty");
 		else
 			operation->args[operation->arg_count++] = xstrdup(words[i]);
 	}
-	if (operation->arg_count < verbs[operation->verb].least_args ||
+	if (operation->arg_count < verbs[operation->verb].least_args + operation->has_time ||
 	    operation->arg_count > verbs[operation->verb].most_args)
 		return fail(
 		    err, FSIMG_INVALID, "wrong number of arguments; use '%s %s'", name, usage);
-	if (operation->verb == VERB_CHOWN && strcmp(operation->args[0], ":") == 0)
-		return fail(err, FSIMG_INVALID, "':' names neither a user nor a group");
-	if (operation->verb == VERB_RESTORE)
-		return parse_past(operation->args[0], &operation->past, err);
-	return operation->verb != VERB_CHMOD || parse_mode(operation->args[0], &operation->mode) ||
-	    fail(err, FSIMG_INVALID, "'%s' is not a mode such as 644 or go-w", operation->args[0]);
+	return parse_values(operation, err);
+}
+
+size_t
+first_path(const struct operation *operation)
+{
+	return verbs[operation->verb].least_args + operation->has_time - 1;
+}
+
+bool
+reads_from_host(const struct operation *operation)
+{
+	return operation->verb == VERB_PUT || operation->verb == VERB_UNTAR ||
+	    operation->verb == VERB_APPEND || operation->verb == VERB_APPLY;
 }
 
 static bool
@@ -103,10 +120,11 @@ script_add(
 	while (verb < VERB_COUNT && strcasecmp(words[0], verbs[verb].name) != 0)
 		verb++;
 	if (verb == VERB_COUNT) {
-		error_set(err, FSIMG_INVALID,
-		    "'%.80s' is not one of put, untar, rm, mv, mkdir, ln, chmod, chown and "
-		    "restore%s",
-		    words[0], is_ascii(words[0]) ? "" : "; it holds a character that is not ASCII");
+		error_set(err, FSIMG_INVALID, "'%.80s' is not one of", words[0]);
+		for (verb = 0; verb < VERB_COUNT; verb++)
+			error_append(err, "%s %s", verb == 0 ? "" : ",", verbs[verb].name);
+		if (!is_ascii(words[0]))
+			error_append(err, "; it holds a character that is not ASCII");
 		return failure_on_line(line, err);
 	}
 	script->operations = xgrow(script->operations, script->count, sizeof(*script->operations));

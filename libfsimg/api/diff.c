@@ -13,7 +13,7 @@ const char *
 fsimg_diff_bit_name(uint32_t bit)
 {
 	static const char *const names[] = {"type", "content", "size", "mode", "owner", "flags",
-	    "mtime", "links", "inode", "unknown"};
+	    "mtime", "links", "inode", "unknown", "attributes"};
 
 	return is_power_of_two(bit) && log2_u64(bit) < COUNT_OF(names) ? names[log2_u64(bit)]
 								       : NULL;

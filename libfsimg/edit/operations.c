@@ -1,5 +1,6 @@
 /* The operations that have namesakes in the shell. */
 #include "edit/editor.h"
+#include "ufs/stat.h"
 
 enum fsimg_type
 fsimg_edit_find(struct fsimg_editor *editor, const char *path, bool follow)
@@ -100,6 +101,66 @@ fsimg_edit_put(struct fsimg_editor *editor, const char *path, uint32_t permissio
 		file_touch(editor->names.vol, file, true);
 	return step_end(
 	    editor, file != NULL && receive_content(editor, file, size_bytes, err), path, err);
+}
+
+bool
+fsimg_edit_append(struct fsimg_editor *editor, const char *path, uint32_t permissions,
+    uint64_t size_bytes, struct fsimg_error *err)
+{
+	struct inode *file =
+	    step_begin(editor, err) ? open_for_content(editor, path, permissions, err) : NULL;
+
+	if (file == NULL)
+		return step_end(editor, false, path, err);
+	file_touch(editor->names.vol, file, true);
+	editor->attempt.receiver = file->inumber;
+	editor->attempt.receiver_start = file->size;
+	editor->attempt.takes_space |= size_bytes > 0;
+	return step_end(editor,
+	    content_set_size(editor->names.vol, file, add_capped(file->size, size_bytes), err),
+	    path, err);
+}
+
+static bool
+change_size(
+    struct fsimg_editor *editor, struct inode *file, const void *context, struct fsimg_error *err)
+{
+	uint64_t size_bytes = *(const uint64_t *)context;
+
+	if (inode_type(file) != FSIMG_REGULAR)
+		return fail(err, inode_is_directory(file) ? FSIMG_IS_DIRECTORY : FSIMG_INVALID,
+		    "it is not a regular file");
+	editor->attempt.takes_space |= size_bytes > file->size;
+	editor->attempt.frees_space |= size_bytes < file->size;
+	file_touch(editor->names.vol, file, true);
+	return content_resize(editor->names.vol, file, size_bytes, err);
+}
+
+bool
+fsimg_edit_truncate(
+    struct fsimg_editor *editor, const char *path, uint64_t size_bytes, struct fsimg_error *err)
+{
+	return act_on_path(editor, path, false, change_size, &size_bytes, err);
+}
+
+bool
+fsimg_edit_mknod(struct fsimg_editor *editor, const char *path, enum fsimg_type type,
+    uint32_t permissions, uint64_t major, uint64_t minor, struct fsimg_error *err)
+{
+	bool is_device = type == FSIMG_CHAR_DEVICE || type == FSIMG_BLOCK_DEVICE;
+	struct inode *file;
+	struct slot slot;
+	bool ok = step_begin(editor, err) &&
+	    (is_device || type == FSIMG_FIFO || type == FSIMG_SOCKET ||
+		fail(err, FSIMG_INVALID, "a node is a device, a FIFO or a socket")) &&
+	    find_free(editor, path, &slot, err) &&
+	    (file = slot_create(editor, &slot, inode_mode(type, permissions), err)) != NULL &&
+	    (!is_device || inode_set_device(editor->names.vol, file, major, minor) ||
+		fail(err, FSIMG_LIMIT,
+		    "this volume cannot hold the device number %" PRIu64 ",%" PRIu64, major,
+		    minor));
+
+	return step_end(editor, ok, path, err);
 }
 
 bool

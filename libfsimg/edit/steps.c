@@ -21,6 +21,7 @@ receive_content(
 	struct volume *vol = editor->names.vol;
 
 	editor->attempt.receiver = file->inumber;
+	editor->attempt.receiver_start = 0;
 	editor->attempt.takes_space |= size_bytes > 0;
 	editor->attempt.frees_space |= file->size > 0;
 	return content_set_size(vol, file, 0, err) && content_set_size(vol, file, size_bytes, err);
@@ -82,6 +83,7 @@ write_content(struct fsimg_editor *editor, const void *data, size_t length, uint
 
 	struct inode *file = stage_inode(vol, editor->attempt.receiver, err);
 
+	offset = add_capped(offset, editor->attempt.receiver_start);
 	if (file != NULL && !fits_within(offset, length, file->size))
 		return fail(err, FSIMG_INVALID, "there is more content than the file's size");
 	return file != NULL && count_step(editor, err) &&

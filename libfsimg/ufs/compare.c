@@ -1,5 +1,6 @@
 #include "ufs/compare.h"
 
+#include "ufs/attributes.h"
 #include "ufs/content.h"
 #include "ufs/path.h"
 #include "ufs/stat.h"
@@ -7,23 +8,25 @@
 
 #define CHUNK_BYTES (32 * KIB)
 
+/* Here and below, `related` files are of two states of one volume. */
 static uint32_t
-compare_stats(const struct fsimg_stat *a, const struct fsimg_stat *b)
+compare_stats(const struct fsimg_stat *a, const struct fsimg_stat *b, bool related)
 {
+	bool same_time = a->mtime.sec == b->mtime.sec && a->mtime.nsec == b->mtime.nsec;
 	uint32_t how = 0;
 
-	how |= a->ino != b->ino || a->generation != b->generation ? FSIMG_DIFF_INODE : 0;
+	if (related && (a->ino != b->ino || a->generation != b->generation))
+		how |= FSIMG_DIFF_INODE;
 	how |= a->permissions != b->permissions ? FSIMG_DIFF_MODE : 0;
 	how |= a->uid != b->uid || a->gid != b->gid ? FSIMG_DIFF_OWNER : 0;
 	how |= a->flags != b->flags ? FSIMG_DIFF_FLAGS : 0;
 	if (a->type != b->type)
 		return how | FSIMG_DIFF_TYPE;
 	if (a->type == FSIMG_DIRECTORY)
-		return how;
+		return how | (related || same_time ? 0 : FSIMG_DIFF_MTIME);
 	how |= a->size_bytes != b->size_bytes ? FSIMG_DIFF_SIZE | FSIMG_DIFF_CONTENT : 0;
 	how |= a->major != b->major || a->minor != b->minor ? FSIMG_DIFF_CONTENT : 0;
-	how |=
-	    a->mtime.sec != b->mtime.sec || a->mtime.nsec != b->mtime.nsec ? FSIMG_DIFF_MTIME : 0;
+	how |= same_time ? 0 : FSIMG_DIFF_MTIME;
 	return how | (a->nlink != b->nlink ? FSIMG_DIFF_LINKS : 0);
 }
 
@@ -63,22 +66,92 @@ advance_span(struct file_state file, uint64_t offset, struct fsimg_span *span)
 }
 
 static bool
-is_same_storage(const struct fsimg_span *a, const struct fsimg_span *b)
+is_same_storage(const struct fsimg_span *a, const struct fsimg_span *b, bool related)
 {
 	return (a->kind == FSIMG_SPAN_HOLE && b->kind == FSIMG_SPAN_HOLE) ||
-	    (a->disk_offset != 0 && a->disk_offset == b->disk_offset);
+	    (related && a->disk_offset != 0 && a->disk_offset == b->disk_offset);
 }
 
-bool
-compare_files(
+/* Each item is its length, and then its namespace, name and value. */
+typedef VECTOR(uint64_t *) attribute_list;
+
+static bool
+collect_attribute(void *context, const struct fsimg_attribute *attribute, struct fsimg_error *err)
+{
+	size_t name_bytes = strlen(attribute->name) + 1,
+	       bytes = 1 + name_bytes + attribute->value_bytes;
+	attribute_list *list = context;
+	uint64_t *item =
+	    vector_reserve(list, 1, err) ? allocate(1, sizeof(*item) + bytes, err) : NULL;
+
+	if (item == NULL)
+		return false;
+
+	uint8_t *to = (uint8_t *)(item + 1);
+
+	*item = bytes;
+	*to = (uint8_t)attribute->space;
+	memcpy(to + 1, attribute->name, name_bytes);
+	memcpy(to + 1 + name_bytes, attribute->value, attribute->value_bytes);
+	list->items[list->count++] = item;
+	return true;
+}
+
+static int
+attribute_order(const void *left, const void *right)
+{
+	const uint64_t *a = *(uint64_t *const *)left, *b = *(uint64_t *const *)right;
+
+	return *a != *b ? compare_u64(*a, *b) : memcmp(a + 1, b + 1, *a);
+}
+
+static bool
+list_attributes(struct file_state file, attribute_list *list, struct fsimg_error *err)
+{
+	bool ok = attributes_visit(file.vol, file.inode, collect_attribute, list, err);
+
+	vector_sort(list, attribute_order);
+	return ok;
+}
+
+static void
+free_attributes(attribute_list *list)
+{
+	while (list->count > 0)
+		free(list->items[--list->count]);
+	free(list->items);
+}
+
+/* Their order does not count. */
+static bool
+compare_attributes(
     struct file_state before, struct file_state after, uint32_t *how, struct fsimg_error *err)
+{
+	attribute_list a = {0}, b = {0};
+	bool ok = list_attributes(before, &a, err) && list_attributes(after, &b, err),
+	     same = a.count == b.count;
+
+	for (size_t i = 0; same && i < a.count; i++)
+		same = attribute_order(&a.items[i], &b.items[i]) == 0;
+	if (!ok || !same)
+		*how |= ok ? FSIMG_DIFF_ATTRIBUTES : FSIMG_DIFF_UNKNOWN;
+	free_attributes(&a);
+	free_attributes(&b);
+	return ok || fsimg_is_loss(err);
+}
+
+static bool
+compare_pair(struct file_state before, struct file_state after, bool related, uint32_t *how,
+    struct fsimg_error *err)
 {
 	struct fsimg_span ours = {0}, theirs = {0};
 	struct fsimg_stat a, b;
 
 	inode_stat(before.vol, before.inode, &a);
 	inode_stat(after.vol, after.inode, &b);
-	*how = compare_stats(&a, &b);
+	*how = compare_stats(&a, &b, related);
+	if (!compare_attributes(before, after, how, err))
+		return false;
 	if (a.type != b.type || a.type == FSIMG_DIRECTORY)
 		return true;
 	for (uint64_t at = 0, end; at < a.size_bytes && (*how & FSIMG_DIFF_CONTENT) == 0;
@@ -86,7 +159,7 @@ compare_files(
 		advance_span(before, at, &ours);
 		advance_span(after, at, &theirs);
 		end = at + min_u64(ours.length, theirs.length);
-		if (is_same_storage(&ours, &theirs) ||
+		if (is_same_storage(&ours, &theirs, related) ||
 		    compare_range(before, after, at, end, how, err))
 			continue;
 		if (!fsimg_is_loss(err))
@@ -94,6 +167,13 @@ compare_files(
 		*how |= FSIMG_DIFF_UNKNOWN;
 	}
 	return true;
+}
+
+bool
+compare_files(
+    struct file_state before, struct file_state after, uint32_t *how, struct fsimg_error *err)
+{
+	return compare_pair(before, after, true, how, err);
 }
 
 /* One of the two walks. */
@@ -170,6 +250,7 @@ may_have_lost(struct side *side, const char *path)
 
 struct comparison {
 	struct side before, after;
+	bool related;
 	difference_visitor *visit;
 	void *context;
 };
@@ -180,16 +261,57 @@ state_of(const struct side *side)
 	return (struct file_state){side->vol, side->step->inode};
 }
 
+/* Fails with the first loss, if the file in hand is not sound. */
+static bool
+judge(const struct side *side, struct fsimg_error *err)
+{
+	const struct inode *file = side->step->inode;
+	uint64_t end = inode_has_blocks(side->vol, file) ? file->size : 0;
+	struct fsimg_span span;
+
+	for (uint64_t at = 0; at < end; at += span.length) {
+		content_span(side->vol, file, at, end, &span, err);
+		if (span.kind == FSIMG_SPAN_LOST)
+			return false;
+	}
+	return verdict_on_file(side->vol, file, NULL, err);
+}
+
+/* With FSIMG_DIFF_UNKNOWN, `err` holds the cause, and `blamed` has it. */
+static bool
+compare_sides(const struct comparison *job, uint32_t *how, const struct side **blamed,
+    struct fsimg_error *err)
+{
+	*blamed = &job->before;
+	if (!compare_pair(state_of(&job->before), state_of(&job->after), job->related, how, err))
+		return false;
+	if (job->related)
+		return true;
+
+	struct fsimg_error why;
+
+	if (judge(*blamed, &why) && judge(*blamed = &job->after, &why)) {
+		*blamed = &job->before;
+		return true;
+	}
+	*how |= FSIMG_DIFF_UNKNOWN;
+	*err = why;
+	return fsimg_is_loss(err);
+}
+
 static bool
 step_on_both(struct comparison *job, struct fsimg_error *err)
 {
 	struct file_state before = state_of(&job->before), after = state_of(&job->after);
-	struct fsimg_loss loss = {.ino = before.inode->inumber, .path = job->before.step->path};
+	const struct side *blamed;
 	uint32_t how;
 
-	if (!compare_files(before, after, &how, err))
+	if (!compare_sides(job, &how, &blamed, err))
 		return false;
-	if ((how & FSIMG_DIFF_UNKNOWN) != 0 && !pass_loss(job->before.losses, loss, err))
+
+	struct fsimg_loss loss = {.ino = blamed->step->inode->inumber, .path = blamed->step->path};
+
+	if ((how & FSIMG_DIFF_UNKNOWN) != 0 && !pass_loss(blamed->losses, loss, err))
 		return fail_within(err, "%s", loss.path);
 	return (how == 0 || job->visit(job->context, loss.path, before, after, how, err)) &&
 	    side_next(&job->before, err) && side_next(&job->after, err);
@@ -223,18 +345,36 @@ step_on_first(struct comparison *job, struct fsimg_error *err)
 	return step_on_one(job, order < 0 ? &job->before : &job->after, err);
 }
 
+static bool
+walk_both(struct comparison *job, struct fsimg_error *err)
+{
+	bool ok = side_open(&job->before, err) && side_open(&job->after, err);
+
+	for (uint64_t done = 0; ok && (job->before.step != NULL || job->after.step != NULL); done++)
+		ok = progress_count(&job->after.vol->listener, "comparing", done, 0, err) &&
+		    step_on_first(job, err);
+	side_close(&job->before);
+	side_close(&job->after);
+	return ok;
+}
+
 bool
 diff_trees(struct volume *before, struct volume *after, difference_visitor *visit, void *context,
     const struct fsimg_losses *losses, struct fsimg_error *err)
 {
-	struct comparison job = {
-	    {.vol = before, .losses = losses}, {.vol = after, .losses = losses}, visit, context};
-	bool ok = side_open(&job.before, err) && side_open(&job.after, err);
+	struct comparison job = {{.vol = before, .losses = losses},
+	    {.vol = after, .losses = losses}, true, visit, context};
 
-	for (uint64_t done = 0; ok && (job.before.step != NULL || job.after.step != NULL); done++)
-		ok = progress_count(&after->listener, "comparing", done, 0, err) &&
-		    step_on_first(&job, err);
-	side_close(&job.before);
-	side_close(&job.after);
-	return ok;
+	return walk_both(&job, err);
+}
+
+bool
+diff_volumes(struct volume *before, struct volume *after, difference_visitor *visit, void *context,
+    const struct fsimg_losses *before_losses, const struct fsimg_losses *after_losses,
+    struct fsimg_error *err)
+{
+	struct comparison job = {{.vol = before, .losses = before_losses},
+	    {.vol = after, .losses = after_losses}, false, visit, context};
+
+	return walk_both(&job, err);
 }

@@ -1,4 +1,4 @@
-/* Comparing files, and trees, in two states of one volume. */
+/* Comparing files and trees, in two states of one volume or in two volumes. */
 #ifndef UFS_COMPARE_H
 #define UFS_COMPARE_H
 
@@ -21,5 +21,10 @@ typedef bool difference_visitor(void *context, const char *path, struct file_sta
 /* As fsimg_diff. */
 bool diff_trees(struct volume *before, struct volume *after, difference_visitor *visit,
     void *context, const struct fsimg_losses *losses, struct fsimg_error *err);
+
+/* As fsimg_compare. */
+bool diff_volumes(struct volume *before, struct volume *after, difference_visitor *visit,
+    void *context, const struct fsimg_losses *before_losses,
+    const struct fsimg_losses *after_losses, struct fsimg_error *err);
 
 #endif

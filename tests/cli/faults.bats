@@ -107,6 +107,7 @@ repaired() {
 }
 
 write_script() {
+	printf '#mtree\n./new/link type=link link=piece uname=ann\n./new/piece contents=spec\n' >spec
 	cat >script <<-EOF
 		mkdir -p /new/deep
 		put $BATS_FILE_TMPDIR/piece /new/piece
@@ -114,6 +115,12 @@ write_script() {
 		mv /large /new/large
 		ln -s large /new/link
 		chown -R ann /new
+		append $BATS_FILE_TMPDIR/piece /new/piece
+		truncate 5000 /new/piece
+		touch /new/empty
+		mknod /new/null c 2 2
+		chflags -R nodump /new
+		apply spec
 		rm -r /d
 	EOF
 }

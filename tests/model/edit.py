@@ -49,6 +49,10 @@ class Image:
             path, *words = line.split(" ")
             keys = tree[unescape(path)[1:]] = dict(word.split("=", 1) for word in words)
             keys["mode"] = f"0{int(keys['mode'], 8):o}"
+            if "flags" in keys:
+                keys["flags"] = ",".join(sorted(keys["flags"].split(",")))
+            if "device" in keys:
+                keys["device"] = keys["device"].partition(",")[2]
             if "link" in keys:
                 keys["link"] = unescape(keys["link"])
         return tree
@@ -56,7 +60,12 @@ class Image:
     def mirror(self, root: str) -> Mirror:
         tree, lines = self.tree(), self.read("export", "--format", "bodyfile").splitlines()
         inodes = [int(line.split("|")[-9]) for line in lines]
-        return Mirror(root, tree, dict(zip(tree, inodes, strict=True)))
+        paths = {keys.get("sha256digest"): path for path, keys in tree.items()}
+        first = root + ".img"
+        subprocess.run(["cp", "--sparse=always", self.path, first], check=True)
+        return Mirror(root, tree, dict(zip(tree, inodes, strict=True)),
+                      lambda digest: subprocess.check_output(
+                          ["lfstool", "cat", first, paths[digest]]))
 
     def remove(self, paths: list[str]) -> None:
         if complaint := self.edit([spell(["rm", path]) for path in paths]):

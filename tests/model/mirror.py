@@ -5,9 +5,11 @@ and changes nothing. What only root could set is kept in a table, by the host's 
 No symlink in it may be absolute or hold "..", so that no path leads out of it.
 """
 import errno
+import hashlib
 import os
 import shutil
 import stat
+from pathlib import Path
 from typing import Callable, Iterator
 
 Keys = dict[str, str]  # of a line of an mtree file
@@ -22,9 +24,16 @@ def refuse(code: int) -> OSError:
     return OSError(code, os.strerror(code))
 
 
+def describe(data: bytes) -> Keys:
+    return {"size": str(len(data)), "sha256digest": hashlib.sha256(data).hexdigest()}
+
+
 class Mirror:
-    def __init__(self, root: str, tree: Tree, inodes: dict[str, int]) -> None:
-        self.root = root
+    def __init__(self, root: str, tree: Tree, inodes: dict[str, int],
+                 fetch: Callable[[str], bytes]) -> None:
+        """`fetch` gives the content that has a digest."""
+        self.root, self.fetch = root, fetch
+        self.contents: dict[str, bytes] = {}
         self.table: dict[int, Keys] = {}
         first_names: dict[int, str] = {}
         shutil.rmtree(root, ignore_errors=True)
@@ -57,6 +66,8 @@ class Mirror:
 
     def create(self, path: str, given: Keys) -> None:
         keys = {key: value for key, value in given.items() if key != "nlink"}
+        if "data" in keys:
+            keys |= self.store(bytes.fromhex(keys.pop("data")))
         if keys["type"] == "dir":
             os.mkdir(self.root + path)
             keys.pop("time", None)
@@ -72,15 +83,40 @@ class Mirror:
     def destination(self, source: str, path: str, follow: bool = True) -> str:
         return f"{path}/{os.path.basename(source)}" if self.is_directory(path, follow) else path
 
-    def put(self, source: str, mode: int, content: Keys, path: str) -> None:
-        path = self.destination(source, path)
-        if not os.path.lexists(self.root + path):
-            self.create(path, {"type": "file", "mode": f"0{mode:o}"})
+    def store(self, data: bytes) -> Keys:
+        keys = describe(data)
+        self.contents[keys["sha256digest"]] = data
+        return keys
+
+    def rewrite(self, path: str, change: Callable[[bytes], bytes]) -> None:
         keys = self.keys(path)
         if keys["type"] != "file":
             raise refuse(errno.EEXIST)
+        digest = keys["sha256digest"]
         keys.pop("time", None)
-        keys.update(content)
+        keys.update(self.store(change(
+            self.contents[digest] if digest in self.contents else self.fetch(digest))))
+
+    def provide(self, path: str, mode: int) -> None:
+        if not os.path.lexists(self.root + path):
+            self.create(path, {"type": "file", "mode": f"0{mode:o}", "data": ""})
+
+    def put(self, source: str, mode: int, path: str) -> None:
+        path = self.destination(source, path)
+        self.provide(path, mode)
+        self.rewrite(path, lambda old: Path(source).read_bytes())
+
+    def append(self, source: str, mode: int, path: str) -> None:
+        self.provide(path, mode)
+        self.rewrite(path, lambda old: old + Path(source).read_bytes())
+
+    def truncate(self, path: str, size: int) -> None:
+        self.rewrite(path, lambda old: old[:size].ljust(size, b"\0"))
+
+    def touch(self, path: str, time: int) -> None:
+        self.provide(path, 0o644)
+        if self.keys(path)["type"] != "dir":
+            self.keys(path)["time"] = f"{time}.000000000"
 
     def remove(self, path: str, recursive: bool, force: bool) -> None:
         if recursive and self.is_directory(path, False):
@@ -143,6 +179,13 @@ class Mirror:
         for keys in self.reach(path, recursive):
             if keys["type"] != "link":
                 keys["mode"] = f"0{change(int(keys['mode'], 8), keys['type'] == 'dir'):o}"
+
+    def chflags(self, path: str, change: Callable[[set[str]], set[str]], recursive: bool) -> None:
+        for keys in self.reach(path, recursive):
+            if keys["type"] == "link":
+                continue
+            if flags := change(set(keys.pop("flags", "").split(",")) - {""}):
+                keys["flags"] = ",".join(sorted(flags))
 
     def chown(self, path: str, owner: Keys, recursive: bool) -> None:
         for keys in self.reach(path, recursive):

@@ -1,12 +1,11 @@
 """Random operations. Each is done on a mirror, and comes back as a line of a script."""
-import hashlib
 import io
 import os
 import random
 import tarfile
 from typing import Callable
 
-from mirror import Keys, Mirror, Tree
+from mirror import Mirror, Tree
 
 NAMES = ["a", "b", "c", "rc.conf", "two words", "-r", "#", "caf\u00e9", "\udcff\n'\"\\", "x" * 255]
 EDGES = [512, 1024, 4096, 8192, 16384, 32768, 12 * 4096, 12 * 8192, 12 * 16384]
@@ -19,13 +18,17 @@ MODES: dict[str, Callable[[int, bool], int]] = {
     "g=r": lambda mode, is_directory: mode & ~0o2070 | 0o040,
     "a+rX": lambda mode, is_directory: mode | (0o555 if is_directory or mode & 0o111 else 0o444),
 }
+FLAGS: dict[str, Callable[[set[str]], set[str]]] = {
+    "0": lambda flags: set(),
+    "nodump": lambda flags: flags | {"nodump"},
+    "dump,schg": lambda flags: flags - {"nodump"} | {"schg"},
+    "noschg": lambda flags: flags - {"schg"},
+}
+NODES = [(["p"], {"type": "fifo", "mode": "0644"}),
+         (["c", "3", "70"], {"type": "char", "mode": "0600", "device": "3,70"})]
 LONGEST_PATH_BYTES = 1200  # the host has a limit, and a volume has none
 
 Step = tuple[list[str], Callable[[], None]]  # the words, and the same for the mirror
-
-
-def describe(data: bytes) -> Keys:
-    return {"size": str(len(data)), "sha256digest": hashlib.sha256(data).hexdigest()}
 
 
 def spell(words: list[str]) -> str:
@@ -57,15 +60,14 @@ class Generator:
         size = self.random.choice(EDGES) + self.random.randint(-1, 1)
         return self.random.randbytes(size if self.chance(50) else self.random.randrange(3000))
 
-    def make_source(self, path: str) -> tuple[str, int, Keys]:
+    def make_source(self, path: str) -> tuple[str, int]:
         mode = self.random.choice([0o644, 0o600, 0o755])
         with open(path, "w+b") as file:
             if self.chance(15):
                 file.seek(self.random.randrange(200_000))
             file.write(self.make_data() if self.chance(95) else b"")
-            file.seek(0)
             os.chmod(path, mode)
-            return path, mode, describe(file.read())
+            return path, mode
 
     def make_archive(self, path: str) -> tuple[str, Tree]:
         members: Tree = {}
@@ -82,7 +84,7 @@ class Generator:
                 else:
                     data = self.make_data()
                     member.size = len(data)
-                    keys |= {"type": "file"} | describe(data)
+                    keys |= {"type": "file", "data": data.hex()}
                 archive.addfile(member, io.BytesIO(data))
                 members["/" + name] = keys
         return path, members
@@ -109,9 +111,9 @@ class Generator:
         return path
 
     def put(self) -> Step:
-        source, mode, content = self.random.choice(self.sources)
+        source, mode = self.random.choice(self.sources)
         path = self.new_path()
-        return ["put", source, path], lambda: self.mirror.put(source, mode, content, path)
+        return ["put", source, path], lambda: self.mirror.put(source, mode, path)
 
     def untar(self) -> Step:
         archive, members = self.random.choice(self.archives)
@@ -153,10 +155,41 @@ class Generator:
         return (["chown", *tree, f"{owner.get('uid', '')}:{owner.get('gid', '')}", path],
                 lambda: self.mirror.chown(path, owner, bool(tree)))
 
+    def append(self) -> Step:
+        source, mode = self.random.choice(self.sources)
+        path = self.old_path() if self.chance(80) else self.new_path()
+        return ["append", source, path], lambda: self.mirror.append(source, mode, path)
+
+    def truncate(self) -> Step:
+        size = self.random.choice(EDGES) + self.random.randint(-1, 1) if self.chance(90) else 0
+        path = self.old_path()
+        return ["truncate", str(size), path], lambda: self.mirror.truncate(path, size)
+
+    def touch(self) -> Step:
+        time, path = self.random.randrange(2**31), self.new_path()
+        return ["touch", "-d", f"@{time}", path], lambda: self.mirror.touch(path, time)
+
+    def chflags(self) -> Step:
+        tree, flags, path = self.flag("-R", 40), self.random.choice(list(FLAGS)), self.old_path()
+        return (["chflags", *tree, flags, path],
+                lambda: self.mirror.chflags(path, FLAGS[flags], bool(tree)))
+
+    def mknod(self) -> Step:
+        path, (words, keys) = self.new_path(), self.random.choice(NODES)
+        return ["mknod", path, *words], lambda: self.mirror.create(path, dict(keys))
+
+    def apply(self) -> Step:
+        path, spec = self.old_path(), f"{self.scratch}/spec{self.random.getrandbits(64)}"
+        keys = dict(self.random.sample([("uid", "5"), ("gid", "6"), ("mode", "0750")], 2))
+        with open(spec, "w", encoding="ascii") as file:
+            print(spell(["." + path]), *map("=".join, keys.items()), file=file)
+        return ["apply", spec], lambda: self.mirror.keys(path, False).update(keys)
+
     def step(self) -> tuple[str, bool]:
         """A line, and whether the mirror took it."""
         kinds = {self.put: 30, self.untar: 3, self.rm: 20, self.mv: 15, self.mkdir: 8,
-                 self.ln: 12, self.chmod: 6, self.chown: 6}
+                 self.ln: 12, self.chmod: 6, self.chown: 6, self.append: 8, self.truncate: 8,
+                 self.touch: 4, self.chflags: 3, self.mknod: 3, self.apply: 3}
         kind = self.rm if self.is_full else self.random.choices(
             list(kinds), list(kinds.values()))[0]
         words, perform = kind()

@@ -54,9 +54,24 @@ FSIMG_API bool fsimg_edit_symlink(
 FSIMG_API bool fsimg_edit_put(struct fsimg_editor *editor, const char *path, uint32_t permissions,
     uint64_t size_bytes, struct fsimg_error *err);
 
-/* Content for the file just put or added, within its size. The rest is holes. */
+/* The same, but the file keeps what it has, and grows by this size. */
+FSIMG_API bool fsimg_edit_append(struct fsimg_editor *editor, const char *path,
+    uint32_t permissions, uint64_t size_bytes, struct fsimg_error *err);
+
+/*
+ * Content for the file just put, added or appended to, within the size that was given. The offset
+ * counts from the start of that content. The rest is holes.
+ */
 FSIMG_API bool fsimg_edit_write(struct fsimg_editor *editor, const void *data, size_t length,
     uint64_t offset, struct fsimg_error *err);
+
+/* As truncate(2). */
+FSIMG_API bool fsimg_edit_truncate(
+    struct fsimg_editor *editor, const char *path, uint64_t size_bytes, struct fsimg_error *err);
+
+/* Makes a device, a FIFO or a socket. */
+FSIMG_API bool fsimg_edit_mknod(struct fsimg_editor *editor, const char *path, enum fsimg_type type,
+    uint32_t permissions, uint64_t major, uint64_t minor, struct fsimg_error *err);
 
 /* As link(2) and rename(2). */
 FSIMG_API bool fsimg_edit_link(
@@ -79,6 +94,27 @@ FSIMG_API bool fsimg_edit_chmod(struct fsimg_editor *editor, const char *path, u
 
 FSIMG_API bool fsimg_edit_chown(struct fsimg_editor *editor, const char *path, uint64_t uid,
     uint64_t gid, bool recursive, struct fsimg_error *err);
+
+/* These four follow symlinks as those two do. The flags of snapshots and journals are refused. */
+FSIMG_API bool fsimg_edit_chflags(struct fsimg_editor *editor, const char *path, uint32_t clear,
+    uint32_t set, bool recursive, struct fsimg_error *err);
+
+/* Sets the times of access and modification; with NULL, to that of the edit. */
+FSIMG_API bool fsimg_edit_touch(struct fsimg_editor *editor, const char *path,
+    const struct fsimg_time *time, struct fsimg_error *err);
+
+/* Adds or replaces one attribute. An ACL is refused, since it must agree with the mode. */
+FSIMG_API bool fsimg_edit_set_attribute(struct fsimg_editor *editor, const char *path,
+    const struct fsimg_attribute *attribute, struct fsimg_error *err);
+FSIMG_API bool fsimg_edit_remove_attribute(struct fsimg_editor *editor, const char *path,
+    enum fsimg_namespace space, const char *name, struct fsimg_error *err);
+
+/*
+ * Gives the file at the entry's path the metadata that the entry states, and leaves the rest. A
+ * symlink is not followed. The entry's type is the file's, or FSIMG_UNKNOWN.
+ */
+FSIMG_API bool fsimg_edit_apply(
+    struct fsimg_editor *editor, const struct fsimg_build_entry *entry, struct fsimg_error *err);
 
 /*
  * As fsimg_build_add, with the entry's paths counted from `directory`, which must exist. A

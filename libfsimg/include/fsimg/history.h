@@ -50,8 +50,9 @@ enum {
 	FSIMG_DIFF_FLAGS = 0x20,
 	FSIMG_DIFF_MTIME = 0x40,
 	FSIMG_DIFF_LINKS = 0x80,
-	FSIMG_DIFF_INODE = 0x100,   /* the name leads to another file */
-	FSIMG_DIFF_UNKNOWN = 0x200, /* some content is lost, so it could not be compared */
+	FSIMG_DIFF_INODE = 0x100,      /* the name leads to another file */
+	FSIMG_DIFF_UNKNOWN = 0x200,    /* some content is lost, so it could not be compared */
+	FSIMG_DIFF_ATTRIBUTES = 0x400, /* ACLs too */
 };
 
 /* "added", "removed" or "changed". */
