@@ -24,9 +24,11 @@ suggest_repair(const struct image *image, const struct problems *problems)
 {
 	const struct fsimg_info *info = fsimg_info(image->volume);
 
-	if (info->truncated)
+	if (info->truncated || image->options.unread != NULL)
 		suggest_salvage(image);
-	else if (info->format == FSIMG_LFS_V1)
+	if (info->truncated)
+		return;
+	if (info->format == FSIMG_LFS_V1)
 		suggest(image, "LFS version 1 is read-only; to convert it", &mkimage_command,
 		    " NEW from", "");
 	else if (problems->unfixable < problems_faults(problems))
