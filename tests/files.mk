@@ -1,6 +1,7 @@
 test_scripts = \
 	tests/cli/acls.bats \
 	tests/cli/advice.bats \
+	tests/cli/all-volumes.bats \
 	tests/cli/browse.bats \
 	tests/cli/cat.bats \
 	tests/cli/clean-checksums.bats \
