@@ -105,7 +105,7 @@ tear() {
 	tear
 	poke test.img.undo.pending 0 spoilt
 	sums=$(cksum test.img*)
-	for command in "${COMMANDS[@]}" undo ls; do
+	for command in "${COMMANDS[@]}" undo ls "info --scan"; do
 		run -8 --separate-stderr lfstool $command test.img <<<"mkdir /new"
 		contains "$stderr" "its journal cannot be used"
 	done

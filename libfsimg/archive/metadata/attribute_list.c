@@ -67,9 +67,9 @@ attribute_list_put_named(
 	struct fsimg_attribute attribute = {FSIMG_USER, name, value, value_bytes};
 
 	if (strcmp(name, "system.posix_acl_access") == 0)
-		return acl_from_linux(list, ACL_OF_ACCESS, value, value_bytes);
+		return acl_from_linux(list, ACL_ACCESS, value, value_bytes);
 	if (strcmp(name, "system.posix_acl_default") == 0)
-		return acl_from_linux(list, ACL_OF_DEFAULTS, value, value_bytes);
+		return acl_from_linux(list, ACL_DEFAULT, value, value_bytes);
 
 	/* BSD has two namespaces. Linux's other privileged ones keep their prefix in the name. */
 	if (after(name, "system.") || after(name, "security.") || after(name, "trusted."))
