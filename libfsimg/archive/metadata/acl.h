@@ -7,9 +7,6 @@
 
 struct archive_entry;
 
-#define ACL_OF_ACCESS ACL_ACCESS
-#define ACL_OF_DEFAULTS ACL_DEFAULT
-
 /* libarchive's words for each kind, and for each tag by the number of its bit. */
 enum { ACL_TAG_BITS = 7 };
 extern const int acl_archive_types[ACL_NONE], acl_archive_tags[ACL_TAG_BITS];
