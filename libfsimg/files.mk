@@ -40,6 +40,8 @@ base_sources = \
 	libfsimg/base/error.c \
 	libfsimg/base/error.h \
 	libfsimg/base/hash.h \
+	libfsimg/base/host_file.c \
+	libfsimg/base/host_file.h \
 	libfsimg/base/map.c \
 	libfsimg/base/map.h \
 	libfsimg/base/memory.c \
@@ -50,8 +52,6 @@ base_sources = \
 common_sources = \
 	libfsimg/common/holes.c \
 	libfsimg/common/holes.h \
-	libfsimg/common/host_file.c \
-	libfsimg/common/host_file.h \
 	libfsimg/common/lines.c \
 	libfsimg/common/lines.h \
 	libfsimg/common/stat_text.c \

@@ -1,11 +1,11 @@
 /* NetBSD's newfs_lfs, and the mkfs.lfs that Linux's mkfs(8) calls. */
 #include "base/arith.h"
+#include "base/host_file.h"
 #include "base/memory.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
-#include "common/host_file.h"
 #include "common/values.h"
 #include "compat/compat.h"
 #include "compat/disk_speed.h"

@@ -1,9 +1,9 @@
 /* The operations that read from the host: put, append and untar. */
 #include "base/error.h"
+#include "base/host_file.h"
 #include "cli/interrupt.h"
 #include "cli/source.h"
 #include "cli/xalloc.h"
-#include "common/host_file.h"
 #include "edit/perform.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "image/part_file.h"
 
-#include "common/host_file.h"
+#include "base/host_file.h"
 #include "image/stack.h"
 #include "io/host/lock.h"
 

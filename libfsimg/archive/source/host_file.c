@@ -1,5 +1,5 @@
 /* One file of the host. Of its times only mtime is taken: the others differ from run to run. */
-#include "common/host_file.h"
+#include "base/host_file.h"
 #include "archive/source/kinds.h"
 #include "base/memory.h"
 

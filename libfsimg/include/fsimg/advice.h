@@ -59,7 +59,7 @@ enum fsimg_advice_code {
 
 struct fsimg_advice {
 	enum fsimg_advice_code code;
-	char subject[20]; /* "" unless the code says otherwise */
+	char subject[44]; /* "" unless the code says otherwise */
 };
 
 /*

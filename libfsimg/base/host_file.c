@@ -1,4 +1,4 @@
-#include "common/host_file.h"
+#include "base/host_file.h"
 
 #include <errno.h>
 #include <unistd.h>
