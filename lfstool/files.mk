@@ -109,6 +109,10 @@ program_sources = \
 	lfstool/compat/makefs_request.h \
 	lfstool/compat/mkimg.c \
 	lfstool/compat/newfs_lfs.c \
+	lfstool/diff/against_source.c \
+	lfstool/diff/against_source.h \
+	lfstool/diff/listing.c \
+	lfstool/diff/listing.h \
 	lfstool/edit/apply.c \
 	lfstool/edit/import.c \
 	lfstool/edit/mode.c \

@@ -6,6 +6,7 @@ library_headers = \
 	libfsimg/include/fsimg/change.h \
 	libfsimg/include/fsimg/check.h \
 	libfsimg/include/fsimg/clean.h \
+	libfsimg/include/fsimg/compare.h \
 	libfsimg/include/fsimg/container.h \
 	libfsimg/include/fsimg/disk.h \
 	libfsimg/include/fsimg/dump.h \

@@ -10,6 +10,7 @@ test_scripts = \
 	tests/cli/containers-write.bats \
 	tests/cli/containers.bats \
 	tests/cli/corpus.bats \
+	tests/cli/diff-images.bats \
 	tests/cli/dump.bats \
 	tests/cli/edit-metadata.bats \
 	tests/cli/edit-model.bats \

@@ -1,86 +1,149 @@
 #include "cli/image.h"
-#include "output/difference.h"
-#include "output/report.h"
-#include "output/stat.h"
+#include "diff/against_source.h"
 
-struct listing {
-	const struct fsimg_report *report;
-	bool differs;
+#include <fsimg/compare.h>
+#include <fsimg/source.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct option_spec ignore_times_option = {
+    .name = "ignore-times", .help = "a time of modification alone is no difference"};
+
+/* One of the two things that are compared. A source is named by its image's path. */
+struct side {
+	struct image image;
+	bool is_source;
 };
 
 static bool
-show(void *context, const struct fsimg_difference *difference, struct fsimg_error *err)
+list(struct listing *listing, struct side *before, struct side *after, bool are_states,
+    struct fsimg_error *err)
 {
-	struct listing *listing = context;
-	const struct fsimg_file *file =
-	    difference->after != NULL ? difference->after : difference->before;
+	struct image *old = &before->image, *new = &after->image;
 
-	(void)err;
-	listing->differs |= difference->how != FSIMG_DIFF_UNKNOWN;
-	fsimg_report_begin(listing->report, FSIMG_RECORD, "path");
-	report_difference(listing->report, difference->kind, difference->how);
-	fsimg_report_text(listing->report, "type", type_name(fsimg_stat(file)->type));
-	fsimg_report_text(listing->report, "path", difference->path);
-	fsimg_report_end(listing->report);
-	return true;
+	if (are_states)
+		return fsimg_diff(
+		    old->volume, new->volume, listing_visit, listing, &old->losses, err);
+	if (after->is_source)
+		return list_against_source(listing, old, new->path, true, err);
+	if (before->is_source)
+		return list_against_source(listing, new, old->path, false, err);
+	return fsimg_compare(
+	    old->volume, new->volume, listing_visit, listing, &old->losses, &new->losses, err);
 }
 
 static enum status
-compare(struct image *before, const struct image *after, const struct invocation *inv)
+compare(const struct invocation *inv, struct side *before, struct side *after, bool are_states)
 {
 	struct output *output = output_open(inv, TEXT_LINES);
-	struct listing listing = {&output->report, false};
+	struct listing listing = {.report = &output->report,
+	    .shows_values = given(inv, &json_option),
+	    .ignored = given(inv, &ignore_times_option) ? FSIMG_DIFF_MTIME : 0};
 	struct fsimg_error err;
 
-	fsimg_report_begin(listing.report, FSIMG_TABLE, "paths");
+	fsimg_report_begin(
+	    listing.report, listing.shows_values ? FSIMG_LIST : FSIMG_TABLE, "paths");
 
-	bool ok = fsimg_diff(before->volume, after->volume, show, &listing, &before->losses, &err);
+	bool ok = list(&listing, before, after, are_states, &err);
 
 	output_close(output);
 	if (!ok)
-		return image_failure(before, &err);
+		return image_failure(before->is_source ? &after->image : &before->image, &err);
 	return listing.differs ? STATUS_CHANGED : STATUS_OK;
 }
 
 static enum status
-prepare(struct image *image, const struct invocation *inv, const char *state)
+take_state(struct image *image, const char *state)
 {
-	enum status status = image_prepare(image, inv);
+	if (parse_state(state, &image->options))
+		return STATUS_OK;
+	return usage_error(image->inv->command,
+	    "a state is 'checkpoint', 'latest', a serial, or a date such as 2024-03-31T14:05, not "
+	    "'%s'%s",
+	    state, image->inv->arg_count == 2 ? "; and no file has that name" : "");
+}
 
-	if (status == STATUS_OK && !parse_state(state, &image->options))
-		return usage_error(inv->command,
-		    "a state is 'checkpoint', 'latest', a serial, or a date such as "
-		    "2024-03-31T14:05, not '%s'",
-		    state);
+/* A pipe can be read only once, and so must hold a source. */
+static enum status
+classify(struct side *side)
+{
+	const char *path = side->image.path;
+	struct fsimg_source_options options = {
+	    .size = sizeof(options), .opening = &side->image.options};
+	struct fsimg_error err;
+	struct stat st;
+
+	side->is_source = strcmp(path, "-") == 0 || (stat(path, &st) == 0 && S_ISFIFO(st.st_mode));
+	if (side->is_source || strstr(path, "://") != NULL)
+		return STATUS_OK;
+
+	struct fsimg_source *source = fsimg_source_open(path, &options, &err);
+
+	if (source == NULL)
+		return image_failure(&side->image, &err);
+	side->is_source = fsimg_source_volume(source) == NULL;
+	fsimg_source_close(source);
+	return STATUS_OK;
+}
+
+static bool
+names_states(const struct invocation *inv)
+{
+	const char *second = inv->args[1];
+	struct stat st;
+
+	return inv->arg_count > 2 || parse_state(second, &(struct fsimg_open_options){0}) ||
+	    (strcmp(second, "-") != 0 && strchr(second, '/') == NULL && stat(second, &st) != 0);
+}
+
+static enum status
+choose(const struct invocation *inv, struct side *before, struct side *after, bool are_states)
+{
+	enum status status =
+	    are_states ? take_state(&before->image, inv->args[1]) : classify(before);
+
+	if (status != STATUS_OK)
+		return status;
+	if (are_states)
+		return take_state(&after->image, inv->arg_count > 2 ? inv->args[2] : "latest");
+	after->image.path = inv->args[1];
+	after->image.options.listener.context = inv->args[1];
+	status = classify(after);
+	if (status == STATUS_OK && before->is_source && after->is_source)
+		return usage_error(inv->command, "one of the two must be an LFS or FFS image");
 	return status;
 }
 
 static enum status
 run(const struct invocation *inv)
 {
-	struct image before, after = {0};
-	enum status status = prepare(&before, inv, inv->args[1]);
+	struct side before = {0}, after = {0};
+	bool are_states = names_states(inv);
+	enum status status = image_prepare(&before.image, inv);
 
 	if (status == STATUS_OK)
-		status = prepare(&after, inv, inv->arg_count > 2 ? inv->args[2] : "latest");
+		status = image_prepare(&after.image, inv);
 	if (status == STATUS_OK)
-		status = image_open(&before);
+		status = choose(inv, &before, &after, are_states);
+	if (status == STATUS_OK && !before.is_source)
+		status = image_open(&before.image);
+	if (status == STATUS_OK && !after.is_source)
+		status = image_open(&after.image);
 	if (status == STATUS_OK)
-		status = image_open(&after);
-	if (status == STATUS_OK)
-		status = compare(&before, &after, inv);
-	return image_close(&before, image_close(&after, status));
+		status = compare(inv, &before, &after, are_states);
+	return image_close(&before.image, image_close(&after.image, status));
 }
 
 const struct command diff_command = {
     .name = "diff",
     .group = GROUP_RECOVER,
-    .usage = "IMAGE A [B]",
-    .summary = "show what changed between two states",
+    .usage = "IMAGE A [B] | OLD NEW",
+    .summary = "show what differs between two states, or two images",
     .details = "A state is a serial, a date, 'checkpoint' or 'latest', which is the default for\n"
-	       "B. The status is 1 if they differ.",
+	       "B. One of OLD and NEW may be an archive, a directory or an mtree file. The\n"
+	       "status is 1 if they differ.",
     .example = "lfstool diff disk.img 2024-03-30 latest",
-    .options = OPTIONS(VOLUME_OPTIONS, &json_option),
+    .options = OPTIONS(&ignore_times_option, VOLUME_OPTIONS, &json_option),
     .min_args = 2,
     .max_args = 3,
     .run = run,

@@ -21,8 +21,9 @@ differs(const struct comparison *comparison, const char *id, const char *format,
 	char *message = xvformat(format, args);
 
 	va_end(args);
-	comparison->differences->found(
-	    comparison->differences->context, &(struct difference){id, comparison->path, message});
+	comparison->differences->found(comparison->differences->context,
+	    &(struct difference){
+		id, comparison->path, message, comparison->file, comparison->expected});
 	free(message);
 }
 
@@ -32,6 +33,8 @@ on_loss(void *context, const struct fsimg_loss *loss)
 	struct comparison *comparison = context;
 
 	comparison->path = loss->path;
+	comparison->file = NULL;
+	comparison->expected = NULL;
 	differs(comparison, "unreadable-path", "cannot be compared: %s", loss->reason);
 }
 
@@ -71,6 +74,8 @@ visit(void *context, struct fsimg_walk_entry *walked, struct fsimg_error *err)
 		name = expected_child(&comparison->tree, name, walked->name);
 	comparison->above[walked->depth] = name;
 	comparison->path = walked->path;
+	comparison->file = walked->file;
+	comparison->expected = name == NULL ? NULL : name->file;
 	if (name == NULL) {
 		differs(comparison, "extra-path", "is not in the source");
 		return true;
@@ -103,6 +108,8 @@ report_missing(struct comparison *comparison)
 		char *path = expected_path(name);
 
 		comparison->path = path;
+		comparison->file = NULL;
+		comparison->expected = name->file;
 		differs(comparison, "missing-path", "is in the source, but not in the image");
 		free(path);
 	}

@@ -9,6 +9,8 @@ struct difference {
 	const char *id; /* "missing-path", "extra-path", "unreadable-path", "different-mode"... */
 	const char *path;
 	const char *message;
+	const struct fsimg_file *file;        /* NULL if the image has none that can be read */
+	const struct expected_file *expected; /* NULL if the source has none */
 };
 
 struct differences {

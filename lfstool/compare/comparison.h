@@ -19,7 +19,9 @@ struct comparison {
 	uint64_t bytes_read;
 	uint64_t capped_times; /* that mkimage -T brought down to the volume's own */
 
-	const char *path;             /* of the file in hand */
+	const char *path;              /* of the file in hand */
+	const struct fsimg_file *file; /* these two as in struct difference */
+	const struct expected_file *expected;
 	struct expected_name **above; /* for each depth; NULL where the source has nothing */
 	size_t depth_reached;
 };

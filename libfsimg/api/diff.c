@@ -1,6 +1,8 @@
 #include "api/handles.h"
 #include "ufs/compare.h"
 
+#include <fsimg/compare.h>
+
 const char *
 fsimg_difference_name(enum fsimg_difference_kind kind)
 {
@@ -51,4 +53,15 @@ fsimg_diff(struct fsimg_volume *before, struct fsimg_volume *after, fsimg_differ
 	struct public_diff diff = {visit, context};
 
 	return diff_trees(before->vol, after->vol, visit_difference, &diff, losses, err);
+}
+
+bool
+fsimg_compare(struct fsimg_volume *before, struct fsimg_volume *after,
+    fsimg_difference_visitor *visit, void *context, const struct fsimg_losses *before_losses,
+    const struct fsimg_losses *after_losses, struct fsimg_error *err)
+{
+	struct public_diff diff = {visit, context};
+
+	return diff_volumes(
+	    before->vol, after->vol, visit_difference, &diff, before_losses, after_losses, err);
 }

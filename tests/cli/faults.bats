@@ -72,7 +72,7 @@ sweep_on() {
 }
 
 @test "reading the past, and what a crash left in the log" {
-	sweep_on lfs "checkpoints test.img" "history test.img /p1" "diff test.img 12 latest" "undelete test.img"
+	sweep_on lfs "checkpoints test.img" "history test.img /p1" "diff test.img 12 latest" "diff test.img test.img" "undelete test.img"
 	sweep_on "small/lfs-crashed small/ufs2-wapbl" "export test.img"
 }
 
