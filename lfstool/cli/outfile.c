@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,6 +34,35 @@ is_the_image(const struct stat *st, const char *image_path)
 		return (st->st_mode & S_IFMT) == (image.st_mode & S_IFMT) &&
 		    st->st_rdev == image.st_rdev;
 	return st->st_dev == image.st_dev && st->st_ino == image.st_ino;
+}
+
+/* The ends of x.001 and x.E01, and of the files that follow them. */
+static bool
+is_numbered(const char *dot)
+{
+	static const char *const patterns[] = {".[0-9][0-9][0-9]", ".[0-9][0-9][0-9][0-9]",
+	    ".[Ee][0-9][0-9]", ".E[A-Z][A-Z]", ".[Ee]x[0-9][0-9]", NULL};
+
+	for (const char *const *pattern = patterns; dot != NULL && *pattern != NULL; pattern++) {
+		if (fnmatch(*pattern, dot, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_of_the_set(const struct stat *st, const char *path, const char *image_path)
+{
+	const char *dot = strrchr(path, '.'), *image_dot = strrchr(image_path, '.');
+
+	if (!is_numbered(dot) || !is_numbered(image_dot))
+		return false;
+
+	char *member = xformat("%.*s%s", (int)(image_dot - image_path), image_path, dot);
+	bool is_member = is_the_image(st, member);
+
+	free(member);
+	return is_member;
 }
 
 static mode_t
@@ -85,6 +115,9 @@ outfile_open(struct outfile *out, const char *path, const char *image_path, stru
 	if (exists && is_the_image(&st, image_path))
 		return fail(
 		    err, FSIMG_INVALID, "%s is the image itself; choose another output", out->name);
+	if (exists && !standard && is_of_the_set(&st, path, image_path))
+		return fail(
+		    err, FSIMG_INVALID, "%s is a part of the image; choose another output", path);
 	if (!standard && (!exists || S_ISREG(st.st_mode)))
 		return open_beside(out, path, exists ? &st : NULL, err);
 	if (!standard && S_ISBLK(st.st_mode))

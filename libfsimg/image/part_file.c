@@ -2,10 +2,13 @@
 
 #include "base/host_file.h"
 #include "image/stack.h"
+#include "image/survey.h"
+#include "io/container/split.h"
 #include "io/host/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool
@@ -32,6 +35,25 @@ claim(struct part_file *file, const char *path, struct fsimg_error *err)
 	    fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
 }
 
+/* Its bytes are not those of the image in it. FreeBSD does mount a partition that holds a uzip. */
+static bool
+refuse_container(struct device *file, const char *path, struct fsimg_error *err)
+{
+	const struct container *kind = container_identify(file);
+	struct device *joined;
+
+	if (!split_open(&(struct unpacking){.file = file, .path = path}, &joined, err))
+		return false;
+	if (joined != NULL) {
+		device_close(joined);
+		return fail(
+		    err, FSIMG_UNSUPPORTED, "it is split into several files; join them first");
+	}
+	return kind == NULL || strcmp(kind->name, "uzip") == 0 ||
+	    (kind->family == CONTAINER_COMPRESSED && primary_at(file, 0).is_sound) ||
+	    fail(err, FSIMG_UNSUPPORTED, "it is %s; make a raw image of it first", kind->what);
+}
+
 bool
 part_file_open(
     struct part_file *file, const char *path, const char *disk_path, struct fsimg_error *err)
@@ -44,7 +66,7 @@ part_file_open(
 		return fail(err, FSIMG_INVALID, "it is the disk itself; give that another name");
 	if (!lock_shared(file->dev))
 		return fail(err, FSIMG_BUSY, "it is locked: another program is changing it");
-	return claim(file, path, err) &&
+	return claim(file, path, err) && refuse_container(file->dev, path, err) &&
 	    image_stack_is_settled(&(struct image_stack){.path = path}, NULL, err);
 }
 

@@ -246,3 +246,76 @@ loses_numbers() {
 		lfstool verify $type.img --against raw.tar
 	done
 }
+
+@test "damage to compressed clusters loses only what was in them" {
+	needs_qemu
+	raw_image ufs2
+	qemu-img convert -c -O qcow2 raw.img packed
+	to_vm vmdk streamed subformat=streamOptimized
+	for disk in packed streamed; do
+		dd if=/dev/zero of=$disk bs=1k seek=$(($(stat -c %s $disk) / 1024 - 300)) count=40 conv=notrunc
+		loses_numbers $disk "virtual disk is damaged"
+		[ "$(tar xOf out.tar --wildcards '*sub/small')" = hello ]
+	done
+}
+
+@test "a backing file or an extent that is cut short is named" {
+	needs_qemu
+	raw_image ufs2
+	to_vm qcow2 base.qcow2
+	qemu-img create -q -f qcow2 -F qcow2 -b base.qcow2 middle
+	qemu-img create -q -f qcow2 -F qcow2 -b middle top
+	to_vm vmdk base.vmdk
+	qemu-img create -q -f vmdk -F vmdk -b base.vmdk child
+	to_vm vmdk a.vmdk subformat=monolithicFlat
+	to_vm vmdk b.vmdk subformat=twoGbMaxExtentSparse
+	for pair in top:base.qcow2 child:base.vmdk a.vmdk:a-flat.vmdk b.vmdk:b-s001.vmdk; do
+		exports_alike "${pair%:*}" --follow-backing
+		truncate -s -100000 "${pair#*:}"
+		run -4 lfstool export --follow-backing "${pair%:*}" -o out.tar
+		contains "$output" "${pair#*:} is cut short"
+		run -4 lfstool edit --follow-backing "${pair%:*}" mkdir /new
+	done
+	qemu-img create -q -f qcow2 -F raw -b raw.img backed
+	cut_short raw.img
+	run lfstool ls --follow-backing backed
+	contains "$output" "raw.img is shorter than the disk"
+}
+
+@test "an output never replaces a later file of the set" {
+	needs split
+	raw_image ufs2
+	split -b 5m -a 3 --numeric-suffixes=1 raw.img disk.
+	run ! lfstool export disk.001 -o ./disk.002
+	contains "$output" "is a part of the image"
+	exports_alike disk.001
+	needs_ewf
+	to_ewf case -S 5MiB
+	run ! lfstool export case.E01 -o case.E02
+	exports_alike case.E01
+}
+
+@test "mkdisk does not fill a partition with the bytes of a container" {
+	needs gzip split
+	raw_image ufs2
+	gzip -1 -c raw.img >disk.gz
+	split -b 5m -a 3 --numeric-suffixes=1 raw.img disk.
+	for file in disk.gz disk.001; do
+		run -8 lfstool mkdisk new.img -p ufs:=$file
+		contains "$output" " first"
+		[ ! -e new.img ]
+	done
+	lfstool mkdisk new.img -p 'ufs:-gzip -dc disk.gz'
+	exports_alike new.img
+}
+
+@test "a short first file of two is a loss, though the set itself does not show it" {
+	needs split
+	mkdir tree
+	seq 400000 >tree/numbers
+	lfstool mkimage -t ufs2 -s 6m raw.img from tree
+	split -b 4m -a 3 --numeric-suffixes=1 raw.img disk.
+	truncate -s 2M disk.001
+	run -4 lfstool export disk.001 -o out.tar
+	contains "$output" "a file of the set is missing or cut short"
+}

@@ -290,7 +290,7 @@ field() {
 	jq -e '.error == "damaged" and (.message | contains("cut short"))' <<<"$output"
 	[ ! -e d.img ]
 	gzip -k v.img
-	contains "$(lfstool mkdisk -n d.img -p ufs:=v.img.gz 2>&1)" "type ufs, but holds gzip"
+	contains "$(lfstool mkdisk -n d.img -p 'ufs:-cat v.img.gz' 2>&1)" "type ufs, but holds gzip"
 	contains "$(lfstool mkdisk -n d.img -p lfs:=v.img 2>&1)" "type lfs, but holds ufs2"
 	lfstool mkdisk d.img -p efi::8m
 	run -16 lfstool mkimage --strict --partition 1 d.img

@@ -174,6 +174,20 @@ fail_to(const struct qemu *qemu, const char *action, struct fsimg_error *err)
 	return false;
 }
 
+static int
+// NOLINTNEXTLINE(readability-non-const-parameter): libnbd's type
+accept_chunk(void *unused, const void *data, size_t length, uint64_t at, unsigned kind, int *error)
+{
+	(void)unused;
+	(void)data;
+	(void)length;
+	(void)at;
+	(void)kind;
+	(void)error;
+	return 0;
+}
+
+/* Unless it is told to answer in one piece, qemu-nbd hangs up when a read fails. */
 bool
 qemu_read(struct qemu *qemu, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
 {
@@ -181,7 +195,10 @@ qemu_read(struct qemu *qemu, void *buffer, size_t length, uint64_t offset, struc
 		step = min_u64(REQUEST_BYTES, length - done);
 		if (!is_running(qemu, err))
 			return false;
-		if (nbd_pread(qemu->nbd, (uint8_t *)buffer + done, step, offset + done, 0) != 0)
+
+		if (nbd_pread_structured(qemu->nbd, (uint8_t *)buffer + done, step, offset + done,
+			(nbd_chunk_callback){.callback = accept_chunk},
+			nbd_can_df(qemu->nbd) == 1 ? LIBNBD_CMD_FLAG_DF : 0) != 0)
 			return is_running(qemu, err) &&
 			    fail_container(err,
 				"the virtual disk is damaged in the %zu bytes at %" PRIu64, step,

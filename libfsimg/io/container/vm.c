@@ -1,6 +1,8 @@
 #include "io/container/vm.h"
 
 #include "base/arith.h"
+#include "base/memory.h"
+#include "codec/endian.h"
 #include "io/container/pack.h"
 #include "io/container/qemu.h"
 #include "io/container/vm_survey.h"
@@ -13,6 +15,10 @@
 #include <unistd.h>
 
 #define NUMBER_BYTES 24
+#define MAX_CHAIN 64
+#define DESCRIPTOR_BYTES MIB
+
+enum { QCOW_NAME_AT = 8, QCOW_NAME_BYTES_AT = 16, VMDK_SECTORS_AT = 12, VMDK_TEXT_SECTORS = 20 };
 
 struct vm {
 	struct device dev;
@@ -189,6 +195,125 @@ start(struct vm *vm, struct unpacking *how, struct fsimg_error *err)
 	return qemu_start(&vm->qemu, &vm->request, err);
 }
 
+/* A look at the files that a disk leads to. qemu reads as zeros whatever one of them lacks. */
+struct chain {
+	struct unpacking *how;
+	uint64_t disk_bytes;
+	unsigned depth;
+};
+
+static bool check_links(struct chain *chain, struct device *file, const char *kind,
+    const char *path, struct fsimg_error *err);
+
+/* `flat_bytes` is the least size of a flat extent, or 0 for a file that is known by its content. */
+static bool
+check_link(struct chain *chain, const char *from, const char *name, uint64_t flat_bytes,
+    struct fsimg_error *err)
+{
+	char folder[PATH_MAX], path[PATH_MAX];
+	struct vm_survey survey = {0};
+	struct device *file;
+
+	host_path_split(from, folder);
+	if (!host_path_format(
+		path, err, "%s/%s", *name == '/' ? "" : folder, name + (*name == '/')))
+		return false;
+
+	/* qemu has opened it, so this may be a name that only qemu understands. */
+	if ((file = file_device_open(path, false, err)) == NULL)
+		return err->code != FSIMG_NO_MEMORY;
+
+	const struct container *kind = flat_bytes == 0 ? container_identify(file) : NULL;
+	bool ok = true;
+
+	if (kind != NULL && kind->open == vm_open)
+		ok = (vm_survey(file, kind->name, &survey, err) || fail_within(err, "%s", path)) &&
+		    (survey.link == NULL || check_links(chain, file, kind->name, path, err));
+	else if (flat_bytes == 0 && file->size_bytes < chain->disk_bytes)
+		note(&chain->how->listener,
+		    "%s is shorter than the disk; if it was cut short, what it lost is read as "
+		    "zeros",
+		    path);
+	if (survey.gaps.count > 0 || file->size_bytes < flat_bytes)
+		error_set_advising(&chain->how->damage, FSIMG_DAMAGED, FSIMG_ADVISE_FETCH_AGAIN,
+		    "%s is cut short or damaged, and what it lost is read as zeros", path);
+	vm_survey_free(&survey);
+	device_close(file);
+	return ok;
+}
+
+static bool
+check_backing(struct chain *chain, struct device *file, const char *path, struct fsimg_error *err)
+{
+	uint8_t head[QCOW_NAME_BYTES_AT + 4];
+	char name[PATH_MAX] = "";
+
+	if (!device_read(file, head, sizeof(head), 0, err))
+		return false;
+
+	uint64_t at = get64(head + QCOW_NAME_AT, BIG);
+	size_t length = min_u64(get32(head + QCOW_NAME_BYTES_AT, BIG), sizeof(name) - 1);
+
+	return at == 0 || length == 0 ||
+	    (device_read(file, name, length, at, err) && check_link(chain, path, name, 0, err));
+}
+
+/* The lines that matter are `parentFileNameHint="NAME"` and `RW SECTORS TYPE "NAME" OFFSET`. */
+static bool
+check_line(
+    struct chain *chain, char *line, bool has_extents, const char *path, struct fsimg_error *err)
+{
+	char *start = strsep(&line, "\""), *name = strsep(&line, "\"");
+
+	if (line == NULL || *name == '\0')
+		return true;
+	start += strspn(start, " \t");
+	if (strncmp(start, "parentFileNameHint", strlen("parentFileNameHint")) == 0)
+		return check_link(chain, path, name, 0, err);
+	if (!has_extents || strncmp(start, "RW ", 3) != 0)
+		return true;
+
+	uint64_t sectors = add_capped(strtoull(start + 3, NULL, 10), strtoull(line, NULL, 10));
+
+	return check_link(chain, path, name,
+	    strstr(start, "SPARSE") != NULL ? 0 : mul_capped(sectors, SECTOR_BYTES), err);
+}
+
+static bool
+check_descriptor(
+    struct chain *chain, struct device *file, const char *path, struct fsimg_error *err)
+{
+	char *text = allocate(1, DESCRIPTOR_BYTES + 1, err), *rest = text;
+	bool ok = text != NULL &&
+	    device_read(file, text, min_u64(DESCRIPTOR_BYTES, file->size_bytes), 0, err);
+	bool has_extents = true;
+
+	if (ok && memcmp(text, "KDMV", 4) == 0) {
+		has_extents = get64((uint8_t *)text + VMDK_SECTORS_AT, LITTLE) == 0;
+		rest += SECTOR_BYTES;
+		rest[VMDK_TEXT_SECTORS * SECTOR_BYTES] = '\0';
+	}
+	while (ok && rest != NULL)
+		ok = check_line(chain, strsep(&rest, "\r\n"), has_extents, path, err);
+	free(text);
+	return ok;
+}
+
+static bool
+check_links(struct chain *chain, struct device *file, const char *kind, const char *path,
+    struct fsimg_error *err)
+{
+	if (chain->depth == MAX_CHAIN)
+		return fail(err, FSIMG_LIMIT, "it rests on more than %d other disks", MAX_CHAIN);
+	chain->depth++;
+
+	bool ok =
+	    (strcmp(kind, "qcow2") == 0 ? check_backing : check_descriptor)(chain, file, path, err);
+
+	chain->depth--;
+	return ok;
+}
+
 struct device *
 vm_open(struct unpacking *how, struct fsimg_error *err)
 {
@@ -199,7 +324,10 @@ vm_open(struct unpacking *how, struct fsimg_error *err)
 	vm->request = (struct qemu_request){.format = format_of(how->kind),
 	    .fd = file_device_fd(how->file),
 	    .writable = how->writable};
-	if (!admit(vm, how, err) || !start(vm, how, err)) {
+	if (!admit(vm, how, err) || !start(vm, how, err) ||
+	    (vm->request.path != NULL &&
+		!check_links(&(struct chain){how, vm->qemu.size_bytes, 0}, how->file,
+		    how->kind->name, vm->request.path, err))) {
 		device_close(&vm->dev);
 		return NULL;
 	}
