@@ -39,10 +39,16 @@ make_lost_found(struct check *check, const char *name, struct fsimg_error *err)
 {
 	struct inode *root = stage_inode(check->vol, FSIMG_ROOT_INO, err);
 	uint64_t offset = 0, permissions = check->vol->lost_found_permissions;
-	const struct inode *made = root == NULL
-	    ? NULL
-	    : dir_create(check->vol, root, name,
-		  permissions != 0 ? permissions : LOST_FOUND_PERMISSIONS, &offset, err);
+
+	if (root == NULL)
+		return false;
+
+	/* Link counts are put right later, and a wild one must not pass for a full directory. */
+	if (root->nlink >= MAX_LINKS)
+		root->nlink = min_u64(check_node(check, FSIMG_ROOT_INO)->links, MAX_LINKS);
+
+	const struct inode *made = dir_create(check->vol, root, name,
+	    permissions != 0 ? permissions : LOST_FOUND_PERMISSIONS, &offset, err);
 
 	if (made != NULL)
 		check->lost_found.ino = made->inumber;

@@ -36,6 +36,17 @@ static const struct {
     {"ufs-kernel-dirty", "crash/ffs-dirty.img", 0, 4, true},
 };
 
+/* Rare cases, which are run along with the usual ones. A seed's millions give its volume. */
+#define SEEDS_PER_VOLUME 1000000
+static const uint64_t rare_seeds[] = {
+    1000557, /* the root has a wild link count, and needs a lost+found */
+    2000037, /* the log behind a gap has data that is wounded unseen */
+    2000335, /* the end of the log cannot be read, but its summaries can */
+    2000460, /* the checkpoint that is found in the log has a wrong data checksum */
+    3000055, /* the only usable copy of an inode has a size, and no blocks yet */
+    3000363, /* a file is created before a gap, and written in it */
+};
+
 /* Why a file can differ from the sound volume's, and yet not be named. */
 enum blind_spot { IN_DATA, IN_INODE, IN_ENTRY, IN_TAIL, IN_LOST_LOG, BLIND_SPOTS };
 
@@ -156,6 +167,31 @@ judge_harmed(const struct trial *trial, struct wounded *one, const struct listed
 		complain(one, file->path, "was spared, and has changed unnamed");
 }
 
+/* LFS checksums only the first word of a block, so the log's own data may be wounded unseen. */
+static bool
+differs_only_by_wounds(
+    const struct trial *trial, const struct wounded *one, const struct listed *sound)
+{
+	struct device *dev = overlay_open(trial->sound, &error);
+	uint8_t block[MAX_BLOCK_BYTES];
+	struct listing listing = {0};
+
+	for (size_t i = 0; i < sound->data.count; i++) {
+		struct fsimg_range place = sound->data.items[i];
+
+		ok(device_read(one->damaged, block, place.length, place.offset, &error) &&
+		    device_write(dev, block, place.length, place.offset, &error));
+	}
+	list_and_close(&listing, handle_open(dev, NULL, &error));
+
+	const struct listed *wounded = listed_at(&listing, sound->path);
+	bool is_same = wounded != NULL && listing_has(&one->after, wounded);
+
+	listing_free(&listing);
+	device_close_down_to(dev, trial->sound);
+	return is_same;
+}
+
 /* A reader stops at a gap in the log, and so may have seen what the log went on to change. */
 static bool
 is_as_logged(const struct trial *trial, const struct wounded *one, const struct listed *file)
@@ -163,8 +199,9 @@ is_as_logged(const struct trial *trial, const struct wounded *one, const struct 
 	const struct listed *sound = listed_at(&trial->files, file->path);
 
 	return one->was_outdated &&
-	    (sound == NULL ? listed_at(&one->after, file->path) == NULL
-			   : listing_has(&one->after, sound));
+	    (sound == NULL
+		    ? listed_at(&one->after, file->path) == NULL
+		    : listing_has(&one->after, sound) || differs_only_by_wounds(trial, one, sound));
 }
 
 static void
@@ -291,7 +328,7 @@ START_TEST(many_wounds_are_repaired_in_one_run)
 	struct fsimg_volume *latest = handle_open(trial.sound, NULL, &error);
 	struct fsimg_volume *on_disk = open_for_check(trial.sound);
 	uint64_t count = number_setting("WOUND_CASES", USUAL_CASES) / volumes[_i].divisor;
-	uint64_t first = number_setting("DAMAGE_SEED", (uint64_t)_i * 1000000);
+	uint64_t first = number_setting("DAMAGE_SEED", (uint64_t)_i * SEEDS_PER_VOLUME);
 
 	ok(latest != NULL && on_disk != NULL);
 	ck_assert_int_eq(!on_disk->info.clean, volumes[_i].has_crashed);
@@ -299,6 +336,10 @@ START_TEST(many_wounds_are_repaired_in_one_run)
 	listing_make(&trial.files, latest->vol, true);
 	for (uint64_t number = first; number < first + count; number++)
 		run_case(&trial, number);
+	for (size_t i = 0; getenv("WOUND_CASES") == NULL && i < COUNT_OF(rare_seeds); i++) {
+		if (rare_seeds[i] / SEEDS_PER_VOLUME == (uint64_t)_i)
+			run_case(&trial, rare_seeds[i]);
+	}
 	if (getenv("WOUND_CASES") != NULL)
 		printf("# %s: %" PRIu64 " end clean (%" PRIu64 " with a loss), %" PRIu64
 		       " refused, %" PRIu64 " fail, %" PRIu64

@@ -155,13 +155,18 @@ rebuild_file(
 	return true;
 }
 
-/* Indirect blocks may lag, so nothing need lead to what a large file had in a hole. */
+/*
+ * Indirect blocks may lag, so nothing need lead to what a large file had in a hole. And a file that
+ * was last seen without blocks, before a hole, may have been written in it.
+ */
 static bool
 may_lack_blocks(const struct replay *replay, const struct logged_file *file, bool existed)
 {
 	const struct volume *vol = &replay->fs->vol;
 
 	return staged_inode(vol, file->ino)->blocks < file->inode.blocks ||
+	    (inode_type(&file->inode) == FSIMG_REGULAR && file->inode.blocks == 0 &&
+		file->inode_serial < replay->hole_serial) ||
 	    (existed && replay->hole_serial != 0 &&
 		file->inode.size > DIRECT_BLOCKS * vol->block_bytes);
 }

@@ -167,8 +167,9 @@ refill_empty_files(struct lfs *fs, struct fsimg_error *err)
 		struct inode inode;
 
 		if (bitmap_test(&rebuild->settled, ino) ||
-		    !inode_read(&fs->vol, ino, &inode, err) || inode.size != 0 ||
-		    inode_type(&inode) != FSIMG_REGULAR || !ifile_entry_get(fs, ino, &entry, err))
+		    !inode_read(&fs->vol, ino, &inode, err) ||
+		    (inode.size != 0 && inode.blocks != 0) || inode_type(&inode) != FSIMG_REGULAR ||
+		    !ifile_entry_get(fs, ino, &entry, err))
 			continue;
 
 		const struct indexed_partial *home = partial_at(&rebuild->index, entry.daddr);
@@ -176,7 +177,8 @@ refill_empty_files(struct lfs *fs, struct fsimg_error *err)
 		if (!bitmap_test(&rebuild->outgrown, ino) && home != NULL &&
 		    home->serial > rebuild->break_serial)
 			continue;
-		if (!mark_inode(&rebuild->outgrown, ino, err) || !refill(fs, &inode, err))
+		if (!mark_inode(&rebuild->outgrown, ino, err) ||
+		    (inode.size == 0 && !refill(fs, &inode, err)))
 			return false;
 	}
 	return true;

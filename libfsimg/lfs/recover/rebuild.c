@@ -176,6 +176,27 @@ take_later_checkpoint(struct lfs *fs, struct fsimg_error *err)
 	return head_move_past(fs, tail.checkpoint_addr, err);
 }
 
+/* What cannot be read is no torn write, so the files that the log goes on to list lose by it. */
+static bool
+doubt_unread_end(struct lfs *fs, const struct log_tail *tail, struct fsimg_error *err)
+{
+	const struct log_index *index = &fs->rebuild->index;
+	size_t end = partials_up_to(index, tail->last_serial);
+
+	for (size_t i = partials_up_to(index, tail->final_serial); i < end; i++) {
+		const struct indexed_partial *partial = index->by_serial.items[i];
+
+		for (size_t n = 0; n < partial->run_count; n++) {
+			uint64_t ino = index->runs.items[partial->first_run + n].ino;
+
+			if (ino >= FSIMG_ROOT_INO && ino < fs->vol.inode_limit &&
+			    !mark_inode(&fs->rebuild->replayed.patched, ino, err))
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool
 stage_newest_state(struct lfs *fs, struct fsimg_error *err)
 {
@@ -189,7 +210,8 @@ stage_newest_state(struct lfs *fs, struct fsimg_error *err)
 		rebuild->break_serial = max_u64(fs->sb.serial + tail.committed, 1);
 	return lfs_replay_warily(
 		   fs, &tail, rebuild->is_damaged || rebuild->used_log, &rebuild->replayed, err) &&
-	    adopt_late_data(fs, &rebuild->replayed.outgrown, err);
+	    adopt_late_data(fs, &rebuild->replayed.outgrown, err) &&
+	    (!tail.ends_unread || doubt_unread_end(fs, &tail, err));
 }
 
 static bool
@@ -200,7 +222,9 @@ rebuild(struct lfs *fs, bool keep_deleted, bool is_damaged, const struct fsimg_l
 	if (fs->rebuild == NULL)
 		return false;
 	fs->rebuild->is_damaged = is_damaged;
-	fs->rebuild->tail_serial = fs->vol.outdated ? UINT64_MAX : fs->sb.serial;
+
+	/* Without a checkpoint to start from, it is likely the Ifile that spoils the checksums. */
+	fs->rebuild->tail_serial = fs->vol.outdated && !fs->has_ifile ? UINT64_MAX : fs->sb.serial;
 	if (!take_later_checkpoint(fs, err) || !log_index_build(&fs->rebuild->index, fs, true, err))
 		return false;
 	if (fs->sb.sboffs[1] == 0)
