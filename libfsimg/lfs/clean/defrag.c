@@ -8,6 +8,7 @@
  * lies right, and a run that was stopped goes on from there.
  */
 #include "lfs/clean/clean.h"
+#include "lfs/identity.h"
 #include "lfs/write/ifile.h"
 #include "ufs/blockmap.h"
 
@@ -53,13 +54,19 @@ advance(struct defrag *defrag, struct fsimg_error *err)
 	    go_to(defrag, (struct position){defrag->next.file + 1, 0}, err);
 }
 
+/* Where a window ended, the log did not go on next door, and so left a gap. */
 static bool
 enter_next(void *context, uint64_t segment, uint64_t *next, struct fsimg_error *err)
 {
-	const struct lfs *fs = context;
+	struct log_writer *log = context;
+	const struct lfs *fs = log->fs;
+	struct summary first;
 
 	(void)err;
 	*next = segment + 1 < fs->segment_count ? segment + 1 : NO_SEGMENT;
+	log->leaves_gap = *next != NO_SEGMENT &&
+	    peek_summary(fs->vol.dev, fs, log_start_offset(fs, segment), &first) &&
+	    first.next != segment_start(fs, *next);
 	return true;
 }
 
@@ -96,7 +103,7 @@ static bool
 find_front(struct defrag *defrag, bool *all_in_place, struct fsimg_error *err)
 {
 	static const struct log_owner owner = {.enter = enter_next};
-	struct log_writer log = {.fs = defrag->fs, .owner = &owner, .context = defrag->fs};
+	struct log_writer log = {.fs = defrag->fs, .owner = &owner, .context = &log};
 	struct position first_in_front = {0};
 	bool ok = log_jump(&log, 0, err) && go_to(defrag, first_in_front, err);
 

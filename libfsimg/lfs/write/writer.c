@@ -173,7 +173,7 @@ usable_end(const struct log_writer *log)
 	bool goes_elsewhere = log->next_segment != log->segment + 1 &&
 	    (log->next_segment != NO_SEGMENT || log->segment + 1 < log->fs->segment_count);
 
-	return segment_end(log->fs, log->segment) - goes_elsewhere;
+	return segment_end(log->fs, log->segment) - (goes_elsewhere || log->leaves_gap);
 }
 
 /* If the block alone would fill the segment, an empty partial spends that. */

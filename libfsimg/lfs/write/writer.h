@@ -32,7 +32,8 @@ struct log_writer {
 	struct write_queue *queue; /* with buffers of log_buffer_bytes */
 	const struct log_owner *owner;
 	void *context;
-	uint64_t flags; /* of each summary */
+	uint64_t flags;  /* of each summary */
+	bool leaves_gap; /* for a rehearsal: the real log did not fill this segment to its end */
 
 	/* The head of the log. Set these, or call log_jump, before the first block. */
 	uint64_t addr;
