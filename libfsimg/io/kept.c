@@ -17,11 +17,15 @@ kept_load(struct kept *kept, struct device *dev, uint64_t length, uint64_t offse
 	struct kept_stretch *stretch = &kept->stretches[kept->oldest];
 	struct fsimg_error ignored;
 
-	if (length > min_u64(kept->credit_bytes, MAX_STRETCH_BYTES))
+	if (length > MAX_STRETCH_BYTES)
+		return NULL;
+	kept->longest_bytes = max_u64(kept->longest_bytes, length);
+	if (length > kept->credit_bytes)
 		return NULL;
 
 	/* The end of a large file must not push out its start before that is read. */
-	kept->credit_bytes = min_u64(kept->credit_bytes - length, (KEPT_STRETCHES - 2) * length);
+	kept->credit_bytes =
+	    min_u64(kept->credit_bytes - length, (KEPT_STRETCHES - 2) * kept->longest_bytes);
 	stretch->length = 0;
 	if (stretch->capacity < length) {
 		free(stretch->bytes);

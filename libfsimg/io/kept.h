@@ -20,6 +20,7 @@ struct kept {
 	struct kept_stretch stretches[KEPT_STRETCHES];
 	size_t oldest;
 	uint64_t credit_bytes;
+	uint64_t longest_bytes; /* that was asked for: a short stretch must not use up its credit */
 };
 
 /* The stretch's bytes, until the next call. NULL if it would not pay, or cannot be read whole. */

@@ -155,7 +155,7 @@ is_reached_in_doubt() {
 
 @test "a reader that goes through the disk in order reads each partial once, and misses no doubt" {
 	mkdir in
-	for n in $(seq 100 399); do noise 30000 >"in/$n"; done
+	for n in $(seq 100 999); do noise 30000 >"in/$n"; done
 	lfstool mkimage -b 8k test.img from in
 	poke test.img "$(offset_of /350 'db[1]')" XY
 	poke in/350 8192 XY
@@ -167,7 +167,7 @@ is_reached_in_doubt() {
 	needs strace
 	strace -o /dev/null true || skip "no process can be traced"
 	ASAN_OPTIONS=detect_leaks=0 run -4 strace -f -o calls -P "$PWD/test.img" -e trace=pread64 lfstool export test.img -o out.tar
-	(($(grep -c pread64 calls) < 750)) # of 1200 blocks in 300 files
+	(($(grep -c pread64 calls) < 1800)) # of 3600 blocks in 900 files
 }
 
 @test "no reader doubts a sound volume" {
