@@ -31,8 +31,11 @@ costs_its_metadata() {
 	measure mkimage -t "$1" -s "$2" test.img
 	[ "$written_bytes" -lt $(($3 * MIB)) ]
 	peak_is_under $((64 * MIB))
-	measure info test.img
+	measure ls test.img
 	[ "$read_bytes" -lt $((2 * MIB)) ]
+	# On a volume this empty, info also searches the first 256 MiB for a former one.
+	measure info test.img
+	[ "$read_bytes" -lt $((($3 + 2) * MIB)) ]
 	for command in dump "fsck -n"; do
 		# shellcheck disable=SC2086 # a command and its flag
 		measure $command test.img
