@@ -174,13 +174,16 @@ is_sound(const struct fsimg_accounts *accounts, enum account_file file, const ch
 		missed, accounts->first_bad_line[file], account_paths[file]);
 }
 
+static const char *
+whose(const struct fsimg_accounts *accounts)
+{
+	return accounts->is_given ? "the given " : "the tree's /etc/";
+}
+
 bool
 fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname, const char *gname,
     struct fsimg_build_entry *file, struct fsimg_error *err)
 {
-	bool is_given = accounts != NULL && accounts->is_given;
-	const char *whose = is_given ? "the given " : "the tree's /etc/";
-
 	if (uname != NULL && (file->given & FSIMG_SET_UID) == 0) {
 		if (!find(accounts, MASTER_PASSWD, uname, &file->uid) &&
 		    !find(accounts, PASSWD, uname, &file->uid) && strcmp(uname, "root") != 0)
@@ -189,7 +192,7 @@ fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname,
 			    fail(err, FSIMG_NOT_FOUND,
 				"%smaster.passwd and %spasswd have no user '%s'; add it, or give "
 				"its number",
-				whose, is_given ? "" : "/etc/", uname);
+				whose(accounts), accounts->is_given ? "" : "/etc/", uname);
 		file->given |= FSIMG_SET_UID;
 	}
 	if (gname != NULL && (file->given & FSIMG_SET_GID) == 0) {
@@ -197,8 +200,8 @@ fsimg_accounts_resolve(const struct fsimg_accounts *accounts, const char *uname,
 		    strcmp(gname, "root") != 0)
 			return is_sound(accounts, GROUP, gname, err) &&
 			    fail(err, FSIMG_NOT_FOUND,
-				"%sgroup has no group '%s'; add it, or give its number", whose,
-				gname);
+				"%sgroup has no group '%s'; add it, or give its number",
+				whose(accounts), gname);
 		file->given |= FSIMG_SET_GID;
 	}
 	return true;
