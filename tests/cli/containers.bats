@@ -259,7 +259,7 @@ loses_numbers() {
 	done
 }
 
-@test "a backing file or an extent that is cut short is named" {
+@test "a backing file, data file or extent that is cut short is named" {
 	needs_qemu
 	raw_image ufs2
 	to_vm qcow2 base.qcow2
@@ -269,7 +269,8 @@ loses_numbers() {
 	qemu-img create -q -f vmdk -F vmdk -b base.vmdk child
 	to_vm vmdk a.vmdk subformat=monolithicFlat
 	to_vm vmdk b.vmdk subformat=twoGbMaxExtentSparse
-	for pair in top:base.qcow2 child:base.vmdk a.vmdk:a-flat.vmdk b.vmdk:b-s001.vmdk; do
+	to_vm qcow2 outside data_file="$PWD/data"
+	for pair in top:base.qcow2 child:base.vmdk a.vmdk:a-flat.vmdk b.vmdk:b-s001.vmdk outside:data; do
 		exports_alike "${pair%:*}" --follow-backing
 		truncate -s -100000 "${pair#*:}"
 		run -4 lfstool export --follow-backing "${pair%:*}" -o out.tar

@@ -17,8 +17,11 @@
 #define NUMBER_BYTES 24
 #define MAX_CHAIN 64
 #define DESCRIPTOR_BYTES MIB
+#define QCOW_MAX_HEAD_BYTES (2 * MIB)
+#define QCOW_DATA_FILE_TYPE 0x44415441
 
-enum { QCOW_NAME_AT = 8, QCOW_NAME_BYTES_AT = 16, VMDK_SECTORS_AT = 12, VMDK_TEXT_SECTORS = 20 };
+enum { QCOW_VERSION_AT = 4, QCOW_NAME_AT = 8, QCOW_NAME_BYTES_AT = 16, QCOW_SIZE_AT = 24 };
+enum { QCOW_HEAD_BYTES_AT = 100, VMDK_SECTORS_AT = 12, VMDK_TEXT_SECTORS = 20 };
 
 struct vm {
 	struct device dev;
@@ -243,19 +246,47 @@ check_link(struct chain *chain, const char *from, const char *name, uint64_t fla
 }
 
 static bool
-check_backing(struct chain *chain, struct device *file, const char *path, struct fsimg_error *err)
+check_name_at(struct chain *chain, struct device *file, const char *path, struct fsimg_range where,
+    uint64_t flat_bytes, struct fsimg_error *err)
 {
-	uint8_t head[QCOW_NAME_BYTES_AT + 4];
 	char name[PATH_MAX] = "";
+
+	return where.offset == 0 || where.length == 0 ||
+	    (device_read(file, name, min_u64(where.length, sizeof(name) - 1), where.offset, err) &&
+		check_link(chain, path, name, flat_bytes, err));
+}
+
+/* The header names the backing file. Typed records follow it, and one may name a data file. */
+static bool
+check_qcow(struct chain *chain, struct device *file, const char *path, struct fsimg_error *err)
+{
+	uint8_t head[QCOW_HEAD_BYTES_AT + 4], record[8];
 
 	if (!device_read(file, head, sizeof(head), 0, err))
 		return false;
 
-	uint64_t at = get64(head + QCOW_NAME_AT, BIG);
-	size_t length = min_u64(get32(head + QCOW_NAME_BYTES_AT, BIG), sizeof(name) - 1);
+	struct fsimg_range name = {.offset = get64(head + QCOW_NAME_AT, BIG),
+	    .length = get32(head + QCOW_NAME_BYTES_AT, BIG)};
+	uint64_t end =
+	    min_u64(name.offset == 0 ? file->size_bytes : name.offset, QCOW_MAX_HEAD_BYTES);
 
-	return at == 0 || length == 0 ||
-	    (device_read(file, name, length, at, err) && check_link(chain, path, name, 0, err));
+	if (!check_name_at(chain, file, path, name, 0, err))
+		return false;
+	if (get32(head + QCOW_VERSION_AT, BIG) < 3)
+		return true;
+	for (uint64_t at = get32(head + QCOW_HEAD_BYTES_AT, BIG); at + sizeof(record) <= end;
+	     at = name.offset + round_up(name.length, sizeof(record))) {
+		if (!device_read(file, record, sizeof(record), at, err))
+			return false;
+		if (get32(record, BIG) == 0)
+			break;
+		name = (struct fsimg_range){
+		    .offset = at + sizeof(record), .length = get32(record + 4, BIG)};
+		if (get32(record, BIG) == QCOW_DATA_FILE_TYPE)
+			return check_name_at(
+			    chain, file, path, name, get64(head + QCOW_SIZE_AT, BIG), err);
+	}
+	return true;
 }
 
 /* The lines that matter are `parentFileNameHint="NAME"` and `RW SECTORS TYPE "NAME" OFFSET`. */
@@ -308,7 +339,7 @@ check_links(struct chain *chain, struct device *file, const char *kind, const ch
 	chain->depth++;
 
 	bool ok =
-	    (strcmp(kind, "qcow2") == 0 ? check_backing : check_descriptor)(chain, file, path, err);
+	    (strcmp(kind, "qcow2") == 0 ? check_qcow : check_descriptor)(chain, file, path, err);
 
 	chain->depth--;
 	return ok;
