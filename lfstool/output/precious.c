@@ -1,6 +1,7 @@
 #include "output/precious.h"
 
 #include "cli/change.h"
+#include "cli/container.h"
 #include "cli/xalloc.h"
 #include "output/message.h"
 
@@ -67,6 +68,7 @@ spare_companions(const struct invocation *inv, const char *path)
 {
 	const char *map = option_text(inv, &rescue_map_option), *use = NULL;
 	char *full = realpath(path, NULL);
+	struct stat st;
 
 	if (full == NULL && (full = full_path(path)) == NULL)
 		return STATUS_OK;
@@ -75,6 +77,8 @@ spare_companions(const struct invocation *inv, const char *path)
 	else if (is_journal_of(full, inv->arg_count > 0 ? inv->args[0] : NULL) ||
 	    is_journal_of(full, option_text(inv, &copy_option)))
 		use = "the name of an undo journal";
+	else if (given(inv, &follow_backing_option) && stat(full, &st) == 0 && S_ISREG(st.st_mode))
+		use = "there already, and the disk may rest on it";
 	free(full);
 	if (use == NULL)
 		return STATUS_OK;

@@ -10,7 +10,10 @@ char *full_path(const char *path);
 /* `full` comes from full_path. Neither file need exist. */
 bool is_same_file(const char *full, const char *other);
 
-/* Says so, and fails, if `path` is the rescue map, or has a name that the image's journals get. */
+/*
+ * Says so, and fails, if `path` is the rescue map, has a name that the image's journals get, or
+ * could be a backing file.
+ */
 enum status spare_companions(const struct invocation *inv, const char *path);
 
 /* Says so, and fails, if standard output is the image. */

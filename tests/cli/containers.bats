@@ -87,7 +87,8 @@ loses_numbers() {
 	loses_numbers case.E01 "evidence is damaged or missing"
 	run -4 lfstool verify case.E01
 	rm case.E02
-	run -4 lfstool export case.E01 -o out.tar
+	# libewf leaks the chunks that it makes up for a missing segment.
+	ASAN_OPTIONS=detect_leaks=0 run -4 lfstool export case.E01 -o out.tar
 	contains "$output" "/: lost bytes"
 	contains "$output" "segment of the evidence is damaged or missing"
 }
@@ -168,6 +169,8 @@ loses_numbers() {
 		run -8 lfstool mkimage new.img from $disk
 		exports_alike $disk --follow-backing
 	done
+	run -8 lfstool export --follow-backing backed -o raw.img
+	contains "$output" "the disk may rest on it"
 	lfstool mkimage new.img --follow-backing from backed
 	lfstool edit --follow-backing backed --undo backed.undo mkdir /new
 	lfstool undo --follow-backing backed
@@ -179,7 +182,7 @@ loses_numbers() {
 	needs strace cc
 	raw_image ufs2
 	to_vm qcow2 disk
-	strace -o calls -e trace=landlock_create_ruleset lfstool ls disk
+	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=landlock_create_ruleset lfstool ls disk
 	grep -qE '= [0-9]+$' calls || skip "this kernel has no Landlock"
 	mkdir bin
 	cc -o bin/qemu-nbd -x c - <<-END
@@ -273,7 +276,7 @@ loses_numbers() {
 	for pair in top:base.qcow2 child:base.vmdk a.vmdk:a-flat.vmdk b.vmdk:b-s001.vmdk outside:data; do
 		exports_alike "${pair%:*}" --follow-backing
 		truncate -s -100000 "${pair#*:}"
-		run -4 lfstool export --follow-backing "${pair%:*}" -o out.tar
+		run -4 lfstool export --follow-backing "${pair%:*}" -o "${pair%:*}.tar"
 		contains "$output" "${pair#*:} is cut short"
 		run -4 lfstool edit --follow-backing "${pair%:*}" mkdir /new
 	done
