@@ -8,12 +8,15 @@
 bool
 gaps_add(gap_list *gaps, uint64_t offset, uint64_t length, struct fsimg_error *err)
 {
-	struct fsimg_range *last = gaps->count == 0 ? NULL : &gaps->items[gaps->count - 1];
-
 	length = min_u64(length, UINT64_MAX - offset);
-	if (last != NULL && offset <= last->offset + last->length) {
-		last->length = max_u64(last->length, sub_capped(offset + length, last->offset));
-		return true;
+	if (gaps->count > 0) {
+		struct fsimg_range *last = &gaps->items[gaps->count - 1];
+
+		if (offset <= last->offset + last->length) {
+			last->length =
+			    max_u64(last->length, sub_capped(offset + length, last->offset));
+			return true;
+		}
 	}
 	if (gaps->count == MAX_GAPS)
 		return fail(
