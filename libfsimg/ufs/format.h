@@ -51,6 +51,12 @@ struct clean_job {
 	struct volume *(*open_original)(void *context, struct fsimg_error *err);
 };
 
+/* What a volume can be resized to. Both are sizes that `resize` gives exactly. */
+struct size_limits {
+	uint64_t least_bytes; /* holds its files, and a kernel can still write to it */
+	uint64_t most_bytes;  /* that its format and geometry allow */
+};
+
 /* These fill in the `file` of what they are given from the state beside it. */
 typedef bool version_visitor(void *context, struct fsimg_path_version *version,
     struct file_state file, struct fsimg_error *err);
@@ -126,6 +132,34 @@ struct format {
 	bool (*has_room)(struct volume *vol);
 	bool (*may_use_reserve)(struct volume *vol);     /* for a change that also frees space */
 	uint64_t (*segments_wanted)(struct volume *vol); /* so that the next changes fit too */
+
+	/*
+	 * Resizing. Optional, both together. The volume has been rolled forward, has passed a
+	 * check, and is freshly opened: not yet ready for changes. Its device is the change's
+	 * overlay.
+	 *
+	 * `size_limits` writes nothing, and fails for a volume that cannot be resized at all.
+	 */
+	bool (*size_limits)(
+	    struct volume *vol, struct size_limits *limits, struct fsimg_error *err);
+	/*
+	 * Gives the volume the largest size it can have within `size_bytes`, which is whole
+	 * sectors, at most `most_bytes`, and at least `least_bytes` or else more than the present
+	 * size. If that is the size it has, it writes nothing.
+	 *
+	 * The device already covers both the old size and `size_bytes`, and may be longer. What
+	 * lies past the old size may hold any bytes; device_next_data skips what is known to be
+	 * zeros. `mover->wipe` zeroes through the overlay, and costs nothing for such ranges. What
+	 * is written past `size_bytes` may be dropped.
+	 *
+	 * Work that is too large to hold may go in steps, with `mover->commit` after each: a step
+	 * leaves a whole volume of the old size. The last step, which changes the size, is only
+	 * checkpointed. The caller then opens the volume afresh, and commits that step together
+	 * with the partition table and the image's end. After a failure it drops what was not
+	 * committed.
+	 */
+	bool (*resize)(
+	    struct volume *vol, uint64_t size_bytes, struct mover *mover, struct fsimg_error *err);
 
 	const struct identity_ops *identity;
 	const struct check_ops *check;
