@@ -41,14 +41,18 @@ base_sources = \
 	libfsimg/base/error.c \
 	libfsimg/base/error.h \
 	libfsimg/base/hash.h \
-	libfsimg/base/host_file.c \
-	libfsimg/base/host_file.h \
 	libfsimg/base/map.c \
 	libfsimg/base/map.h \
 	libfsimg/base/memory.c \
 	libfsimg/base/memory.h \
 	libfsimg/base/sort.c \
-	libfsimg/base/sort.h
+	libfsimg/base/sort.h \
+	libfsimg/os/confine.c \
+	libfsimg/os/confine.h \
+	libfsimg/os/file.c \
+	libfsimg/os/file.h \
+	libfsimg/os/path.c \
+	libfsimg/os/path.h
 
 common_sources = \
 	libfsimg/common/holes.c \
@@ -336,14 +340,10 @@ library_sources = \
 	libfsimg/io/device/write_counter.h \
 	libfsimg/io/host/child.c \
 	libfsimg/io/host/child.h \
-	libfsimg/io/host/confine.c \
-	libfsimg/io/host/confine.h \
 	libfsimg/io/host/lock.c \
 	libfsimg/io/host/lock.h \
 	libfsimg/io/host/new_image.c \
 	libfsimg/io/host/new_image.h \
-	libfsimg/io/host/path.c \
-	libfsimg/io/host/path.h \
 	libfsimg/io/host/scratch.c \
 	libfsimg/io/host/scratch.h \
 	libfsimg/io/kept.c \

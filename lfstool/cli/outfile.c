@@ -1,9 +1,9 @@
 #include "cli/outfile.h"
 
 #include "base/error.h"
-#include "base/host_file.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 /* NetBSD's newfs_lfs, and the mkfs.lfs that Linux's mkfs(8) calls. */
 #include "base/arith.h"
-#include "base/host_file.h"
 #include "base/memory.h"
 #include "cli/epoch.h"
 #include "cli/image.h"
@@ -9,6 +8,7 @@
 #include "common/values.h"
 #include "compat/compat.h"
 #include "compat/disk_speed.h"
+#include "os/file.h"
 #include "output/advice.h"
 #include "output/escape.h"
 #include "output/format.h"

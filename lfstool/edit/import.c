@@ -1,10 +1,10 @@
 /* The operations that read from the host: put, append and untar. */
 #include "base/error.h"
-#include "base/host_file.h"
 #include "cli/interrupt.h"
 #include "cli/source.h"
 #include "cli/xalloc.h"
 #include "edit/perform.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "image/part_file.h"
 
-#include "base/host_file.h"
 #include "image/stack.h"
 #include "image/survey.h"
 #include "io/container/split.h"
 #include "io/host/lock.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

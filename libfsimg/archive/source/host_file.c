@@ -1,7 +1,7 @@
 /* One file of the host. Of its times only mtime is taken: the others differ from run to run. */
-#include "base/host_file.h"
 #include "archive/source/kinds.h"
 #include "base/memory.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Telling what kind of source a path is, and opening it. */
 #include "archive/mtree/parser.h"
 #include "archive/source/kinds.h"
-#include "base/host_file.h"
 #include "base/memory.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "archive/stream/write_behind.h"
 
-#include "base/host_file.h"
 #include "base/memory.h"
+#include "os/file.h"
 
 #include <pthread.h>
 #include <string.h>

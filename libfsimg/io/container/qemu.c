@@ -6,7 +6,7 @@
 
 #ifdef HAVE_NBD
 
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <libnbd.h>

@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "io/container/gaps.h"
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -7,8 +7,8 @@
 #include "io/container/qemu.h"
 #include "io/container/vm_survey.h"
 #include "io/device/copy.h"
-#include "io/host/path.h"
 #include "io/host/scratch.h"
+#include "os/path.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/arith.h"
 #include "base/memory.h"
-#include "io/host/path.h"
 #include "io/host/scratch.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

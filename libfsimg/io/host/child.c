@@ -1,7 +1,7 @@
 #include "io/host/child.h"
 
-#include "io/host/confine.h"
-#include "io/host/path.h"
+#include "os/confine.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "io/host/lock.h"
 
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

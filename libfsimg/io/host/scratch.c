@@ -1,6 +1,6 @@
 #include "io/host/scratch.h"
 
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

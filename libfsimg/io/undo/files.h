@@ -6,8 +6,8 @@
 #ifndef IO_UNDO_FILES_H
 #define IO_UNDO_FILES_H
 
-#include "io/host/path.h"
 #include "io/undo/journal.h"
+#include "os/path.h"
 
 #define UNDO_SUFFIX ".undo"
 

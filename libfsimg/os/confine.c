@@ -1,9 +1,9 @@
-#include "io/host/confine.h"
+#include "os/confine.h"
 
 #if defined(__linux__) && __has_include(<linux/landlock.h>)
 
 #include "base/arith.h"
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Names of files on the host. Each buffer has PATH_MAX bytes. */
-#ifndef IO_HOST_PATH_H
-#define IO_HOST_PATH_H
+#ifndef OS_PATH_H
+#define OS_PATH_H
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 /* Reading and writing the host's files. */
-#ifndef ___COMMON_HOST_FILE_H
-#define ___COMMON_HOST_FILE_H
+#ifndef OS_FILE_H
+#define OS_FILE_H
 
 #include "base/error.h"
 

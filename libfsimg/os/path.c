@@ -1,4 +1,4 @@
-#include "io/host/path.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "base/host_file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
  * Keeping a child process from all sockets, and from all files but one. This is a second line of
  * defence, which Linux has in seccomp and Landlock; where they are missing, it does nothing.
  */
-#ifndef IO_HOST_CONFINE_H
-#define IO_HOST_CONFINE_H
+#ifndef OS_CONFINE_H
+#define OS_CONFINE_H
 
 #include "base/error.h"
 
