@@ -24,8 +24,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-AC_CHECK_FUNCS([copy_file_range fallocate posix_fadvise renameat2])
-AC_CHECK_HEADERS([linux/fs.h sys/sysmacros.h sys/xattr.h])
+m4_include([libfsimg/os/os.m4])
 
 PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.4])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14])

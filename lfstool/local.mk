@@ -1,6 +1,6 @@
 include lfstool/files.mk
 
-# Of the libraries, the program uses only the public headers, and the helpers in base/ and common/.
+# Of the libraries, the program uses only the public headers, and base/, os/ and common/.
 program_cppflags = -I$(srcdir)/lfstool -I$(srcdir)/libfsimg $(JSON_CFLAGS) $(NCURSES_CFLAGS) \
 	$(NETTLE_CFLAGS) $(FUSE_CFLAGS)
 program_libs = libfsimg/libcommon.la libfsimg/libbase.la $(JSON_LIBS) $(NCURSES_LIBS) \

@@ -47,10 +47,17 @@ base_sources = \
 	libfsimg/base/memory.h \
 	libfsimg/base/sort.c \
 	libfsimg/base/sort.h \
+	libfsimg/os/compat.h \
 	libfsimg/os/confine.c \
 	libfsimg/os/confine.h \
+	libfsimg/os/disk.c \
+	libfsimg/os/disk.h \
 	libfsimg/os/file.c \
 	libfsimg/os/file.h \
+	libfsimg/os/metadata.c \
+	libfsimg/os/metadata.h \
+	libfsimg/os/mounts.c \
+	libfsimg/os/mounts.h \
 	libfsimg/os/path.c \
 	libfsimg/os/path.h
 
@@ -144,6 +151,8 @@ library_sources = \
 	libfsimg/check/problems.c \
 	libfsimg/check/run.c \
 	libfsimg/check/tree.c \
+	libfsimg/codec/crc32c.c \
+	libfsimg/codec/crc32c.h \
 	libfsimg/codec/endian.h \
 	libfsimg/codec/guid.h \
 	libfsimg/codec/record.c \

@@ -32,16 +32,19 @@ libfsimg_libarchiving_la_LIBADD = $(ARCHIVE_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) $(
 lib_LTLIBRARIES = libfsimg/libfsimg.la libfsimg/libfsimg-archive.la
 libfsimg_libfsimg_la_SOURCES =
 libfsimg_libfsimg_la_LIBADD = libfsimg/libcore.la libfsimg/libbase.la
-libfsimg_libfsimg_la_LDFLAGS = -version-info 2:0:1 -no-undefined \
-	-Wl,--version-script=$(srcdir)/libfsimg/libfsimg.map
+libfsimg_libfsimg_la_LDFLAGS = -version-info 2:0:1 -no-undefined
 EXTRA_libfsimg_libfsimg_la_DEPENDENCIES = libfsimg/libfsimg.map
 
 libfsimg_libfsimg_archive_la_SOURCES =
 libfsimg_libfsimg_archive_la_LIBADD = libfsimg/libarchiving.la libfsimg/libcommon.la \
 	libfsimg/libbase.la libfsimg/libfsimg.la
-libfsimg_libfsimg_archive_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
-	-Wl,--version-script=$(srcdir)/libfsimg/libfsimg-archive.map
+libfsimg_libfsimg_archive_la_LDFLAGS = -version-info 1:0:0 -no-undefined
 EXTRA_libfsimg_libfsimg_archive_la_DEPENDENCIES = libfsimg/libfsimg-archive.map
+
+if HAVE_VERSION_SCRIPT
+libfsimg_libfsimg_la_LDFLAGS += -Wl,--version-script=$(srcdir)/libfsimg/libfsimg.map
+libfsimg_libfsimg_archive_la_LDFLAGS += -Wl,--version-script=$(srcdir)/libfsimg/libfsimg-archive.map
+endif
 
 fsimgincludedir = $(includedir)/fsimg
 fsimginclude_HEADERS = $(library_headers)

@@ -89,6 +89,7 @@ test_suites = \
 	tests/unit/ffs_alloc.c \
 	tests/unit/ffs_group.c \
 	tests/unit/gzip_input.c \
+	tests/unit/host.c \
 	tests/unit/mtree.c \
 	tests/unit/overlay.c \
 	tests/unit/own_image.c \

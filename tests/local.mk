@@ -35,7 +35,10 @@ tests_fuzz_libharness_a_CFLAGS = -std=c11 -pthread -Wall -Wextra
 harness_libs = tests/fuzz/libharness.a $(all_code)
 harness_ldflags = -Wl,--wrap=time,--wrap=pthread_create
 
-check_PROGRAMS += tests/fuzz/replay
+if HAVE_WRAP
+check_PROGRAMS += tests/fuzz/replay tests/faulty-lfstool
+endif
+
 tests_fuzz_replay_SOURCES =
 tests_fuzz_replay_LDADD = $(harness_libs)
 tests_fuzz_replay_LDFLAGS = $(harness_ldflags)
@@ -61,7 +64,6 @@ CLEANFILES += $(test_suites:.c=.suite)
 endif
 
 # The program once more, with a way to make each of these calls fail.
-check_PROGRAMS += tests/faulty-lfstool
 tests_faulty_lfstool_SOURCES = lfstool/main.c tests/faults/inject.c
 tests_faulty_lfstool_CPPFLAGS = $(AM_CPPFLAGS) $(program_cppflags)
 tests_faulty_lfstool_LDADD = $(all_code)

@@ -4,6 +4,7 @@
 #include "cli/outfile.h"
 #include "cli/volumes.h"
 #include "cli/xalloc.h"
+#include "os/disk.h"
 #include "output/message.h"
 #include "output/precious.h"
 #include "output/report.h"
@@ -41,7 +42,8 @@ holds_something_else(const char *path)
 {
 	struct stat st;
 
-	if (stat(path, &st) != 0 || S_ISCHR(st.st_mode) || S_ISFIFO(st.st_mode))
+	if (stat(path, &st) != 0 || (S_ISCHR(st.st_mode) && !host_is_disk(path, &st)) ||
+	    S_ISFIFO(st.st_mode))
 		return false;
 
 	FILE *stream = S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;

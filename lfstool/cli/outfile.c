@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
+#include "os/disk.h"
 #include "os/file.h"
 
 #include <errno.h>
@@ -28,12 +29,7 @@ is_the_image(const struct stat *st, const char *image_path)
 {
 	struct stat image;
 
-	if (stat(image_path, &image) != 0)
-		return false;
-	if (S_ISBLK(image.st_mode) || S_ISCHR(image.st_mode))
-		return (st->st_mode & S_IFMT) == (image.st_mode & S_IFMT) &&
-		    st->st_rdev == image.st_rdev;
-	return st->st_dev == image.st_dev && st->st_ino == image.st_ino;
+	return stat(image_path, &image) == 0 && host_is_same_file(st, &image);
 }
 
 /* The ends of x.001 and x.E01, and of the files that follow them. */
@@ -120,7 +116,7 @@ outfile_open(struct outfile *out, const char *path, const char *image_path, stru
 		    err, FSIMG_INVALID, "%s is a part of the image; choose another output", path);
 	if (!standard && (!exists || S_ISREG(st.st_mode)))
 		return open_beside(out, path, exists ? &st : NULL, err);
-	if (!standard && S_ISBLK(st.st_mode))
+	if (!standard && host_is_disk(path, &st))
 		return fail(err, FSIMG_INVALID,
 		    "%s is a disk; to overwrite it, redirect standard output", path);
 	out->fd = standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);

@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/hash.h"
+#include "os/disk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,7 +60,7 @@ measure_disk(const char *path, struct disk_speed *speed)
 	if (fd < 0)
 		return false;
 
-	off_t size = lseek(fd, 0, SEEK_END);
+	off_t size = host_size(fd);
 	void *buffer = aligned_alloc(SHORT_READ_BYTES, LONG_READ_BYTES);
 
 	*speed = (struct disk_speed){0};

@@ -8,6 +8,7 @@
 #include "common/values.h"
 #include "compat/compat.h"
 #include "compat/disk_speed.h"
+#include "os/disk.h"
 #include "os/file.h"
 #include "output/advice.h"
 #include "output/escape.h"
@@ -148,8 +149,9 @@ look_at_target(const struct invocation *inv, struct fsimg_build_options *build)
 		say("%s: cannot open: %s", inv->args[0], strerror(errno));
 		return STATUS_FAILED;
 	}
-	if (fd >= 0 && fstat(fd, &st) == 0 && (S_ISREG(st.st_mode) || S_ISBLK(st.st_mode))) {
-		off_t end = lseek(fd, 0, SEEK_END);
+	if (fd >= 0 && fstat(fd, &st) == 0 &&
+	    (S_ISREG(st.st_mode) || host_is_disk(inv->args[0], &st))) {
+		off_t end = host_size(fd);
 
 		if (build->size_bytes == 0 && end > 0)
 			build->size_bytes = (uint64_t)end;
@@ -279,8 +281,7 @@ write_part(void *whole, const void *data, size_t length, uint64_t offset, struct
 static bool
 flush_part(void *whole, struct fsimg_error *err)
 {
-	return fsync(*(int *)whole) == 0 ||
-	    fail(err, FSIMG_IO, "cannot flush: %s", strerror(errno));
+	return host_flush(*(int *)whole, err);
 }
 
 /* The start of the file is written as a disk would be. */

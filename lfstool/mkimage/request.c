@@ -6,6 +6,7 @@
 #include "cli/xalloc.h"
 #include "common/values.h"
 #include "mkimage/boot_code.h"
+#include "os/disk.h"
 #include "output/report.h"
 
 #include <string.h>
@@ -231,7 +232,7 @@ is_device(const char *path)
 {
 	struct stat status;
 
-	return stat(path, &status) == 0 && (S_ISBLK(status.st_mode) || S_ISCHR(status.st_mode));
+	return stat(path, &status) == 0 && host_is_disk(path, &status);
 }
 
 enum status

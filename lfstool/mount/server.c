@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/xalloc.h"
+#include "os/compat.h"
 #include "output/stat.h"
 
 #include <errno.h>
@@ -11,10 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#ifdef HAVE_SYS_SYSMACROS_H
-#include <sys/sysmacros.h>
-
-#endif
 
 #define FOR_GOOD 1e9 /* seconds */
 #define STAT_BLOCK_BYTES 512

@@ -3,6 +3,7 @@
 #include "cli/change.h"
 #include "cli/container.h"
 #include "cli/xalloc.h"
+#include "os/disk.h"
 #include "output/message.h"
 
 #include <errno.h>
@@ -92,10 +93,8 @@ spare_image(const struct invocation *inv)
 	struct stat out, image;
 
 	if (inv->arg_count == 0 || fstat(STDOUT_FILENO, &out) != 0 ||
-	    stat(inv->args[0], &image) != 0 ||
-	    !(S_ISREG(out.st_mode) ? out.st_dev == image.st_dev && out.st_ino == image.st_ino
-				   : S_ISBLK(out.st_mode) && S_ISBLK(image.st_mode) &&
-			out.st_rdev == image.st_rdev))
+	    stat(inv->args[0], &image) != 0 || !host_is_same_file(&out, &image) ||
+	    !(S_ISREG(image.st_mode) || host_is_disk(inv->args[0], &image)))
 		return STATUS_OK;
 	say("%s: standard output is the image itself; choose another output", inv->args[0]);
 	return STATUS_FAILED;

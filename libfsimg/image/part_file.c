@@ -4,9 +4,10 @@
 #include "image/survey.h"
 #include "io/container/split.h"
 #include "io/host/lock.h"
+#include "os/disk.h"
 #include "os/file.h"
+#include "os/mounts.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,23 +17,18 @@ is_at(const struct stat *file, const char *path)
 {
 	struct stat other;
 
-	if (path == NULL || stat(path, &other) != 0)
-		return false;
-	if (S_ISBLK(file->st_mode) && S_ISBLK(other.st_mode))
-		return file->st_rdev == other.st_rdev;
-	return file->st_dev == other.st_dev && file->st_ino == other.st_ino;
+	return path != NULL && stat(path, &other) == 0 && host_is_same_file(file, &other);
 }
 
 /* The claim also stops the new disk from being the one that this is a partition of. */
 static bool
 claim(struct part_file *file, const char *path, struct fsimg_error *err)
 {
-	if (!S_ISBLK(file->as_opened.st_mode))
+	if (!host_is_disk(path, &file->as_opened))
 		return true;
-	file->claim_fd = open(path, O_RDONLY | O_EXCL | O_CLOEXEC);
+	file->claim_fd = host_claim_disk(path, O_RDONLY, err);
 	file->is_claimed = file->claim_fd >= 0;
-	return file->is_claimed || errno != EBUSY ||
-	    fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
+	return file->is_claimed;
 }
 
 /* Its bytes are not those of the image in it. FreeBSD does mount a partition that holds a uzip. */

@@ -1,12 +1,15 @@
 #include "os/confine.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
 #if defined(__linux__) && __has_include(<linux/landlock.h>)
 
 #include "base/arith.h"
 #include "os/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
@@ -14,7 +17,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #define ALL_ACCESS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
 #define RUNNING (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE)
@@ -116,3 +118,14 @@ confine_self(int rules)
 }
 
 #endif
+
+bool
+confine_lifetime(int pipe_fd)
+{
+#ifdef F_SETSIG
+	return fcntl(pipe_fd, F_SETOWN, getpid()) == 0 && fcntl(pipe_fd, F_SETSIG, SIGKILL) == 0 &&
+	    fcntl(pipe_fd, F_SETFL, O_ASYNC) == 0;
+#else
+	return pipe_fd >= 0;
+#endif
+}

@@ -14,4 +14,10 @@ bool confine_rules(
 /* For the child, before exec. With -1 for the rules, it may open any file. */
 bool confine_self(int rules);
 
+/*
+ * For the child too: it is killed when the last writer of this pipe has gone. Unlike a signal at
+ * the parent's death, this lets the parent move to the background.
+ */
+bool confine_lifetime(int pipe_fd);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <limits.h>
+#include <sys/types.h>
 
 PRINTF_LIKE(3) bool host_path_format(char *path, struct fsimg_error *err, const char *format, ...);
 
@@ -16,5 +17,11 @@ bool host_path_sync(const char *path, struct fsimg_error *err);
 
 /* FSIMG_EXISTS if the new name is taken. */
 bool host_path_rename(const char *from, const char *to, struct fsimg_error *err);
+
+/* Opens a new file in `folder` that has no name, and so cannot outlive the process. Or gives -1. */
+int host_open_unnamed(const char *folder, mode_t mode);
+
+/* Gives such a file a name. */
+bool host_name_file(int fd, const char *path);
 
 #endif

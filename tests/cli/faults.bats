@@ -51,7 +51,7 @@ sweep() {
 # sweep_on "TYPE..." COMMAND...
 sweep_on() {
 	local type failed=0
-	needs python3
+	needs python3 faulty-lfstool
 	for type in $1; do
 		echo "on $type:"
 		scene "$type"

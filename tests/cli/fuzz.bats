@@ -5,6 +5,7 @@ load ../support/common
 # replay_all TARGET [OPTION]
 replay_all() {
 	local input
+	needs "$TOP_BUILDDIR/tests/fuzz/replay"
 	for input in "$TOP_SRCDIR/tests/fuzz/cases/$1"/*; do
 		"$TOP_BUILDDIR/tests/fuzz/replay" "${@:2}" <"$input" >/dev/null 2>errors || {
 			echo "$input"

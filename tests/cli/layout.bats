@@ -25,6 +25,12 @@ setup() {
 	run -1 grep -r '#include "archive/' lfstool
 }
 
+@test "what differs between hosts is in os/" {
+	run -0 grep -rlE '__(linux|APPLE|[A-Za-z]*BSD)__|HAVE_\w*_H\b|<linux/|fdatasync|O_TMPFILE' \
+		--include='*.[ch]' libfsimg lfstool
+	run -1 grep -v '^libfsimg/os/' <<<"$output"
+}
+
 @test "the libraries never print or exit, and name no command or option" {
 	needs nm
 	for library in "$TOP_BUILDDIR"/libfsimg/.libs/libfsimg{,-archive}.so; do

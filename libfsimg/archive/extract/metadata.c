@@ -1,4 +1,5 @@
 /* Giving a file of the host its owner, attributes, mode and times. */
+#include "os/metadata.h"
 #include "archive/extract/job.h"
 #include "archive/metadata/acl_decode.h"
 #include "base/memory.h"
@@ -6,9 +7,6 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#ifdef HAVE_SYS_XATTR_H
-#include <sys/xattr.h>
-#endif
 
 struct host_file {
 	struct job *job;
@@ -16,17 +14,6 @@ struct host_file {
 	int fd, directory_fd;
 	const char *name;
 };
-
-static bool
-set_host_attribute(int fd, const char *name, const void *value, size_t length)
-{
-#if defined(HAVE_SYS_XATTR_H) && defined(__linux__)
-	return fd >= 0 && fsetxattr(fd, name, value, length, 0) == 0;
-#else
-	(void)fd, (void)name, (void)value, (void)length;
-	return false;
-#endif
-}
 
 /* Other system attributes would mean something else to the host. */
 static bool
@@ -39,10 +26,10 @@ set_attribute(void *context, const struct fsimg_attribute *attribute, struct fsi
 
 	(void)err;
 	if (acl_for_linux(attribute, host->stat->permissions, &acl))
-		done = set_host_attribute(host->fd, acl.name, acl.value, acl.value_bytes);
+		done = host_set_attribute(host->fd, acl.name, acl.value, acl.value_bytes);
 	else
 		done = attribute->space == FSIMG_USER &&
-		    set_host_attribute(host->fd, attribute_name(attribute).text, attribute->value,
+		    host_set_attribute(host->fd, attribute_name(attribute).text, attribute->value,
 			attribute->value_bytes);
 	if (!done)
 		job_count_unset(host->job, UNSET_ATTRIBUTES);
@@ -111,6 +98,6 @@ restore_metadata(struct worker *worker, const struct fsimg_file *file, int fd)
 		job_count_unset(host.job, UNSET_MODE);
 	if (!set_times(&host))
 		job_count_unset(host.job, UNSET_TIMES);
-	if (host.stat->flags != 0)
+	if (!host_set_flags(fd, host.stat->flags))
 		job_count_unset(host.job, UNSET_FLAGS);
 }

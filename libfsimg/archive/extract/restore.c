@@ -2,14 +2,12 @@
 #include "archive/extract/job.h"
 #include "base/error.h"
 #include "common/stat_text.h"
+#include "os/compat.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
-#ifdef HAVE_SYS_SYSMACROS_H
-#include <sys/sysmacros.h>
-#endif
 
 static bool
 enter_parent(struct worker *worker)

@@ -3,6 +3,7 @@
 #include "archive/stream/pax_global.h"
 #include "archive/stream/tar_input.h"
 #include "base/memory.h"
+#include "os/compat.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -108,14 +109,15 @@ static bool
 next_member(struct unpacker *unpacker)
 {
 	int result = archive_read_next_header(unpacker->archive, &unpacker->member);
-	const char *warning =
-	    result == ARCHIVE_WARN ? archive_error_string(unpacker->archive) : NULL;
 
 	unpacker->tar.keeps_copy = false;
 	if (result == ARCHIVE_EOF)
 		unpacker->member = NULL;
-	if (warning != NULL)
-		return is_tar(unpacker->archive) && strstr(warning, "can't be converted") != NULL;
+
+	/* Of the warnings about a tar member, only that of choose_locale is one of format. */
+	if (result == ARCHIVE_WARN)
+		return is_tar(unpacker->archive) &&
+		    archive_errno(unpacker->archive) == BAD_FORMAT_ERRNO;
 	return result == ARCHIVE_OK || result == ARCHIVE_EOF;
 }
 

@@ -2,23 +2,13 @@
 #include "archive/source/kinds.h"
 #include "base/memory.h"
 #include "os/file.h"
+#include "os/metadata.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
-#ifdef HAVE_LINUX_FS_H
-#include <linux/fs.h>
-#endif
-#ifdef HAVE_SYS_SYSMACROS_H
-#include <sys/sysmacros.h>
-#endif
-#if defined(HAVE_SYS_XATTR_H) && !defined(__APPLE__)
-#include <sys/xattr.h>
-#define HAS_XATTRS
-#endif
 
 #define TYPE_SHIFT 12
 
@@ -28,52 +18,18 @@ host_failure(const char *action, struct fsimg_error *err)
 	return fail(err, FSIMG_IO, "cannot %s: %s", action, strerror(errno));
 }
 
-static uint32_t
-host_flags(int fd, const struct stat *status)
+struct taking {
+	struct attribute_list *list;
+	bool all_kept;
+};
+
+static void
+take_attribute(void *context, const char *name, const void *value, size_t length)
 {
-	(void)fd;
-	(void)status;
-#if defined(UF_NODUMP)
-	return status->st_flags;
-#elif defined(FS_IOC_GETFLAGS)
-	int bits = 0;
+	struct taking *taking = context;
 
-	if (fd < 0 || ioctl(fd, FS_IOC_GETFLAGS, &bits) != 0)
-		return 0;
-	return ((bits & FS_NODUMP_FL) != 0 ? FSIMG_UF_NODUMP : 0U) |
-	    ((bits & FS_IMMUTABLE_FL) != 0 ? FSIMG_SF_IMMUTABLE : 0U) |
-	    ((bits & FS_APPEND_FL) != 0 ? FSIMG_SF_APPEND : 0U);
-#else
-	return 0;
-#endif
+	taking->all_kept &= attribute_list_put_named(taking->list, name, value, length);
 }
-
-#ifdef HAS_XATTRS
-/* The names take the first half of the buffer, and each value in turn the second. */
-static bool
-take_attributes(struct fsimg_source *source, int fd, bool *all_kept, struct fsimg_error *err)
-{
-	const size_t half = SOURCE_BUFFER_BYTES / 2;
-	char *names = (char *)source->buffer, *value = names + half;
-	ssize_t length = flistxattr(fd, NULL, 0);
-
-	if (length > 0)
-		length = flistxattr(fd, names, half);
-	if (length < 0)
-		return errno == ENOTSUP || host_failure("list its attributes", err);
-	for (char *name = names; name < names + length; name += strlen(name) + 1) {
-		ssize_t value_bytes = fgetxattr(fd, name, value, half);
-
-		if (value_bytes < 0)
-			return host_failure("read an attribute", err);
-		*all_kept &=
-		    attribute_list_put_named(&source->attributes, name, value, (size_t)value_bytes);
-	}
-	return true;
-}
-#else
-#define take_attributes(source, fd, all_kept, err) true
-#endif
 
 bool
 emit_host_data(
@@ -117,8 +73,8 @@ describe(const char *path, const struct stat *status)
 	};
 	if (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode)) {
 		entry.file.given |= FSIMG_SET_DEVICE;
-		entry.file.major = major(status->st_rdev);
-		entry.file.minor = minor(status->st_rdev);
+		entry.file.major = (uint32_t)major(status->st_rdev);
+		entry.file.minor = (uint32_t)minor(status->st_rdev);
 	}
 	return entry;
 }
@@ -127,14 +83,20 @@ static bool
 emit_opened(struct fsimg_source *source, int fd, struct fsimg_source_entry *entry,
     const struct stat *status, struct fsimg_error *err)
 {
-	bool all_kept = true;
+	struct taking taking = {&source->attributes, true};
 
 	entry->file.flags = host_flags(fd, status);
 	if (entry->file.flags != 0)
 		entry->file.given |= FSIMG_SET_FLAGS;
-	if (fd >= 0 && !take_attributes(source, fd, &all_kept, err))
+	if (fd >= 0 &&
+	    !host_each_attribute(
+		fd, source->buffer, SOURCE_BUFFER_BYTES, take_attribute, &taking, err))
 		return fail_within(err, "%s", entry->file.path);
-	if (!all_kept && !source_drop(source, entry->file.path, "an ACL with too many rules", err))
+	if (fd >= 0 && host_has_other_acl(fd) &&
+	    !source_drop(source, entry->file.path, "an ACL", err))
+		return false;
+	if (!taking.all_kept &&
+	    !source_drop(source, entry->file.path, "an ACL with too many rules", err))
 		return false;
 	return source_emit(source, entry, err) &&
 	    (!entry->has_content || emit_host_data(source, fd, status, err));

@@ -1,5 +1,7 @@
 #include "archive/stream/mapping.h"
 
+#include "os/file.h"
+
 #include <sys/mman.h>
 
 /* Windows lie at multiples of their size, where the kernel can map huge pages. */
@@ -13,7 +15,6 @@ mapping_drop(struct mapping *mapping)
 	*mapping = (struct mapping){0};
 }
 
-#ifdef MADV_POPULATE_READ
 bool
 mapping_move(struct mapping *mapping, int fd, uint64_t offset, uint64_t file_bytes)
 {
@@ -29,18 +30,5 @@ mapping_move(struct mapping *mapping, int fd, uint64_t offset, uint64_t file_byt
 	if (base == MAP_FAILED)
 		return false;
 	*mapping = (struct mapping){base + skipped, WINDOW_BYTES - skipped, base};
-	(void)madvise(base, WINDOW_BYTES, MADV_SEQUENTIAL);
-	return madvise(base, WINDOW_BYTES, MADV_POPULATE_READ) == 0;
+	return host_populate(base, WINDOW_BYTES);
 }
-#else
-/* Without a way to read the pages in first, a bad sector would be a crash. */
-bool
-mapping_move(struct mapping *mapping, int fd, uint64_t offset, uint64_t file_bytes)
-{
-	(void)mapping;
-	(void)fd;
-	(void)offset;
-	(void)file_bytes;
-	return false;
-}
-#endif

@@ -9,6 +9,7 @@
 #include "os/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libnbd.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,6 +19,7 @@
 
 #define REQUEST_BYTES (2 * MIB)
 #define SPAN_BYTES GIB
+#define DESCRIPTION_BYTES (2 * PATH_MAX + 128)
 
 /* qemu-nbd must be given a socket that listens. Ours has lost its name before that starts. */
 static bool
@@ -71,18 +73,25 @@ describe_by_path(const struct qemu_request *request, char *text, size_t bytes)
 	text[used] = '\0';
 }
 
+static void
+describe(const struct qemu_request *request, char *text)
+{
+	(request->path != NULL ? describe_by_path : describe_alone)(
+	    request, text, DESCRIPTION_BYTES);
+}
+
 /* Gives our end of the connection, or -1. */
 static int
 launch(struct qemu *qemu, const struct qemu_request *request, struct fsimg_error *err)
 {
-	char disk[2 * PATH_MAX + 128], format[32];
+	char disk[DESCRIPTION_BYTES], format[32];
 	const char *arguments[] = {"qemu-nbd", request->path != NULL ? "--image-opts" : format,
 	    disk, request->writable ? "--discard=unmap" : "--read-only", NULL};
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int client = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	snprintf(format, sizeof(format), "--format=%s", request->format);
-	(request->path != NULL ? describe_by_path : describe_alone)(request, disk, sizeof(disk));
+	describe(request, disk);
 
 	bool ok = connect_privately(listener, client, err) &&
 	    child_start(&qemu->child,
@@ -97,22 +106,36 @@ launch(struct qemu *qemu, const struct qemu_request *request, struct fsimg_error
 	return ok ? client : -1;
 }
 
+/* qemu claims a disk by locking bytes of it. */
 static bool
-explain_refusal(struct qemu *qemu, struct fsimg_error *err)
+is_claimed(int fd)
 {
-	char said[2 * PATH_MAX];
+	struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+	return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/* A complaint that quotes our description of the disk is about the disk. */
+static bool
+explain_refusal(struct qemu *qemu, const struct qemu_request *request, struct fsimg_error *err)
+{
+	char said[2 * DESCRIPTION_BYTES], disk[DESCRIPTION_BYTES];
 
 	child_finish(&qemu->child, true, said, sizeof(said));
+	describe(request, disk);
 
-	const char *after_options = strstr(said, "': ");
+	const char *quoted = strstr(said, disk);
 
 	if (*said == '\0')
 		return fail(err, FSIMG_IO, "qemu-nbd has ended without serving it");
-	if (strstr(said, "\" lock") != NULL)
+	if (!request->is_shared && is_claimed(request->fd))
 		return fail(
 		    err, FSIMG_BUSY, "the image is locked: a virtual machine may be using it");
-	return fail(err, after_options != NULL ? FSIMG_DAMAGED : FSIMG_IO,
-	    "qemu-nbd cannot open it: %s", after_options != NULL ? after_options + 3 : said);
+	if (quoted == NULL)
+		return fail(err, FSIMG_IO, "qemu-nbd cannot open it: %s", said);
+	quoted += strlen(disk);
+	return fail(
+	    err, FSIMG_DAMAGED, "qemu-nbd cannot open it: %s", quoted + strspn(quoted, "': "));
 }
 
 bool
@@ -135,7 +158,7 @@ qemu_start(struct qemu *qemu, const struct qemu_request *request, struct fsimg_e
 
 	if (size_bytes < 0) {
 		nbd_close(nbd);
-		return explain_refusal(qemu, err);
+		return explain_refusal(qemu, request, err);
 	}
 	qemu->nbd = nbd;
 	qemu->size_bytes = (uint64_t)size_bytes;

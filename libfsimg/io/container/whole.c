@@ -1,5 +1,6 @@
 /* A compressed image without an index. */
 #include "io/container/compressed.h"
+#include "os/compat.h"
 
 #include <fcntl.h>
 #include <string.h>

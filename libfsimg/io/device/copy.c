@@ -3,16 +3,13 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "io/host/scratch.h"
+#include "os/file.h"
 #include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#ifdef HAVE_LINUX_FS_H
-#include <linux/fs.h>
-#endif
 
 #define BUFFER_BYTES MIB
 #define HOLE_BYTES (4 * KIB)
@@ -75,10 +72,8 @@ fill(struct copy *copy, struct device *to, struct fsimg_error *err)
 {
 	struct device *from = copy->dev.below;
 
-#ifdef FICLONE
-	if (ioctl(copy->raw_fd, FICLONE, file_device_fd(from)) == 0)
+	if (host_clone(file_device_fd(from), copy->raw_fd))
 		return true;
-#endif
 	if (ftruncate(copy->raw_fd, (off_t)from->size_bytes) != 0)
 		return fail_errno(
 		    err, FSIMG_IO, "cannot make it %" PRIu64 " bytes long", from->size_bytes);
@@ -245,7 +240,7 @@ copy_publish(struct device *dev, struct fsimg_error *err)
 		return false;
 	if (copy->packing.is_stream)
 		return true;
-	copy->published = (fdatasync(copy->fd) == 0 || fail_errno(err, FSIMG_IO, "cannot flush")) &&
-	    host_path_rename(copy->temporary, copy->path, err);
+	copy->published =
+	    host_flush(copy->fd, err) && host_path_rename(copy->temporary, copy->path, err);
 	return copy->published && host_path_sync(copy->path, err);
 }

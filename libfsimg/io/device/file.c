@@ -1,22 +1,28 @@
-/* The bottom of every stack: a file or block device of the host. */
+/* The bottom of every stack: a file or disk of the host. */
+#include "os/file.h"
 #include "base/arith.h"
+#include "base/memory.h"
 #include "io/device/device.h"
+#include "os/disk.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
 #define LARGE_WRITE_BYTES (256 * KIB)
+#define BOUNCE_BYTES MIB
 
 struct file_device {
 	struct device dev;
 	int fd;
 	bool owned;
+	uint32_t unit_bytes; /* of which the host takes only whole ones */
 };
 
 static bool
-file_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+read_exactly(
+    struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
 {
 	for (size_t done = 0; done < length;) {
 		ssize_t got = pread(file_device_fd(dev), (char *)buffer + done, length - done,
@@ -34,23 +40,8 @@ file_read(struct device *dev, void *buffer, size_t length, uint64_t offset, stru
 	return true;
 }
 
-/* An image that is being changed will be flushed, so the disk may as well start on it now. */
-static void
-start_write_back(const struct device *dev, size_t length, uint64_t offset)
-{
-#ifdef SYNC_FILE_RANGE_WRITE
-	if (((const struct file_device *)dev)->owned && length >= LARGE_WRITE_BYTES)
-		(void)sync_file_range(
-		    file_device_fd(dev), (off_t)offset, (off_t)length, SYNC_FILE_RANGE_WRITE);
-#else
-	(void)dev;
-	(void)length;
-	(void)offset;
-#endif
-}
-
 static bool
-file_write(
+write_exactly(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
 	for (size_t done = 0; done < length;) {
@@ -66,42 +57,83 @@ file_write(
 			return fail_errno(
 			    err, FSIMG_IO, "cannot write byte %" PRIu64, offset + done);
 	}
-	start_write_back(dev, length, offset);
+	return true;
+}
+
+/* Reads into `in`, or writes `out`, through a buffer of whole units. */
+static bool
+transfer_in_units(struct device *dev, uint8_t *in, const uint8_t *out, size_t length,
+    uint64_t offset, struct fsimg_error *err)
+{
+	size_t unit = ((struct file_device *)dev)->unit_bytes;
+	uint8_t *buffer = allocated(aligned_alloc(unit, BOUNCE_BYTES), err);
+	bool ok = buffer != NULL;
+
+	for (size_t done = 0, part; ok && done < length; done += part) {
+		size_t skipped = (size_t)((offset + done) % unit);
+		uint64_t start = offset + done - skipped;
+
+		part = (size_t)min_u64(length - done, BOUNCE_BYTES - skipped);
+
+		size_t span = (skipped + part + unit - 1) / unit * unit;
+
+		ok = (in == NULL && span == part) || read_exactly(dev, buffer, span, start, err);
+		if (ok && in != NULL)
+			memcpy(in + done, buffer + skipped, part);
+		if (ok && out != NULL) {
+			memcpy(buffer + skipped, out + done, part);
+			ok = write_exactly(dev, buffer, span, start, err);
+		}
+	}
+	free(buffer);
+	return ok;
+}
+
+static bool
+file_read(struct device *dev, void *buffer, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return ((struct file_device *)dev)->unit_bytes > 1
+	    ? transfer_in_units(dev, buffer, NULL, length, offset, err)
+	    : read_exactly(dev, buffer, length, offset, err);
+}
+
+static bool
+file_write(
+    struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
+{
+	const struct file_device *file = (struct file_device *)dev;
+
+	if (file->unit_bytes > 1)
+		return transfer_in_units(dev, NULL, data, length, offset, err);
+	if (!write_exactly(dev, data, length, offset, err))
+		return false;
+
+	/* An image that is being changed will be flushed, so the disk may as well start now. */
+	if (file->owned && length >= LARGE_WRITE_BYTES)
+		host_start_flush(file->fd, offset, length);
 	return true;
 }
 
 static bool
 file_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
-
-#if defined(HAVE_FALLOCATE) && defined(FALLOC_FL_PUNCH_HOLE)
-	if (fallocate(file_device_fd(dev), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		(off_t)offset, (off_t)length) == 0)
-		return true;
-#endif
-	return device_write_zeros(dev, length, offset, err);
+	return host_punch_hole(file_device_fd(dev), offset, length) ||
+	    device_write_zeros(dev, length, offset, err);
 }
 
 static bool
 file_barrier(struct device *dev, struct fsimg_error *err)
 {
-	return fdatasync(file_device_fd(dev)) == 0 || fail_errno(err, FSIMG_IO, "cannot flush");
+	return host_flush(file_device_fd(dev), err);
 }
 
 static uint64_t
 file_next_data(struct device *dev, uint64_t offset)
 {
-#ifdef SEEK_DATA
-	off_t found = lseek(file_device_fd(dev), (off_t)offset, SEEK_DATA);
-
-	if (found >= 0)
-		return (uint64_t)found;
-	if (errno == ENXIO)
-		return dev->size_bytes;
-#else
-	(void)dev;
-#endif
-	return offset;
+	/* A raw disk has no holes, and cannot be asked about them. */
+	return ((struct file_device *)dev)->unit_bytes > 1
+	    ? offset
+	    : host_next_data(file_device_fd(dev), offset, dev->size_bytes);
 }
 
 static void
@@ -144,6 +176,7 @@ file_device_borrow(int fd, uint64_t size_bytes, struct fsimg_error *err)
 		return NULL;
 	file->dev.size_bytes = size_bytes;
 	file->fd = fd;
+	file->unit_bytes = host_transfer_unit(fd);
 	return &file->dev;
 }
 
@@ -155,7 +188,7 @@ measure(int fd, uint64_t *size_bytes, struct fsimg_error *err)
 
 	if (fstat(fd, &st) == 0 && S_ISDIR(st.st_mode))
 		return fail(err, FSIMG_NOT_A_VOLUME, "this is a directory, not an image");
-	end = lseek(fd, 0, SEEK_END);
+	end = host_size(fd);
 	if (end < 0)
 		return fail_errno(err, FSIMG_IO, "an image must be a file or a disk, not a pipe");
 	*size_bytes = (uint64_t)end;

@@ -62,21 +62,6 @@ place_descriptors(const struct launch *launch)
 	return true;
 }
 
-/*
- * A pipe signals its reader when the last writer has gone. Unlike a signal at the parent's death,
- * this lets the parent move to the background.
- */
-static bool
-tie_lifeline(int fd)
-{
-#ifdef F_SETSIG
-	return fcntl(fd, F_SETOWN, getpid()) == 0 && fcntl(fd, F_SETSIG, SIGKILL) == 0 &&
-	    fcntl(fd, F_SETFL, O_ASYNC) == 0;
-#else
-	return fd >= 0;
-#endif
-}
-
 /* In a session of its own, it does not get the terminal's ^C in the middle of a change. */
 static void
 become_child(const struct launch *launch)
@@ -91,7 +76,7 @@ become_child(const struct launch *launch)
 		pid_setting[strlen(PID_VARIABLE) + (size_t)--digits] = (char)('0' + rest % 10);
 	if (launch->request->socket_fd < 0)
 		environment[0] = NULL;
-	if (setsid() >= 0 && tie_lifeline(launch->lifeline[0]) && confine_self(launch->rules) &&
+	if (setsid() >= 0 && confine_lifetime(launch->lifeline[0]) && confine_self(launch->rules) &&
 	    fcntl(launch->messages[1], F_SETFL, O_NONBLOCK) == 0 && place_descriptors(launch))
 		execve(launch->program, (char *const *)launch->request->arguments, environment);
 	for (;;)

@@ -1,18 +1,14 @@
 #include "io/host/lock.h"
 
-#include "os/path.h"
+#include "os/disk.h"
+#include "os/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-#define LOOP_DIRECTORY "/sys/block/"
 
 /* udev locks a disk for a moment when it looks at it, as does a mount that is just ending. */
 enum { LOCK_ATTEMPTS = 25, LOCK_PAUSE_NS = 20000000 };
@@ -52,64 +48,18 @@ wait_for_lock(int fd, int mode, struct fsimg_error *err)
 }
 
 static bool
-is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* Whether the file that `listing` names is the image. */
-static bool
-names_image(const char *listing, const struct stat *image)
-{
-	char path[PATH_MAX + 1] = "";
-	FILE *stream = fopen(listing, "re");
-	struct stat st;
-
-	if (stream == NULL)
-		return false;
-
-	size_t length = fread(path, 1, PATH_MAX, stream);
-
-	fclose(stream);
-	if (length > 0)
-		path[length - 1] = '\0';
-	return stat(path, &st) == 0 && is_same_file(&st, image);
-}
-
-static bool
-refuse_loop_devices(const struct stat *image, struct fsimg_error *err)
-{
-	glob_t found = {0};
-	bool ok = glob(LOOP_DIRECTORY "loop*/loop/backing_file", 0, NULL, &found) != GLOB_NOSPACE ||
-	    fail(err, FSIMG_NO_MEMORY, "out of memory");
-
-	for (size_t i = 0; ok && i < found.gl_pathc; i++) {
-		const char *name = found.gl_pathv[i] + strlen(LOOP_DIRECTORY);
-
-		if (names_image(found.gl_pathv[i], image))
-			ok = fail_advising(err, FSIMG_BUSY, FSIMG_ADVISE_DETACH,
-			    "the image is attached to /dev/%.*s, and may be mounted",
-			    (int)strcspn(name, "/"), name);
-	}
-	globfree(&found);
-	return ok;
-}
-
-/* With O_EXCL, Linux refuses a disk that is mounted in whole or in part, and keeps it unmounted. */
-static bool
 claim_disk(struct device *file, const char *path, struct fsimg_error *err)
 {
-	int fd = open(path, O_RDWR | O_EXCL | O_CLOEXEC);
+	int fd = host_claim_disk(path, O_RDWR, err);
 
-	if (fd < 0 && errno == EBUSY)
-		return fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
+	if (fd < 0)
+		return false;
 
-	bool ok = (fd >= 0 && dup2(fd, file_device_fd(file)) >= 0 &&
+	bool ok = (dup2(fd, file_device_fd(file)) >= 0 &&
 		      fcntl(file_device_fd(file), F_SETFD, FD_CLOEXEC) == 0) ||
 	    fail_errno(err, FSIMG_IO, "cannot open");
 
-	if (fd >= 0)
-		close(fd);
+	close(fd);
 	return ok;
 }
 
@@ -121,8 +71,8 @@ guard(int fd, const char *path, int mode, struct fsimg_error *err)
 
 	if (fstat(fd, &st) != 0)
 		return fail_errno(err, FSIMG_IO, "cannot open");
-	return refuse_loop_devices(&st, err) && wait_for_lock(fd, mode, err) &&
-	    ((stat(path, &named) == 0 && is_same_file(&st, &named)) ||
+	return host_is_detached(&st, err) && wait_for_lock(fd, mode, err) &&
+	    ((stat(path, &named) == 0 && host_is_same_file(&st, &named)) ||
 		fail(err, FSIMG_BUSY, "another program has just replaced the image"));
 }
 
@@ -142,7 +92,7 @@ is_open_here(const char *path)
 		return false;
 	for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++) {
 		if (fcntl(fd, F_GETFD) == FD_CLOEXEC && fstat(fd, &st) == 0 &&
-		    is_same_file(&st, &image))
+		    host_is_same_file(&st, &image))
 			return true;
 	}
 	return false;
@@ -167,7 +117,7 @@ keep_others_out(struct device *file, const char *path, struct fsimg_error *err)
 
 	if (fstat(file_device_fd(file), &st) != 0)
 		return fail_errno(err, FSIMG_IO, "cannot open");
-	return (!S_ISBLK(st.st_mode) || claim_disk(file, path, err)) &&
+	return (!host_is_disk(path, &st) || claim_disk(file, path, err)) &&
 	    lock_for_writing(file_device_fd(file), path, err);
 }
 

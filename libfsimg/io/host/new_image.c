@@ -6,6 +6,10 @@
 #include "io/device/preallocate.h"
 #include "io/host/lock.h"
 #include "io/host/scratch.h"
+#include "os/disk.h"
+#include "os/file.h"
+#include "os/mounts.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,15 +18,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#ifdef HAVE_LINUX_FS_H
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#endif
-
 #define SIGNATURE_BYTES MIB
 #define NAME_TRIES 1000
 #define TEMPORARY_BYTES 48
-#define FD_FOLDER "/proc/self/fd"
 
 static bool
 fail_exists(struct fsimg_error *err)
@@ -43,35 +41,20 @@ check_blank(struct device *dev, struct fsimg_error *err)
 	return ok;
 }
 
-static uint64_t
-sector_bytes_of(int fd)
-{
-	int bytes = SECTOR_BYTES;
-
-#ifdef BLKSSZGET
-	(void)ioctl(fd, BLKSSZGET, &bytes);
-#else
-	(void)fd;
-#endif
-	return (uint64_t)bytes;
-}
-
-/* O_EXCL fails on a disk that is mounted, or has a partition that is. */
 static bool
 open_disk(struct output *output, const char *path, struct fsimg_error *err)
 {
 	output->is_disk = true;
-	output->fd = open(path, O_RDWR | O_EXCL | O_CLOEXEC);
-	if (output->fd < 0 && errno == EBUSY)
-		return fail(err, FSIMG_BUSY, "the device is mounted or in use; unmount it first");
+	if ((output->fd = host_claim_disk(path, O_RDWR, err)) < 0)
+		return false;
 
-	off_t end = output->fd < 0 ? -1 : lseek(output->fd, 0, SEEK_END);
+	off_t end = host_size(output->fd);
 
 	if (end < 0)
 		return fail_errno(err, FSIMG_IO, "cannot open");
 	if (!lock_for_writing(output->fd, path, err))
 		return false;
-	output->sector_bytes = sector_bytes_of(output->fd);
+	output->sector_bytes = host_sector_bytes(output->fd);
 	output->dev = file_device_borrow(output->fd, (uint64_t)end, err);
 	return output->dev != NULL && (output->replace || check_blank(output->dev, err));
 }
@@ -92,16 +75,6 @@ set_paths(struct output *output, const char *path, struct fsimg_error *err)
 	return output->folder != NULL;
 }
 
-/* Gives a name to a file that has none. */
-static bool
-link_descriptor(int fd, const char *path)
-{
-	char source[sizeof(FD_FOLDER) + TEMPORARY_BYTES];
-
-	snprintf(source, sizeof(source), FD_FOLDER "/%d", fd);
-	return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-}
-
 /* Creates the file under a name of its own, or names the one that is open. */
 static bool
 take_temporary_name(struct output *output, struct fsimg_error *err)
@@ -113,7 +86,7 @@ take_temporary_name(struct output *output, struct fsimg_error *err)
 		return false;
 	for (unsigned try = 0; try < NAME_TRIES; try++) {
 		snprintf(name, bytes, "%s.fsimg-%ld-%u.tmp", output->folder, (long)getpid(), try);
-		if (output->fd >= 0 ? link_descriptor(output->fd, name)
+		if (output->fd >= 0 ? host_name_file(output->fd, name)
 				    : (output->fd = open(name,
 					   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0) {
 			output->temporary = name;
@@ -131,10 +104,7 @@ take_temporary_name(struct output *output, struct fsimg_error *err)
 static bool
 create_file(struct output *output, struct fsimg_error *err)
 {
-#ifdef O_TMPFILE
-	if (access(FD_FOLDER, X_OK) == 0)
-		output->fd = open(output->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-#endif
+	output->fd = host_open_unnamed(output->folder, 0666);
 	return output->fd >= 0 || take_temporary_name(output, err);
 }
 
@@ -179,7 +149,7 @@ open_named(struct output *output, const char *path, struct fsimg_error *err)
 
 	if (!exists && (errno != ENOENT || *path == '\0'))
 		return fail_errno(err, FSIMG_IO, "cannot create");
-	if (exists && S_ISBLK(old.st_mode))
+	if (exists && host_is_disk(path, &old))
 		return output->packing.kind->family == CONTAINER_RAW
 		    ? open_disk(output, path, err)
 		    : fail(err, FSIMG_INVALID, "a device takes only a raw image");
@@ -263,52 +233,19 @@ image_output_resize(struct output *output, uint64_t size_bytes, struct fsimg_err
 }
 
 static bool
-rename_unless_taken(const char *from, const char *to)
-{
-#ifdef HAVE_RENAMEAT2
-	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
-		return true;
-#endif
-	if (link(from, to) == 0) {
-		(void)unlink(from);
-		return true;
-	}
-	if (errno == EEXIST)
-		return false;
-
-	/* With no hard links either, an empty file holds the name. */
-	int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-	return fd >= 0 && close(fd) == 0 && rename(from, to) == 0;
-}
-
-static bool
 give_name(struct output *output, struct fsimg_error *err)
 {
-	if (output->temporary == NULL && link_descriptor(output->fd, output->path))
+	if (output->temporary == NULL && host_name_file(output->fd, output->path))
 		return true;
 	if (output->temporary == NULL && !take_temporary_name(output, err))
 		return false;
-	if (output->replace ? rename(output->temporary, output->path) != 0
-			    : !rename_unless_taken(output->temporary, output->path))
-		return errno == EEXIST
-		    ? fail_exists(err)
-		    : fail_errno(err, FSIMG_IO, "cannot give the image its name");
+	if (output->replace && rename(output->temporary, output->path) != 0)
+		return fail_errno(err, FSIMG_IO, "cannot give the image its name");
+	if (!output->replace && !host_path_rename(output->temporary, output->path, err))
+		return err->code == FSIMG_EXISTS && fail_exists(err);
 	free(output->temporary);
 	output->temporary = NULL;
 	return true;
-}
-
-static bool
-flush_folder(const struct output *output, struct fsimg_error *err)
-{
-	int fd = open(output->folder, O_RDONLY | O_CLOEXEC);
-	bool ok = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
-	    fail_errno(err, FSIMG_IO, "cannot flush %s", output->folder);
-
-	if (fd >= 0)
-		close(fd);
-	return ok;
 }
 
 /* A network file system reports a failed write when any descriptor of the file is closed. */
@@ -341,8 +278,8 @@ image_output_commit(struct output *output, bool sync, struct fsimg_error *err)
 		return true;
 	if (!sync)
 		return collect_write_errors(output, err) && give_name(output, err);
-	return (fdatasync(output->fd) == 0 || fail_errno(err, FSIMG_IO, "cannot flush")) &&
-	    give_name(output, err) && flush_folder(output, err);
+	return host_flush(output->fd, err) && give_name(output, err) &&
+	    host_path_sync(output->path, err);
 }
 
 void

@@ -19,11 +19,8 @@ scratch_create(const char *folder, struct fsimg_error *err)
 {
 	const char *place = folder != NULL ? folder : scratch_folder();
 	char path[PATH_MAX];
-	int fd = -1;
+	int fd = host_open_unnamed(place, 0600);
 
-#ifdef O_TMPFILE
-	fd = open(place, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-#endif
 	if (fd >= 0 || !host_path_format(path, err, "%s/fsimg.XXXXXX", place))
 		return fd;
 	fd = mkostemp(path, O_CLOEXEC);
