@@ -7,6 +7,7 @@ library_headers = \
 	libfsimg/include/fsimg/check.h \
 	libfsimg/include/fsimg/clean.h \
 	libfsimg/include/fsimg/compare.h \
+	libfsimg/include/fsimg/compress.h \
 	libfsimg/include/fsimg/container.h \
 	libfsimg/include/fsimg/disk.h \
 	libfsimg/include/fsimg/dump.h \
@@ -47,6 +48,8 @@ base_sources = \
 	libfsimg/base/memory.h \
 	libfsimg/base/sort.c \
 	libfsimg/base/sort.h \
+	libfsimg/base/threads.c \
+	libfsimg/base/threads.h \
 	libfsimg/os/compat.h \
 	libfsimg/os/confine.c \
 	libfsimg/os/confine.h \
@@ -303,6 +306,8 @@ library_sources = \
 	libfsimg/image/volume_name.c \
 	libfsimg/image/volume_name.h \
 	libfsimg/io/container/compressed.h \
+	libfsimg/io/container/compressor.c \
+	libfsimg/io/container/compressor.h \
 	libfsimg/io/container/container.c \
 	libfsimg/io/container/container.h \
 	libfsimg/io/container/decoding.c \

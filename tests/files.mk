@@ -57,6 +57,7 @@ test_scripts = \
 	tests/cli/scale.bats \
 	tests/cli/streams.bats \
 	tests/cli/systems.bats \
+	tests/cli/threads.bats \
 	tests/cli/trace.bats \
 	tests/cli/typed-text.bats \
 	tests/cli/undo.bats \

@@ -24,8 +24,10 @@ archive_output_open(struct archive_output *out, struct image *image)
 {
 	const struct invocation *inv = image->inv;
 	const char *path = given(inv, &archive_option) ? option_text(inv, &archive_option) : "-";
-	struct fsimg_export_options options = {
-	    .size = sizeof(options), .listener = image->options.listener, .losses = &image->losses};
+	struct fsimg_export_options options = {.size = sizeof(options),
+	    .listener = image->options.listener,
+	    .losses = &image->losses,
+	    .threads = wanted_threads()};
 	struct fsimg_error err;
 
 	*out = (struct archive_output){.image = image};

@@ -7,9 +7,9 @@
 
 #include <fsimg/export.h>
 
-/* -o FILE and --format. */
+/* -o FILE, --format and --threads. */
 extern const struct option_spec archive_option, archive_format_option;
-#define ARCHIVE_OPTIONS &archive_option, &archive_format_option
+#define ARCHIVE_OPTIONS &archive_option, &archive_format_option, &threads_option
 
 struct archive_output {
 	struct image *image;

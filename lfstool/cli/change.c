@@ -48,6 +48,7 @@ change_prepare(struct change *change, const struct invocation *inv, enum journal
 	    .copy_path = option_text(inv, &copy_option),
 	    .journal = policy_of(inv, habit),
 	    .journal_path = option_text(inv, &undo_option),
+	    .threads = wanted_threads(),
 	};
 	if (*volume_prefix() != '\0')
 		return usage_error(

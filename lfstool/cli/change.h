@@ -22,7 +22,7 @@ extern const struct option_spec dry_run_option, copy_option, undo_option, no_und
 #define CHANGE_OPTIONS                                                                             \
 	&dry_run_option, &copy_option, &undo_option, &no_undo_option, &stats_option,               \
 	    &partition_option, &offset_option, &superblock_option, &os_option, &rescue_map_option, \
-	    &report_option, &container_option, &follow_backing_option
+	    &report_option, &container_option, &follow_backing_option, &threads_option
 
 /* Whether the command leaves IMAGE.undo without being asked: fsck and roll-forward do. */
 enum journal_habit { KEEPS_JOURNAL, JOURNALS_ON_REQUEST };

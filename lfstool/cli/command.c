@@ -22,7 +22,19 @@ const struct command *const all_commands[] = {
     NULL};
 #undef COMMAND
 
+const struct option_spec threads_option = {.name = "threads",
+    .type = OPTION_NUMBER,
+    .value_name = "COUNT",
+    .help = "share work among at most so many; 1 starts none"};
+
+static uint64_t given_threads;
 static char last_mistake[1024];
+
+uint32_t
+wanted_threads(void)
+{
+	return given_threads > UINT32_MAX ? UINT32_MAX : (uint32_t)given_threads;
+}
 
 const char *
 last_usage_error(void)
@@ -218,6 +230,7 @@ command_run(const struct command *command, int argc, char **argv)
 	bool is_done = false;
 	enum status status = parse(&inv, argc, argv, &is_done);
 
+	given_threads = option_number(&inv, &threads_option, 0);
 	if (status == STATUS_USAGE && wants_json(command, argc, argv))
 		report_mistake();
 	else if (status == STATUS_OK && !is_done)

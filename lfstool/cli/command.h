@@ -91,6 +91,10 @@ uint64_t option_number(
 const char *option_next(
     const struct invocation *inv, const struct option_spec *spec, size_t *position);
 
+/* --threads holds for all that a command does. 0 is one for each processor. */
+extern const struct option_spec threads_option;
+uint32_t wanted_threads(void);
+
 /* Says what is wrong with the command line, and where to find help. Returns STATUS_USAGE. */
 __attribute__((format(printf, 2, 3))) enum status usage_error(
     const struct command *command, const char *format, ...);

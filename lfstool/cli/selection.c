@@ -141,8 +141,8 @@ enum status
 selection_extract(
     const struct selection *selection, const struct image *image, const char *directory)
 {
-	struct fsimg_extract_options options = {
-	    sizeof(options), image->options.listener, &image->losses, image->path};
+	struct fsimg_extract_options options = {sizeof(options), image->options.listener,
+	    &image->losses, image->path, wanted_threads()};
 	struct fsimg_tree *trees = xcalloc(selection->count, sizeof(*trees));
 	struct fsimg_error err;
 

@@ -49,6 +49,7 @@ source_open(const char *path, struct fsimg_source_options options, struct fsimg_
 	    (struct fsimg_listener){(void *)source_name(path), say_note, progress_show};
 	options.should_stop = should_stop;
 	options.may_map = true;
+	options.threads = wanted_threads();
 	options.losses = losses_of_source(source_name(path));
 	exit_on_lost_page();
 	return fsimg_source_open(path, &options, err);

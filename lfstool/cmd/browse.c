@@ -26,7 +26,7 @@ const struct command browse_command = {
     .details = "Five views: Files, Map, Structures, Problems and Time. Press ? for the keys.\n"
 	       "It never writes to the image.",
     .example = "lfstool browse disk.img",
-    .options = OPTIONS(READING_OPTIONS),
+    .options = OPTIONS(READING_OPTIONS, &threads_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

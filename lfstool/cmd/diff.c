@@ -69,7 +69,7 @@ classify(struct side *side)
 {
 	const char *path = side->image.path;
 	struct fsimg_source_options options = {
-	    .size = sizeof(options), .opening = &side->image.options};
+	    .size = sizeof(options), .opening = &side->image.options, .threads = 1};
 	struct fsimg_error err;
 	struct stat st;
 
@@ -143,7 +143,7 @@ const struct command diff_command = {
 	       "B. One of OLD and NEW may be an archive, a directory or an mtree file. The\n"
 	       "status is 1 if they differ.",
     .example = "lfstool diff disk.img 2024-03-30 latest",
-    .options = OPTIONS(&ignore_times_option, VOLUME_OPTIONS, &json_option),
+    .options = OPTIONS(&ignore_times_option, VOLUME_OPTIONS, &threads_option, &json_option),
     .min_args = 2,
     .max_args = 3,
     .run = run,

@@ -43,7 +43,7 @@ const struct command extract_command = {
     .details = "Restores holes, links, modes, times and attributes; as root, owners and devices\n"
 	       "too. Files of the same name in DIR are replaced. Nothing outside DIR is written.",
     .example = "lfstool extract disk.img rescued /home/alice",
-    .options = OPTIONS(READING_OPTIONS),
+    .options = OPTIONS(READING_OPTIONS, &threads_option),
     .min_args = 2,
     .max_args = ANY_NUMBER,
     .run = run,

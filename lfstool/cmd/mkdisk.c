@@ -74,6 +74,7 @@ parse_options(const struct invocation *inv, struct fsimg_disk_options *options)
 	enum status status =
 	    container_choose(inv, inv->args[0], &options->container, &options->stream_fd);
 
+	options->threads = wanted_threads();
 	return status == STATUS_OK ? epoch_of(inv, &options->has_time, &options->time) : status;
 }
 
@@ -136,7 +137,7 @@ const struct command mkdisk_command = {
     .example = "lfstool mkdisk vm.img --os freebsd -p swap::1g -p ufs/rootfs:=root.img",
     .options = OPTIONS(&part_option, &scheme_option, &os_option, &code_option, &active_option,
 	&size_option, &align_option, &sector_option, &endian_option, &time_option, &dry_run_option,
-	&container_option, &sync_option, &replace_option, &json_option),
+	&container_option, &sync_option, &replace_option, &threads_option, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

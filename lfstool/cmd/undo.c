@@ -49,6 +49,7 @@ run(const struct invocation *inv)
 	    .dry_run = given(inv, &dry_run_option),
 	    .copy_path = option_text(inv, &copy_option),
 	    .follow_backing = image.options.follow_backing,
+	    .threads = wanted_threads(),
 	};
 	struct fsimg_error err;
 
@@ -83,7 +84,7 @@ const struct command undo_command = {
 	       "It refuses if the image has changed since.",
     .example = "lfstool undo disk.img",
     .options = OPTIONS(&finish_option, &dry_run_option, &copy_option, &container_option,
-	&follow_backing_option, &undo_option, &stats_option, &json_option),
+	&follow_backing_option, &undo_option, &stats_option, &threads_option, &json_option),
     .min_args = 1,
     .max_args = 2,
     .run = run,

@@ -78,7 +78,7 @@ const struct command verify_command = {
     .details = "Makes every check of 'fsck -n', reads every live block, and on LFS tests the\n"
 	       "data checksums. It never writes.",
     .example = "lfstool verify src.img --against src.tar.gz",
-    .options = OPTIONS(&against_option, &oci_option, VOLUME_OPTIONS, &json_option),
+    .options = OPTIONS(&against_option, &oci_option, VOLUME_OPTIONS, &threads_option, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

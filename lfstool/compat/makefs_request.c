@@ -42,7 +42,7 @@ const struct option_spec *const makefs_options[] = {&type_option, &settings_opti
     &size_option, &least_option, &most_option, &round_option, &free_option, &inodes_option,
     &logical_option, &start_option, &mtree_option, &listed_option, &accounts_option, &stamp_option,
     &os_option, &duplicates_option, &replace_option, &sparse_option, &old_sparse_option,
-    &debug_option, NULL};
+    &debug_option, &threads_option, NULL};
 
 /* Numbers, each perhaps with a unit, and an "x" between them. NULL, or else what follows. */
 static const char *
@@ -254,6 +254,7 @@ makefs_parse(struct makefs_request *makefs, const struct invocation *inv)
 	*makefs = (struct makefs_request){
 	    .request = {.image = xstrdup(inv->args[0]),
 		.build = {.size = sizeof(struct fsimg_build_options),
+		    .threads = wanted_threads(),
 		    .big_endian = option_number(inv, &endian_option, 0) % 2 != 0,
 		    .os = given_os(inv),
 		    .replace = true}}};

@@ -20,7 +20,6 @@ completed(struct fsimg_source_options options, const struct request *request)
 {
 	options.excludes = request->sources.excludes;
 	options.output = request->image;
-	options.single_thread = request->build.threads == 1;
 	options.big_endian = request->build.big_endian;
 	options.strict = request->build.strict;
 	return options;

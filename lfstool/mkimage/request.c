@@ -37,8 +37,7 @@ static const struct option_spec
     soft_option = {"soft-updates", 0, OPTION_FLAG, NULL, "FFS: turn soft updates on", NULL},
     strict_option = {"strict", 0, OPTION_FLAG, NULL, "fail at what cannot be kept", NULL},
     sync_option = {"sync", 0, OPTION_FLAG, NULL, "flush the image to the disk", NULL},
-    force_option = {"force", 0, OPTION_FLAG, NULL, "replace an existing image", NULL},
-    threads_option = {"threads", 0, OPTION_NUMBER, "COUNT", "1 starts no extra threads", NULL};
+    force_option = {"force", 0, OPTION_FLAG, NULL, "replace an existing image", NULL};
 /* clang-format on */
 
 const struct option_spec *const mkimage_options[] = {&from_option, &source_option, &oci_option,
@@ -200,7 +199,6 @@ build_options(const struct invocation *inv)
 	    FSIMG_LFS32, FSIMG_LFS64, FSIMG_UFS1, FSIMG_UFS2, FSIMG_UFS2EA};
 	static const enum fsimg_wrapper labels[] = {FSIMG_WRAP_GPT, FSIMG_WRAP_MBR, FSIMG_WRAP_BSD};
 	static const bool is_big[] = {false, true, false, true};
-	uint64_t threads = option_number(inv, &threads_option, 0);
 
 	return (struct fsimg_build_options){
 	    .size = sizeof(struct fsimg_build_options),
@@ -223,7 +221,7 @@ build_options(const struct invocation *inv)
 	    .strict = given(inv, &strict_option),
 	    .sync = given(inv, &sync_option),
 	    .replace = given(inv, &force_option),
-	    .threads = threads > UINT32_MAX ? 0 : (uint32_t)threads,
+	    .threads = wanted_threads(),
 	};
 }
 

@@ -70,7 +70,7 @@ open_output(struct job *job, const char *path, struct fsimg_error *err)
 	if (options->image == NULL
 		? !image_output_create(output,
 		      &(struct new_image){path, options->container, options->stream_fd,
-			  options->replace, 0, options->listener},
+			  options->replace, options->threads, options->listener},
 		      err)
 		: !options->dry_run &&
 		    !image_output_borrow(output, options->image->dev, options->replace, err))

@@ -42,7 +42,7 @@ open_image(struct change_files *files, const char *path, const struct fsimg_open
 {
 	struct image_request request = {path, which->image,
 	    options->copy_path != NULL ? IMAGE_STILL : IMAGE_WRITE, options->copy_path,
-	    &which->listener, which, options->container, options->stream_fd};
+	    &which->listener, which, options->container, options->stream_fd, options->threads};
 
 	files->for_copy = options->copy_path != NULL;
 	if (options->dry_run)

@@ -132,7 +132,7 @@ undo_image(struct undo *undo, const char *path, const struct fsimg_undo_options 
 	    .listener = options->listener, .follow_backing = options->follow_backing};
 	struct image_request request = {path, options->image, in_place ? IMAGE_WRITE : IMAGE_STILL,
 	    options->dry_run ? NULL : options->copy_path, &options->listener, &opening,
-	    options->container, options->stream_fd};
+	    options->container, options->stream_fd, options->threads};
 	struct image_stack stack;
 	bool ok = image_stack_open(&stack, &request, err) &&
 	    (options->journal_path == NULL

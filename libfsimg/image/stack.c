@@ -176,6 +176,7 @@ image_stack_open(
 		    &(struct new_image){.path = request->copy_path,
 			.container = request->copy_container,
 			.stream_fd = request->copy_stream_fd,
+			.threads = request->copy_threads,
 			.listener = *request->listener},
 		    err);
 	return stack->content != NULL;

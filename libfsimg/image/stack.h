@@ -24,6 +24,7 @@ struct image_request {
 	const struct fsimg_open_options *opening; /* for what it says of containers; may be NULL */
 	const char *copy_container;               /* these two as in fsimg/container.h */
 	int copy_stream_fd;
+	unsigned copy_threads;
 };
 
 struct image_stack {

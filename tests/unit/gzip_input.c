@@ -118,7 +118,7 @@ decode_in_pieces(const struct sample *sample, uint64_t *seed)
 	struct flow flow = {sample->packed, sample->packed, out, out};
 	size_t unread = sample->packed_bytes, members = 0;
 	uint64_t longest = UINT64_C(1) << random_below(seed, 17);
-	void *state = gzip_decoder.open();
+	void *state = gzip_decoder.open(1);
 	enum decoded result = DECODED_SOME;
 
 	while (result <= DECODED_MEMBER && members < sample->members) {

@@ -11,23 +11,25 @@
 
 static const char *const format_names[] = {"pax", "cpio", "mtree", "bodyfile", NULL};
 
+/* The usual three are ours, on several threads. libarchive has a filter for each of the rest. */
 static const struct compression {
 	const char *suffix;
+	enum fsimg_compression ours;
 	int (*add_filter)(struct archive *archive);
 } compressions[] = {
-    {"gz", archive_write_add_filter_gzip},
-    {"tgz", archive_write_add_filter_gzip},
-    {"bz2", archive_write_add_filter_bzip2},
-    {"tbz", archive_write_add_filter_bzip2},
-    {"tbz2", archive_write_add_filter_bzip2},
-    {"xz", archive_write_add_filter_xz},
-    {"txz", archive_write_add_filter_xz},
-    {"zst", archive_write_add_filter_zstd},
-    {"tzst", archive_write_add_filter_zstd},
-    {"lz4", archive_write_add_filter_lz4},
-    {"lz", archive_write_add_filter_lzip},
-    {"lzma", archive_write_add_filter_lzma},
-    {NULL, NULL},
+    {"gz", .ours = FSIMG_COMPRESS_GZIP},
+    {"tgz", .ours = FSIMG_COMPRESS_GZIP},
+    {"xz", .ours = FSIMG_COMPRESS_XZ},
+    {"txz", .ours = FSIMG_COMPRESS_XZ},
+    {"zst", .ours = FSIMG_COMPRESS_ZSTD},
+    {"tzst", .ours = FSIMG_COMPRESS_ZSTD},
+    {"bz2", .add_filter = archive_write_add_filter_bzip2},
+    {"tbz", .add_filter = archive_write_add_filter_bzip2},
+    {"tbz2", .add_filter = archive_write_add_filter_bzip2},
+    {"lz4", .add_filter = archive_write_add_filter_lz4},
+    {"lz", .add_filter = archive_write_add_filter_lzip},
+    {"lzma", .add_filter = archive_write_add_filter_lzma},
+    {.suffix = NULL},
 };
 
 /* A file that is left out is named at once. The rest is summed up at the end. */
@@ -122,10 +124,15 @@ pass_on(struct fsimg_exporter *exporter, const void *data, size_t length)
 		return !exporter->stopped;
 	if (exporter->is_holding)
 		return hold(exporter, data, length);
-	if (exporter->compressor == NULL)
+	if (exporter->compressor != NULL) {
+		exporter->stopped =
+		    !fsimg_compress_write(exporter->compressor, data, length, &exporter->why);
+		return !exporter->stopped;
+	}
+	if (exporter->filter == NULL)
 		return to_sink(exporter, data, length);
-	return archive_write_data(exporter->compressor, data, length) == (la_ssize_t)length ||
-	    blame(exporter, exporter->compressor);
+	return archive_write_data(exporter->filter, data, length) == (la_ssize_t)length ||
+	    blame(exporter, exporter->filter);
 }
 
 static la_ssize_t
@@ -133,7 +140,7 @@ on_write(struct archive *archive, void *context, const void *data, size_t length
 {
 	struct fsimg_exporter *exporter = context;
 
-	if ((archive == exporter->compressor ? to_sink : pass_on)(exporter, data, length))
+	if ((archive == exporter->filter ? to_sink : pass_on)(exporter, data, length))
 		return (la_ssize_t)length;
 	archive_set_error(archive, EIO, "the output has stopped");
 	return -1;
@@ -224,29 +231,49 @@ open_archive(struct fsimg_exporter *exporter, struct archive *archive)
 }
 
 static bool
+start_filter(
+    struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
+{
+	struct archive *filter = exporter->filter = allocated(archive_write_new(), err);
+
+	if (filter == NULL)
+		return false;
+	return (archive_write_set_format_raw(filter) == ARCHIVE_OK &&
+		   compression->add_filter(filter) >= ARCHIVE_WARN &&
+		   open_archive(exporter, filter)) ||
+	    blame(exporter, filter) || writer_failure(exporter, err);
+}
+
+static bool
+take_compressed(void *context, const void *bytes, size_t length, struct fsimg_error *err)
+{
+	struct fsimg_exporter *exporter = context;
+
+	return writer_advance(exporter, 0, err) &&
+	    write_behind_write(exporter->sink, bytes, length, err);
+}
+
+static bool
 start_compressor(
     struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
 {
-	struct archive *compressor = exporter->compressor = allocated(archive_write_new(), err);
+	struct fsimg_compress_options options = {.size = sizeof(options),
+	    .put = take_compressed,
+	    .context = exporter,
+	    .compression = compression->ours,
+	    .threads = exporter->options.threads};
 
-	if (compressor == NULL)
-		return false;
-
-	bool ok = archive_write_set_format_raw(compressor) == ARCHIVE_OK &&
-	    compression->add_filter(compressor) >= ARCHIVE_WARN;
-
-	/* So that one tree always gives the same bytes. */
-	if (ok && compression->add_filter == archive_write_add_filter_gzip)
-		archive_write_set_filter_option(compressor, "gzip", "timestamp", NULL);
-	return (ok && open_archive(exporter, compressor)) || blame(exporter, compressor) ||
-	    writer_failure(exporter, err);
+	exporter->is_compressed = true;
+	if (compression->add_filter != NULL)
+		return start_filter(exporter, compression, err);
+	return (exporter->compressor = fsimg_compress_open(&options, err)) != NULL;
 }
 
 static bool
 start(
     struct fsimg_exporter *exporter, const struct compression *compression, struct fsimg_error *err)
 {
-	if (compression->add_filter != NULL && !start_compressor(exporter, compression, err))
+	if (compression->suffix != NULL && !start_compressor(exporter, compression, err))
 		return false;
 	if (!choose_format(exporter) || !open_archive(exporter, exporter->archive))
 		return writer_failure(exporter, err);
@@ -285,7 +312,8 @@ set_up(struct fsimg_exporter *exporter, int fd, struct fsimg_error *err)
 	    (exporter->archive = allocated(archive_write_new(), err)) != NULL &&
 	    (exporter->entry = allocated(archive_entry_new(), err)) != NULL &&
 	    (exporter->buffer = allocate(1, WRITER_BUFFER_BYTES, err)) != NULL &&
-	    (exporter->sink = write_behind_open(fd, options->name, err)) != NULL &&
+	    (exporter->sink = write_behind_open(fd, options->name, options->threads != 1, err)) !=
+	    NULL &&
 	    start(exporter, compression_of(options->name), err);
 }
 
@@ -381,8 +409,10 @@ end_output(struct fsimg_exporter *exporter, struct fsimg_error *err)
 {
 	if (archive_write_close(exporter->archive) != ARCHIVE_OK)
 		blame(exporter, exporter->archive);
-	if (exporter->compressor != NULL && archive_write_close(exporter->compressor) != ARCHIVE_OK)
-		blame(exporter, exporter->compressor);
+	if (exporter->filter != NULL && archive_write_close(exporter->filter) != ARCHIVE_OK)
+		blame(exporter, exporter->filter);
+	if (exporter->compressor != NULL && !exporter->stopped)
+		exporter->stopped = !fsimg_compress_finish(exporter->compressor, &exporter->why);
 
 	bool ok = !exporter->stopped || writer_failure(exporter, err);
 
@@ -423,7 +453,8 @@ fsimg_export_close(struct fsimg_exporter *exporter)
 	if (exporter->sink != NULL)
 		end_output(exporter, &ignored);
 	archive_write_free(exporter->archive);
-	archive_write_free(exporter->compressor);
+	archive_write_free(exporter->filter);
+	fsimg_compress_close(exporter->compressor);
 	free(exporter->held.items);
 	archive_entry_free(exporter->entry);
 	if (exporter->utf8 != (locale_t)0)

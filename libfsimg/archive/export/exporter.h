@@ -8,6 +8,7 @@
 #include "base/memory.h"
 
 #include <archive.h>
+#include <fsimg/compress.h>
 #include <fsimg/export.h>
 #include <locale.h>
 
@@ -44,7 +45,9 @@ struct fsimg_exporter {
 	 * compression. */
 	bool is_holding;
 	VECTOR(char) held;
-	struct archive *compressor; /* NULL if there is none */
+	bool is_compressed; /* by one of these two */
+	struct fsimg_compressor *compressor;
+	struct archive *filter;
 	char *buffer;
 	struct hard_links seen;
 	struct hard_links judged;

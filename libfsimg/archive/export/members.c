@@ -77,7 +77,7 @@ static bool
 put_content(struct fsimg_exporter *exporter, const struct tree_member *member,
     const struct extents *extents, struct fsimg_error *err)
 {
-	bool direct = exporter->compressor == NULL && !extents->has_holes;
+	bool direct = !exporter->is_compressed && !extents->has_holes;
 	uint64_t end = 0;
 
 	for (size_t i = 0; i < extents->count; i++) {
@@ -250,7 +250,7 @@ put_plain_member(struct fsimg_exporter *exporter, const struct tree_member *memb
 	if (archive_write_finish_entry(exporter->archive) != ARCHIVE_OK)
 		return writer_failure(exporter, err);
 	return writer_bypass(exporter, headers, PAX_HEADERS_BYTES, err) &&
-	    put_data(exporter, member, data, writer_bypass, exporter->compressor == NULL, err) &&
+	    put_data(exporter, member, data, writer_bypass, !exporter->is_compressed, err) &&
 	    writer_bypass(exporter, zeros, tar_padding(data.length), err);
 }
 

@@ -3,6 +3,7 @@
 #include "archive/extract/job.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 /* Threads take files in batches, which mostly keeps them in different directories. */
-enum { MAX_THREADS = 4, BATCH_FILES = 64 };
+enum { USUAL_THREADS = 4, BATCH_FILES = 64 };
 
 struct planner {
 	struct worker *worker;
@@ -180,13 +181,14 @@ restore_batches(void *context)
 static void
 restore_files(struct job *job)
 {
-	long processors = sysconf(_SC_NPROCESSORS_ONLN);
+	unsigned threads = thread_count(job->options.threads), started = 0;
 	pthread_t helpers[MAX_THREADS - 1];
-	int started = 0;
 
+	if (job->options.threads == 0 && threads > USUAL_THREADS)
+		threads = USUAL_THREADS;
 	if (job->files.count > 1)
 		qsort(job->files.items, job->files.count, sizeof(*job->files.items), in_disk_order);
-	while (started + 1 < processors && started + 1 < MAX_THREADS &&
+	while (started + 1 < threads &&
 	    pthread_create(&helpers[started], NULL, restore_batches, job) == 0)
 		started++;
 	restore_batches(job);

@@ -395,7 +395,7 @@ read_archive(struct fsimg_source *source, struct fsimg_error *err)
 
 	if (unpacker->member == NULL)
 		return true;
-	if (!source->options.single_thread &&
+	if (source->options.threads != 1 &&
 	    (is_tar(unpacker->archive) || !input_can_seek(source->input)))
 		feed_read_ahead(source->feed);
 

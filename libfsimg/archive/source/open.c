@@ -168,8 +168,12 @@ fsimg_source_open(
 	if (source == NULL)
 		return NULL;
 	*source = (struct fsimg_source){.path = path, .fd = -1};
-	if (copy_options(&source->options, sizeof(source->options), options, err) &&
-	    (source->buffer = allocate(1, SOURCE_BUFFER_BYTES, err)) != NULL &&
+
+	bool ok = copy_options(&source->options, sizeof(source->options), options, err);
+
+	if (source->options.single_thread)
+		source->options.threads = 1;
+	if (ok && (source->buffer = allocate(1, SOURCE_BUFFER_BYTES, err)) != NULL &&
 	    source_load_paths(source, err) && open_any(source, err) && check_options(source, err))
 		return source;
 	fsimg_source_close(source);

@@ -25,7 +25,7 @@ enum decoded {
 struct decoder {
 	const char *name;
 	bool (*recognises)(const uint8_t magic[DECODER_MAGIC_BYTES]);
-	void *(*open)(void); /* NULL without memory */
+	void *(*open)(unsigned threads); /* NULL without memory */
 	enum decoded (*step)(void *state, struct flow *flow);
 	void (*close)(void *state);
 

@@ -42,10 +42,11 @@ start_member(struct gzip *gzip)
 }
 
 static void *
-gzip_open(void)
+gzip_open(unsigned threads)
 {
 	struct gzip *gzip = calloc(1, sizeof(*gzip));
 
+	(void)threads;
 	if (gzip != NULL)
 		start_member(gzip);
 	return gzip;
@@ -140,10 +141,11 @@ const struct decoder gzip_decoder = {
 #define GZIP_WRAPPER 16
 
 static void *
-gzip_open(void)
+gzip_open(unsigned threads)
 {
 	z_stream *stream = calloc(1, sizeof(*stream));
 
+	(void)threads;
 	if (stream != NULL && inflateInit2(stream, MAX_WBITS + GZIP_WRAPPER) == Z_OK)
 		return stream;
 	free(stream);

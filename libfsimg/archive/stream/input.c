@@ -5,6 +5,7 @@
 #include "archive/stream/mapping.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -154,7 +155,7 @@ input_open(int fd, uint64_t limit_bytes, const struct fsimg_source_options *opti
 			input->decoder = decoders[i];
 	}
 	if (input->decoder != NULL)
-		input->state = allocated(input->decoder->open(), err);
+		input->state = allocated(input->decoder->open(thread_count(options->threads)), err);
 	else if (filter_recognises(input->buffer))
 		input->filter = filter_open(&input->flow, next_input, input, err);
 	else

@@ -62,7 +62,7 @@ keep_writing(void *context)
 }
 
 struct write_behind *
-write_behind_open(int fd, const char *name, struct fsimg_error *err)
+write_behind_open(int fd, const char *name, bool threaded, struct fsimg_error *err)
 {
 	struct write_behind *sink = allocate(1, sizeof(*sink), err);
 
@@ -77,7 +77,7 @@ write_behind_open(int fd, const char *name, struct fsimg_error *err)
 	sink->name = name;
 	pthread_mutex_init(&sink->lock, NULL);
 	pthread_cond_init(&sink->changed, NULL);
-	sink->threaded = pthread_create(&sink->thread, NULL, keep_writing, sink) == 0;
+	sink->threaded = threaded && pthread_create(&sink->thread, NULL, keep_writing, sink) == 0;
 	return sink;
 }
 

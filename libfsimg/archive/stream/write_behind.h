@@ -7,7 +7,8 @@
 struct write_behind;
 
 /* `name` is for messages. Both stay the caller's. */
-struct write_behind *write_behind_open(int fd, const char *name, struct fsimg_error *err);
+struct write_behind *write_behind_open(
+    int fd, const char *name, bool threaded, struct fsimg_error *err);
 
 /* A failed write shows in a later call. */
 bool write_behind_write(

@@ -14,9 +14,11 @@ zstd_recognises(const uint8_t magic[DECODER_MAGIC_BYTES])
 }
 
 static void *
-zstd_open(void)
+zstd_open(unsigned threads)
 {
 	ZSTD_DCtx *context = ZSTD_createDCtx();
+
+	(void)threads;
 
 	/* Whatever --long the archive was made with. */
 	if (context != NULL)

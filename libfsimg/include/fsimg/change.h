@@ -31,6 +31,7 @@ struct fsimg_change_options {
 	/* Of the copy. See fsimg/container.h. */
 	const char *container;
 	int stream_fd;
+	uint32_t threads; /* as in fsimg/compress.h */
 };
 
 /* What reached the device, apart from the undo journal. */

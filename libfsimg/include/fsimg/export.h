@@ -26,6 +26,7 @@ struct fsimg_export_options {
 	const struct fsimg_losses *losses; /* with NULL, a loss makes fsimg_export_finish fail */
 
 	enum fsimg_export_format format;
+	uint32_t threads; /* as in fsimg/compress.h */
 };
 
 /* The library owns this; later releases append members. */

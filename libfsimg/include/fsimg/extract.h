@@ -19,6 +19,7 @@ struct fsimg_extract_options {
 	    listener; /* hears of each failure, and once of what could not be set */
 	const struct fsimg_losses *losses;
 	const char *image_path; /* a file that is never replaced */
+	uint32_t threads;       /* at most; 0 is one for each processor, up to 4 */
 };
 
 /*

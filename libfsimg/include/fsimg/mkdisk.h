@@ -81,6 +81,7 @@ struct fsimg_disk_options {
 	/* See fsimg/container.h. */
 	const char *container;
 	int stream_fd;
+	uint32_t threads; /* as in fsimg/compress.h */
 };
 
 /* Gives the size of the disk, or 0. FSIMG_EXISTS calls for `replace`. */

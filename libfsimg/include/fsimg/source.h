@@ -82,7 +82,7 @@ struct fsimg_source_options {
 	const char *const *excludes; /* shell patterns for whole components, ended by NULL */
 	const char *output;          /* a host file to leave out of a directory */
 
-	bool single_thread;
+	bool single_thread; /* as `threads` of 1 */
 	bool big_endian;    /* of the volume: ACLs are attributes in its byte order */
 	bool strict;        /* fail at metadata that no BSD volume holds, instead of saying so */
 	bool only_mtree;    /* take the file for an mtree file, whatever it looks like */
@@ -113,6 +113,8 @@ struct fsimg_source_options {
 
 	bool oci;              /* it is a container layer, or a whole container image */
 	const char *oci_image; /* one of several, by its name or as OS/ARCHITECTURE */
+
+	uint32_t threads; /* at most, for xz; 0 is one for each processor, and 1 starts none */
 };
 
 /* "-" is standard input. The path must outlast the source. */

@@ -24,6 +24,7 @@ struct fsimg_undo_options {
 	int stream_fd;
 
 	bool follow_backing; /* as in the open options */
+	uint32_t threads;    /* as in fsimg/compress.h */
 };
 
 /* The caller frees this; later releases append members. */

@@ -1,7 +1,7 @@
 /* gzip files, and the zlib streams of a uzip file. */
 #include "codec/endian.h"
 #include "io/container/compressed.h"
-#include "io/container/pack.h"
+#include "io/container/compressor.h"
 
 #include <zlib.h>
 
@@ -77,49 +77,57 @@ gzip_open(struct unpacking *how, struct fsimg_error *err)
 	return whole_open(how, zlib_decode, 0, err);
 }
 
+static bool
+write_header(struct fsimg_compressor *compressor, struct fsimg_error *err)
+{
+	static const uint8_t header[] = {0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3};
+
+	return compressor_put(compressor, header, sizeof(header), err);
+}
+
 /* Each piece ends on a whole byte, so that together they are one stream. */
 static bool
-compress_piece(struct packed_piece *piece)
+compress_piece(struct fsimg_compressor *compressor, struct packed_piece *piece)
 {
 	z_stream stream = {.next_in = piece->data,
-	    .avail_in = (uInt)piece->bytes,
+	    .avail_in = piece->record.bytes,
 	    .next_out = piece->packed,
-	    .avail_out = PACKED_ROOM_BYTES};
+	    .avail_out = (uInt)piece->room_bytes};
 
+	(void)compressor;
 	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, NO_HEADER, MEMORY_LEVEL,
 		Z_DEFAULT_STRATEGY) != Z_OK)
 		return false;
 
 	bool ok = deflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out > 0;
 
-	piece->packed_bytes = stream.total_out;
-	piece->extra = crc32(0, piece->data, (uInt)piece->bytes);
+	piece->record.packed_bytes = (uint32_t)stream.total_out;
+	piece->record.extra = (uint32_t)crc32(0, piece->data, piece->record.bytes);
 	deflateEnd(&stream);
 	return ok;
 }
 
 static bool
-add_checksum(void *context, const struct packed_piece *piece, struct fsimg_error *err)
+write_trailer(
+    struct fsimg_compressor *compressor, const record_list *pieces, struct fsimg_error *err)
 {
-	uLong *checksum = context;
-
-	(void)err;
-	*checksum = crc32_combine(*checksum, (uLong)piece->extra, (z_off_t)piece->bytes);
-	return true;
-}
-
-bool
-gzip_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
-{
-	static const uint8_t header[] = {0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3};
 	uint8_t trailer[10] = {3, 0}; /* an empty last block, the checksum and the size */
 	uLong checksum = 0;
+	uint64_t bytes = 0;
 
-	if (!pack_write(how, header, sizeof(header), err) ||
-	    !pack_pieces(
-		from, how, &(struct encoder){compress_piece, add_checksum, &checksum}, err))
-		return false;
+	for (size_t i = 0; i < pieces->count; i++) {
+		const struct piece_record *piece = &pieces->items[i];
+
+		checksum = crc32_combine(checksum, piece->extra, (z_off_t)piece->bytes);
+		bytes += piece->bytes;
+	}
 	put32(trailer + 2, LITTLE, checksum);
-	put32(trailer + 6, LITTLE, from->size_bytes);
-	return pack_write(how, trailer, sizeof(trailer), err);
+	put32(trailer + 6, LITTLE, bytes);
+	return compressor_put(compressor, trailer, sizeof(trailer), err);
 }
+
+const struct encoder gzip_encoder = {.piece_bytes = MIB,
+    .memory_bytes = MIB,
+    .begin = write_header,
+    .compress = compress_piece,
+    .end = write_trailer};

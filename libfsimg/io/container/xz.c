@@ -1,6 +1,6 @@
 /* xz files. Each ends in an index of its blocks. */
 #include "io/container/compressed.h"
-#include "io/container/pack.h"
+#include "io/container/compressor.h"
 
 #ifdef HAVE_LZMA
 
@@ -9,6 +9,8 @@
 #define MEMORY_LIMIT_BYTES (MAX_WINDOW_BYTES + MIB)
 #define INDEX_LIMIT_BYTES (48 * MIB)
 #define VERSION_WITH_FILE_INFO 50040002
+#define CHECK LZMA_CHECK_CRC64
+#define STEP_BYTES (256 * KIB)
 
 static bool
 succeeded(lzma_ret result, struct fsimg_error *err)
@@ -154,60 +156,92 @@ xz_open(struct unpacking *how, struct fsimg_error *err)
 }
 
 static bool
-compress_piece(struct packed_piece *piece)
+write_header(struct fsimg_compressor *compressor, struct fsimg_error *err)
+{
+	uint8_t header[LZMA_STREAM_HEADER_SIZE];
+
+	return succeeded(
+		   lzma_stream_header_encode(&(lzma_stream_flags){.check = CHECK}, header), err) &&
+	    compressor_put(compressor, header, sizeof(header), err);
+}
+
+/* A piece takes seconds, so it goes in steps. */
+static bool
+encode_block(struct fsimg_compressor *compressor, struct packed_piece *piece, lzma_block *block)
+{
+	lzma_stream stream = {.next_in = piece->data,
+	    .next_out = piece->packed + block->header_size,
+	    .avail_out = piece->room_bytes - block->header_size};
+	lzma_ret result = lzma_block_encoder(&stream, block);
+
+	while (result == LZMA_OK && compressor_goes_on(compressor)) {
+		uint64_t left = piece->record.bytes - stream.total_in;
+
+		stream.avail_in = (size_t)min_u64(left, STEP_BYTES);
+		result = lzma_code(&stream, left > 0 ? LZMA_RUN : LZMA_FINISH);
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END;
+}
+
+/* The header gets both sizes, which let a reader share the blocks out among threads. */
+static bool
+compress_piece(struct fsimg_compressor *compressor, struct packed_piece *piece)
 {
 	lzma_options_lzma options;
 	lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN, NULL}};
-	lzma_block block = {.check = LZMA_CHECK_CRC64, .filters = filters};
+	lzma_block block = {.check = CHECK,
+	    .filters = filters,
+	    .compressed_size = piece->room_bytes,
+	    .uncompressed_size = piece->record.bytes};
 
 	lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
-	options.dict_size = PACKED_PIECE_BYTES;
-	piece->packed_bytes = 0;
-	if (lzma_block_buffer_encode(&block, NULL, piece->data, piece->bytes, piece->packed,
-		&piece->packed_bytes, PACKED_ROOM_BYTES) != LZMA_OK)
+	options.dict_size =
+	    (uint32_t)min_u64(options.dict_size, max_u64(piece->record.bytes, LZMA_DICT_SIZE_MIN));
+	if (lzma_block_header_size(&block) != LZMA_OK || !encode_block(compressor, piece, &block) ||
+	    lzma_block_header_encode(&block, piece->packed) != LZMA_OK)
 		return false;
-	piece->extra = lzma_block_unpadded_size(&block);
+	piece->record.packed_bytes = (uint32_t)lzma_block_total_size(&block);
+	piece->record.extra = (uint32_t)lzma_block_unpadded_size(&block);
 	return true;
 }
 
 static bool
-add_to_index(void *index, const struct packed_piece *piece, struct fsimg_error *err)
-{
-	return succeeded(lzma_index_append(index, NULL, piece->extra, piece->bytes), err);
-}
-
-static bool
-write_index(const struct packing *how, const lzma_index *index, lzma_stream_flags *flags,
-    struct fsimg_error *err)
+write_index(struct fsimg_compressor *compressor, const lzma_index *index, struct fsimg_error *err)
 {
 	size_t length = lzma_index_size(index), used = 0;
+	lzma_stream_flags flags = {.check = CHECK, .backward_size = length};
 	uint8_t *tail = allocate(1, length + LZMA_STREAM_HEADER_SIZE, err);
-
-	flags->backward_size = length;
-
 	bool ok = tail != NULL &&
 	    succeeded(lzma_index_buffer_encode(index, tail, &used, length), err) &&
-	    succeeded(lzma_stream_footer_encode(flags, tail + length), err) &&
-	    pack_write(how, tail, length + LZMA_STREAM_HEADER_SIZE, err);
+	    succeeded(lzma_stream_footer_encode(&flags, tail + length), err) &&
+	    compressor_put(compressor, tail, length + LZMA_STREAM_HEADER_SIZE, err);
 
 	free(tail);
 	return ok;
 }
 
-bool
-xz_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
+static bool
+write_tail(struct fsimg_compressor *compressor, const record_list *pieces, struct fsimg_error *err)
 {
-	lzma_stream_flags flags = {.check = LZMA_CHECK_CRC64};
-	uint8_t header[LZMA_STREAM_HEADER_SIZE];
 	lzma_index *index = allocated(lzma_index_init(NULL), err);
-	bool ok = index != NULL && succeeded(lzma_stream_header_encode(&flags, header), err) &&
-	    pack_write(how, header, sizeof(header), err) &&
-	    pack_pieces(from, how, &(struct encoder){compress_piece, add_to_index, index}, err) &&
-	    write_index(how, index, &flags, err);
+	bool ok = index != NULL;
 
+	for (size_t i = 0; ok && i < pieces->count; i++)
+		ok = succeeded(
+		    lzma_index_append(index, NULL, pieces->items[i].extra, pieces->items[i].bytes),
+		    err);
+	ok = ok && write_index(compressor, index, err);
 	lzma_index_end(index, NULL);
 	return ok;
 }
+
+/* The sizes are those of xz's own threads, at the default level. */
+const struct encoder xz_encoder = {.piece_bytes = 24 * MIB,
+    .memory_bytes = 94 * MIB,
+    .begin = write_header,
+    .compress = compress_piece,
+    .end = write_tail};
 
 #else
 
@@ -224,12 +258,13 @@ xz_open(struct unpacking *how, struct fsimg_error *err)
 	return whole_open(how, xz_decode, 0, err);
 }
 
-bool
-xz_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
+static bool
+refuse(struct fsimg_compressor *compressor, struct fsimg_error *err)
 {
-	(void)from;
-	(void)how;
+	(void)compressor;
 	return xz_decode(NULL, err);
 }
+
+const struct encoder xz_encoder = {.begin = refuse};
 
 #endif

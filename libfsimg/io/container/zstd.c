@@ -4,7 +4,7 @@
  */
 #include "codec/endian.h"
 #include "io/container/compressed.h"
-#include "io/container/pack.h"
+#include "io/container/compressor.h"
 
 #ifdef HAVE_ZSTD
 
@@ -16,8 +16,6 @@
 
 enum { HEADER_BYTES = 8, ENTRY_BYTES = 8, CHECKSUM_BYTES = 4, FOOTER_BYTES = 9 };
 enum { FLAGS_AT = 4, MAGIC_AT = 5, HAS_CHECKSUMS = 0x80, FRAME_HEADER_BYTES = 18 };
-
-typedef VECTOR(uint8_t) byte_list;
 
 static bool
 explain(size_t result, struct fsimg_error *err)
@@ -144,50 +142,53 @@ zstd_open(struct unpacking *how, struct fsimg_error *err)
 }
 
 static bool
-compress_piece(struct packed_piece *piece)
+compress_piece(struct fsimg_compressor *compressor, struct packed_piece *piece)
 {
 	ZSTD_CCtx *context = ZSTD_createCCtx();
 
+	(void)compressor;
 	if (context == NULL)
 		return false;
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	piece->packed_bytes =
-	    ZSTD_compress2(context, piece->packed, PACKED_ROOM_BYTES, piece->data, piece->bytes);
+
+	size_t result = ZSTD_compress2(
+	    context, piece->packed, piece->room_bytes, piece->data, piece->record.bytes);
+
 	ZSTD_freeCCtx(context);
-	return !ZSTD_isError(piece->packed_bytes);
+	piece->record.packed_bytes = (uint32_t)result;
+	return !ZSTD_isError(result);
 }
 
 static bool
-add_to_table(void *context, const struct packed_piece *piece, struct fsimg_error *err)
+write_table(struct fsimg_compressor *compressor, const record_list *pieces, struct fsimg_error *err)
 {
-	byte_list *table = context;
+	size_t length = HEADER_BYTES + pieces->count * ENTRY_BYTES + FOOTER_BYTES;
+	uint8_t *table = allocate(1, length, err);
 
-	if (!vector_reserve(table, ENTRY_BYTES, err))
+	if (table == NULL)
 		return false;
-	put32(table->items + table->count, LITTLE, piece->packed_bytes);
-	put32(table->items + table->count + 4, LITTLE, piece->bytes);
-	table->count += ENTRY_BYTES;
-	return true;
-}
 
-bool
-zstd_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
-{
-	uint8_t header[HEADER_BYTES], footer[FOOTER_BYTES] = {0};
-	byte_list table = {0};
-	bool ok =
-	    pack_pieces(from, how, &(struct encoder){compress_piece, add_to_table, &table}, err);
+	uint8_t *at = table + HEADER_BYTES;
 
-	put32(header, LITTLE, TABLE_MAGIC);
-	put32(header + 4, LITTLE, table.count + FOOTER_BYTES);
-	put32(footer, LITTLE, table.count / ENTRY_BYTES);
-	put32(footer + MAGIC_AT, LITTLE, FOOTER_MAGIC);
-	ok = ok && pack_write(how, header, sizeof(header), err) &&
-	    pack_write(how, table.items, table.count, err) &&
-	    pack_write(how, footer, sizeof(footer), err);
-	free(table.items);
+	put32(table, LITTLE, TABLE_MAGIC);
+	put32(table + 4, LITTLE, length - HEADER_BYTES);
+	for (size_t i = 0; i < pieces->count; i++, at += ENTRY_BYTES) {
+		put32(at, LITTLE, pieces->items[i].packed_bytes);
+		put32(at + 4, LITTLE, pieces->items[i].bytes);
+	}
+	put32(at, LITTLE, pieces->count);
+	put32(at + MAGIC_AT, LITTLE, FOOTER_MAGIC);
+
+	bool ok = compressor_put(compressor, table, length, err);
+
+	free(table);
 	return ok;
 }
+
+const struct encoder zstd_encoder = {.piece_bytes = 8 * MIB,
+    .memory_bytes = 2 * MIB,
+    .compress = compress_piece,
+    .end = write_table};
 
 #else
 
@@ -204,12 +205,13 @@ zstd_open(struct unpacking *how, struct fsimg_error *err)
 	return whole_open(how, zstd_decode, 0, err);
 }
 
-bool
-zstd_pack(struct device *from, const struct packing *how, struct fsimg_error *err)
+static bool
+refuse(struct fsimg_compressor *compressor, struct fsimg_error *err)
 {
-	(void)from;
-	(void)how;
+	(void)compressor;
 	return zstd_decode(NULL, err);
 }
+
+const struct encoder zstd_encoder = {.begin = refuse};
 
 #endif
