@@ -86,6 +86,7 @@ program_sources = \
 	lfstool/cmd/rollback.c \
 	lfstool/cmd/salvage.c \
 	lfstool/cmd/stat.c \
+	lfstool/cmd/trim.c \
 	lfstool/cmd/undelete.c \
 	lfstool/cmd/undo.c \
 	lfstool/cmd/verify.c \

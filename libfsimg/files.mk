@@ -28,6 +28,7 @@ library_headers = \
 	libfsimg/include/fsimg/rollback.h \
 	libfsimg/include/fsimg/salvage.h \
 	libfsimg/include/fsimg/source.h \
+	libfsimg/include/fsimg/trim.h \
 	libfsimg/include/fsimg/undo.h \
 	libfsimg/include/fsimg/volume.h
 
@@ -123,6 +124,8 @@ library_sources = \
 	libfsimg/change/clean.c \
 	libfsimg/change/clean.h \
 	libfsimg/change/edit.c \
+	libfsimg/change/eraser.c \
+	libfsimg/change/eraser.h \
 	libfsimg/change/files.c \
 	libfsimg/change/files.h \
 	libfsimg/change/repair.c \
@@ -131,6 +134,7 @@ library_sources = \
 	libfsimg/change/replaced.h \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/rollback.c \
+	libfsimg/change/trim.c \
 	libfsimg/change/undo.c \
 	libfsimg/check/aftermath.c \
 	libfsimg/check/aftermath.h \
@@ -224,6 +228,8 @@ library_sources = \
 	libfsimg/ffs/check/wapbl.c \
 	libfsimg/ffs/clean/defrag.c \
 	libfsimg/ffs/clean/defrag.h \
+	libfsimg/ffs/clean/wipe.c \
+	libfsimg/ffs/clean/wipe.h \
 	libfsimg/ffs/dialect.c \
 	libfsimg/ffs/dialect.h \
 	libfsimg/ffs/dump/dump.c \
@@ -511,6 +517,8 @@ library_sources = \
 	libfsimg/ufs/placement.h \
 	libfsimg/ufs/read_limit.c \
 	libfsimg/ufs/read_limit.h \
+	libfsimg/ufs/slack.c \
+	libfsimg/ufs/slack.h \
 	libfsimg/ufs/stage.c \
 	libfsimg/ufs/stage.h \
 	libfsimg/ufs/stat.c \

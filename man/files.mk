@@ -28,6 +28,7 @@ dist_man_MANS = \
 	man/lfstool-rollback.1 \
 	man/lfstool-salvage.1 \
 	man/lfstool-stat.1 \
+	man/lfstool-trim.1 \
 	man/lfstool-undelete.1 \
 	man/lfstool-undo.1 \
 	man/lfstool-undo.5 \

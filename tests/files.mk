@@ -59,6 +59,7 @@ test_scripts = \
 	tests/cli/systems.bats \
 	tests/cli/threads.bats \
 	tests/cli/trace.bats \
+	tests/cli/trim.bats \
 	tests/cli/typed-text.bats \
 	tests/cli/undo.bats \
 	tests/cli/verdict.bats \
@@ -71,6 +72,7 @@ test_suites = \
 	tests/crash/repair.c \
 	tests/crash/roll_forward.c \
 	tests/crash/rollback.c \
+	tests/crash/trim.c \
 	tests/crash/undo.c \
 	tests/damage/dump.c \
 	tests/damage/ffs_problems.c \

@@ -137,6 +137,17 @@ has_touched_image(const struct change *change)
 	    fsimg_change_info(change->handle)->commits > 0;
 }
 
+enum status
+change_step_failure(struct change *change, const struct fsimg_error *err)
+{
+	enum status status = image_failure(&change->image, err);
+
+	if (has_touched_image(change))
+		say("%s: the steps so far stand%s", change->image.path,
+		    status == STATUS_DAMAGED ? "" : "; the same command goes on from there");
+	return status;
+}
+
 /* Once the image has been touched, there is no use in stopping this close to the end. */
 enum status
 change_finish(struct change *change, const struct fsimg_report *report)

@@ -47,6 +47,9 @@ enum status change_start(struct change *change);
  */
 enum status change_finish(struct change *change, const struct fsimg_report *report);
 
+/* As image_failure, for work that commits in steps. */
+enum status change_step_failure(struct change *change, const struct fsimg_error *err);
+
 /* As image_close. Safe after a failed change_prepare or change_start. */
 enum status change_close(struct change *change, enum status status);
 

@@ -101,18 +101,6 @@ report_result(struct change *change, const struct invocation *inv, const struct 
 }
 
 static enum status
-explain_failure(struct change *change, const struct fsimg_error *err)
-{
-	enum status status = image_failure(&change->image, err);
-
-	if (fsimg_change_info(change->handle)->commits > 0 && !change->options.dry_run &&
-	    change->options.copy_path == NULL)
-		say("%s: the steps so far stand%s", change->image.path,
-		    status == STATUS_DAMAGED ? "" : "; the same command goes on from there");
-	return status;
-}
-
-static enum status
 move_blocks(
     struct change *change, const struct invocation *inv, const struct fsimg_clean_options *options)
 {
@@ -131,7 +119,7 @@ move_blocks(
 	    chart_load(&after, fsimg_change_volume(change->handle), BY_FRAGMENTATION, &err))
 		status = report_result(change, inv, &before, &after, moved_bytes);
 	else
-		status = explain_failure(change, &err);
+		status = change_step_failure(change, &err);
 	chart_free(&before);
 	chart_free(&after);
 	return status;

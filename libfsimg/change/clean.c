@@ -1,5 +1,6 @@
 #include "change/clean.h"
 
+#include "change/eraser.h"
 #include "change/files.h"
 #include "check/check.h"
 
@@ -109,7 +110,7 @@ struct job {
 	struct fsimg_change *change;
 	struct device *original;
 	struct fsimg_volume *opened_original;
-	uint64_t zeros_waiting_bytes;
+	struct eraser eraser;
 };
 
 static bool
@@ -117,32 +118,21 @@ commit_step(void *context, struct fsimg_error *err)
 {
 	struct job *job = context;
 
-	job->zeros_waiting_bytes = 0;
+	job->eraser.is_stamped |= !overlay_is_empty(job->change->handle.dev);
 	return fsimg_change_commit(job->change, err);
 }
 
-/* Zeros go through the overlay only for a journal that is kept, so that undo brings all back. */
 static bool
 wipe_range(void *context, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
-	struct job *job = context;
-	const struct fsimg_change *change = job->change;
-	struct device *image = change->handle.dev->below;
-	uint64_t end = offset + length;
+	return eraser_wipe(&((struct job *)context)->eraser, length, offset, err);
+}
 
-	if (change->info.dry_run)
-		return true;
-	if (change->journal == NULL ||
-	    (change->files != NULL && change_files_kept_journal(change->files) == NULL))
-		return device_zero(image, length, offset, err);
-	for (uint64_t at = offset, here; (at = device_next_data(image, at)) < end; at += here) {
-		here = min_u64(end - at, MIB);
-		job->zeros_waiting_bytes += here;
-		if (!device_zero(change->handle.vol->dev, here, at, err) ||
-		    (job->zeros_waiting_bytes >= STEP_BYTES && !commit_step(job, err)))
-			return false;
-	}
-	return true;
+static bool
+patch_range(
+    void *context, const uint8_t *data, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	return eraser_patch(&((struct job *)context)->eraser, data, length, offset, err);
 }
 
 static struct volume *
@@ -157,20 +147,24 @@ open_original(void *context, struct fsimg_error *err)
 	return job->opened_original == NULL ? NULL : job->opened_original->vol;
 }
 
-bool
-change_clean(struct fsimg_change *change, struct device *original,
-    const struct fsimg_clean_options *options, uint64_t *moved_bytes, struct fsimg_error *err)
+/* Trims if there are no options. */
+static bool
+run_job(struct fsimg_change *change, struct device *original,
+    const struct fsimg_clean_options *options, struct fsimg_trim_result *result,
+    struct fsimg_error *err)
 {
-	struct job job = {.change = change, .original = original};
-	struct clean_job work = {change->handle.vol, options, {&job, commit_step, wipe_range, 0},
+	const struct format *kind = change->handle.vol->kind;
+	struct job job = {.change = change, .original = original, .eraser = {.change = change}};
+	struct clean_job work = {change->handle.vol, options,
+	    {&job, commit_step, wipe_range, patch_range, 0},
 	    original == NULL ? NULL : open_original};
 	bool ok =
-	    commit_step(&job, err) && work.vol->kind->clean(&work, err) && commit_step(&job, err);
+	    commit_step(&job, err) && (options == NULL ? kind->trim : kind->clean)(&work, err);
 	struct fsimg_error ignored;
 
+	ok = eraser_close(&job.eraser, ok, err);
 	fsimg_close(job.opened_original);
-	if (moved_bytes != NULL)
-		*moved_bytes = work.mover.moved_bytes;
+	*result = (struct fsimg_trim_result){job.eraser.erased_bytes, work.mover.moved_bytes};
 
 	/* Half a step must never be committed by a later call. */
 	if (!ok && !change_discard(change, &ignored))
@@ -179,11 +173,33 @@ change_clean(struct fsimg_change *change, struct device *original,
 }
 
 bool
+change_clean(struct fsimg_change *change, struct device *original,
+    const struct fsimg_clean_options *options, uint64_t *moved_bytes, struct fsimg_error *err)
+{
+	struct fsimg_trim_result result;
+	bool ok = run_job(change, original, options, &result, err);
+
+	if (moved_bytes != NULL)
+		*moved_bytes = result.moved_bytes;
+	return ok;
+}
+
+static struct device *
+original_of(const struct fsimg_change *change)
+{
+	return change->files == NULL ? NULL : change_files_original(change->files);
+}
+
+bool
+change_trim(struct fsimg_change *change, struct fsimg_trim_result *result, struct fsimg_error *err)
+{
+	return run_job(change, original_of(change), NULL, result, err);
+}
+
+bool
 fsimg_clean(struct fsimg_change *change, const struct fsimg_clean_options *options,
     uint64_t *moved_bytes, struct fsimg_error *err)
 {
-	struct device *original =
-	    change->files == NULL ? NULL : change_files_original(change->files);
 	const struct format *kind = change->handle.vol->kind;
 	struct fsimg_clean_options how;
 
@@ -195,7 +211,7 @@ fsimg_clean(struct fsimg_change *change, const struct fsimg_clean_options *optio
 		return false;
 	if (!change_roll_forward(change, err) || !refuse_damage(change, &how, err))
 		return false;
-	if (change_clean(change, original, &how, moved_bytes, err))
+	if (change_clean(change, original_of(change), &how, moved_bytes, err))
 		return true;
 	if (err->code == FSIMG_DAMAGED && !how.force)
 		change_name_suspects(change, how.suspects);

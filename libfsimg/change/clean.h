@@ -5,6 +5,7 @@
 #include "change/change.h"
 
 #include <fsimg/clean.h>
+#include <fsimg/trim.h>
 
 /*
  * As fsimg_clean, on a volume that has been rolled forward and found sound, with nothing staged.
@@ -13,6 +14,10 @@
  */
 bool change_clean(struct fsimg_change *change, struct device *original,
     const struct fsimg_clean_options *options, uint64_t *moved_bytes, struct fsimg_error *err);
+
+/* As fsimg_trim, on a volume that checks clean. Reopen it afterwards. */
+bool change_trim(
+    struct fsimg_change *change, struct fsimg_trim_result *result, struct fsimg_error *err);
 
 /*
  * After change_clean has failed with FSIMG_DAMAGED: names each file that lies under a wrong data

@@ -18,6 +18,16 @@ record_encode(const struct record *record, struct encoding how, const void *host
 		field_encode(&record->fields[i], how.layout, how.order, host, raw);
 }
 
+const struct field *
+record_field(const struct record *record, const char *name)
+{
+	for (size_t i = 0; i < record->field_count; i++) {
+		if (strcmp(record->fields[i].name, name) == 0)
+			return &record->fields[i];
+	}
+	return NULL;
+}
+
 static void
 report_named_bits(
     const struct fsimg_report *report, struct fsimg_value value, const struct flag_name *names)

@@ -71,6 +71,9 @@ void record_decode(
 void record_encode(
     const struct record *record, struct encoding how, const void *host, uint8_t *raw);
 
+/* NULL if there is none of that name. */
+const struct field *record_field(const struct record *record, const char *name);
+
 /* Reports each field as a value. `raw` came from `disk_offset`. */
 void record_report(const struct record *record, struct encoding how, const uint8_t *raw,
     uint64_t disk_offset, const struct fsimg_report *report);

@@ -3,6 +3,7 @@
 #include "ffs/build/target.h"
 #include "ffs/check/check.h"
 #include "ffs/clean/defrag.h"
+#include "ffs/clean/wipe.h"
 #include "ffs/dump/dump.h"
 #include "ffs/foreign.h"
 #include "ffs/identity.h"
@@ -151,6 +152,8 @@ const struct format ffs_format = {
     .has_softdep_journal = has_softdep_journal,
     .can_clean = can_clean,
     .clean = clean,
+    .trim = ffs_trim,
+    .stamp = ffs_stamp,
     .identity = &ffs_identity_ops,
     .check = &ffs_check_ops,
     .dump = &ffs_dump_ops,

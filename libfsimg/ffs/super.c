@@ -203,6 +203,19 @@ ffs_backup_read(
 }
 
 void
+ffs_super_seal(const struct ffs *fs, uint8_t raw[FFS_SUPER_ROOM])
+{
+	struct ffs_super sb = {0};
+
+	record_decode(&ffs_super_record, fs->how, raw, &sb);
+	record_decode(ffs_dialects[fs->dialect].fields, fs->how, raw, &sb);
+	if (ffs_has_hash(&sb, CK_SUPERBLOCK) && sb.sbsize >= FFS_SUPER_BYTES &&
+	    sb.sbsize <= FFS_SUPER_ROOM)
+		put32(raw + SUPER_HASH_AT, fs->how.order,
+		    ffs_check_hash(raw, sb.sbsize, SUPER_HASH_AT));
+}
+
+void
 ffs_super_encode(const struct ffs *fs, uint64_t disk_offset, uint8_t raw[FFS_SUPER_ROOM])
 {
 	struct ffs_super sb = fs->sb;
@@ -214,9 +227,7 @@ ffs_super_encode(const struct ffs *fs, uint64_t disk_offset, uint8_t raw[FFS_SUP
 		sb.sblockactualloc = disk_offset;
 	record_encode(&ffs_super_record, fs->how, &sb, raw);
 	record_encode(ffs_dialects[fs->dialect].fields, fs->how, &sb, raw);
-	if (ffs_has_hash(&sb, CK_SUPERBLOCK))
-		put32(raw + SUPER_HASH_AT, fs->how.order,
-		    ffs_check_hash(raw, sb.sbsize, SUPER_HASH_AT));
+	ffs_super_seal(fs, raw);
 }
 
 bool

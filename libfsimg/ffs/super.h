@@ -33,6 +33,9 @@ bool ffs_backup_read(
 /* Encodes `fs->sb` over `raw`, for the copy at `disk_offset`, with its check hash. */
 void ffs_super_encode(const struct ffs *fs, uint64_t disk_offset, uint8_t raw[FFS_SUPER_ROOM]);
 
+/* Sets the check hash of a copy whose other bytes are final, if it says that it has one. */
+void ffs_super_seal(const struct ffs *fs, uint8_t raw[FFS_SUPER_ROOM]);
+
 /* Writes `fs->sb` there, over the bytes of the copy that it came from. */
 bool ffs_super_write(const struct ffs *fs, uint64_t disk_offset, struct fsimg_error *err);
 

@@ -126,6 +126,10 @@ struct format {
 	/* Cleaning and defragmenting. Optional: fails for options that make no sense here. */
 	bool (*can_clean)(const struct fsimg_clean_options *options, struct fsimg_error *err);
 	bool (*clean)(struct clean_job *job, struct fsimg_error *err);
+	/* As fsimg_trim, on a volume that checks clean. The job has no options. */
+	bool (*trim)(struct clean_job *job, struct fsimg_error *err);
+	/* Patches a later time into the superblock, in writes that may each stand alone. */
+	bool (*stamp)(struct volume *vol, const struct mover *mover, struct fsimg_error *err);
 
 	/* Optional, all three together: for a format whose free space only cleaning makes usable.
 	 */

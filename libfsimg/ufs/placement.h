@@ -14,8 +14,18 @@ struct mover {
 	bool (*commit)(void *context, struct fsimg_error *err);
 	/* Zeroes bytes of the volume that no committed state needs. */
 	bool (*wipe)(void *context, uint64_t length, uint64_t offset, struct fsimg_error *err);
+	/* Writes whole sectors, up to a block, in which only such bytes change. */
+	bool (*patch)(void *context, const uint8_t *data, uint64_t length, uint64_t offset,
+	    struct fsimg_error *err);
 	uint64_t moved_bytes;
 };
+
+/* Now, unless that is no later than `time`. */
+static inline int64_t
+later_time(const struct volume *vol, int64_t time)
+{
+	return time < vol->now || time == INT64_MAX ? vol->now : time + 1;
+}
 
 typedef VECTOR(uint64_t) ino_list;
 

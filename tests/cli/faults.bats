@@ -106,6 +106,10 @@ repaired() {
 	sweep_on ufs2 "defrag-clean test.img -o copy.img"
 }
 
+@test "trimming" {
+	sweep_on "lfs ufs2" "trim test.img" "trim --undo test.img.undo test.img"
+}
+
 write_script() {
 	printf '#mtree\n./new/link type=link link=piece uname=ann\n./new/piece contents=spec\n' >spec
 	cat >script <<-EOF

@@ -235,27 +235,3 @@ ffs_lay_out(struct ffs *fs, struct volume *original, struct mover *mover, struct
 		ok = start_file(&defrag, i, err) && move_file(&defrag, err);
 	return close_defrag(&defrag, ok, err);
 }
-
-bool
-ffs_wipe(struct ffs *fs, struct mover *mover, struct fsimg_error *err)
-{
-	const struct ffs_super *sb = &fs->sb;
-
-	for (uint64_t index = 0; index < sb->ncg; index++) {
-		const struct group *group = ffs_group_open(fs, index, err);
-
-		if (group == NULL ||
-		    !progress_count(&fs->vol.listener, "wiping", index, sb->ncg, err))
-			return false;
-
-		uint64_t start, end = 0, limit = group->head.ndblk;
-
-		while ((start = bitmap_find(&group->free_frags, end, limit, true)) < limit) {
-			end = bitmap_find(&group->free_frags, start, limit, false);
-			if (!mover->wipe(mover->context, (end - start) * sb->fsize,
-				(group_base(sb, index) + start) * sb->fsize, err))
-				return false;
-		}
-	}
-	return true;
-}

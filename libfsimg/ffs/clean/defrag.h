@@ -15,7 +15,4 @@ bool ffs_defragment(struct ffs *fs, struct mover *mover, struct fsimg_error *err
 bool ffs_lay_out(
     struct ffs *fs, struct volume *original, struct mover *mover, struct fsimg_error *err);
 
-/* Zeroes the free fragments. */
-bool ffs_wipe(struct ffs *fs, struct mover *mover, struct fsimg_error *err);
-
 #endif

@@ -110,18 +110,24 @@ wapbl_open(struct ffs *fs, struct wapbl *log, struct fsimg_error *err)
 	return header_is_sound(log) || fail(err, FSIMG_DAMAGED, "the journal's header is damaged");
 }
 
-bool
-wapbl_empty(const struct wapbl *log, struct fsimg_error *err)
+uint64_t
+wapbl_empty_header(const struct wapbl *log, uint8_t raw[SECTOR_BYTES])
 {
 	struct wapbl_header header = log->header;
-	uint8_t raw[SECTOR_BYTES];
 
 	header.generation++;
 	header.head = header.tail = 0;
-	memcpy(raw, log->raw_headers[log->newer], sizeof(raw));
+	memcpy(raw, log->raw_headers[log->newer], SECTOR_BYTES);
 	record_encode(&wapbl_header_record, (struct encoding){0, log->order}, &header, raw);
-	return device_write(log->fs->vol.dev, raw, sizeof(raw),
-	    log->disk_offset + (log->newer + 1) % WAPBL_HEADERS * log->sector_bytes, err);
+	return log->disk_offset + (log->newer + 1) % WAPBL_HEADERS * log->sector_bytes;
+}
+
+bool
+wapbl_empty(const struct wapbl *log, struct fsimg_error *err)
+{
+	uint8_t raw[SECTOR_BYTES];
+
+	return device_write(log->fs->vol.dev, raw, sizeof(raw), wapbl_empty_header(log, raw), err);
 }
 
 /* From the ring's start. A position below that stands for the start. */

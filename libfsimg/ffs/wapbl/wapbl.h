@@ -74,7 +74,10 @@ bool wapbl_open(struct ffs *fs, struct wapbl *log, struct fsimg_error *err);
 bool wapbl_read(const struct wapbl *log, void *buffer, uint64_t length, uint64_t position,
     struct fsimg_error *err);
 
-/* Writes the next header, which says that the log holds nothing. */
+/* Makes the next header, which says that the log holds nothing, and gives its place. */
+uint64_t wapbl_empty_header(const struct wapbl *log, uint8_t raw[SECTOR_BYTES]);
+
+/* Writes that header. */
 bool wapbl_empty(const struct wapbl *log, struct fsimg_error *err);
 
 typedef bool wapbl_visitor(

@@ -148,8 +148,7 @@ ffs_primary_write(struct ffs *fs, struct fsimg_error *err)
 
 	/* FreeBSD would trust a soft updates journal that bears the same mount time. */
 	if (ffs_has_softdep_journal(fs))
-		sb->mtime =
-		    sb->mtime < fs->vol.now || sb->mtime == INT64_MAX ? fs->vol.now : sb->mtime + 1;
+		sb->mtime = later_time(&fs->vol, sb->mtime);
 	sb->time = fs->vol.now;
 	sb->fmod = 0;
 	sb->sblockloc = fs->primary_offset;

@@ -24,15 +24,19 @@ bool lfs_vacate_faulty(struct cleaner *cleaner, struct fsimg_error *err);
 /* Packs the files from segment 0 on, in tree order. What already lies so is not moved. */
 bool lfs_defragment(struct cleaner *cleaner, struct fsimg_error *err);
 
-/* Vacates each segment that holds a dead block of a file, then zeroes all that is outside the log.
+/*
+ * Vacates each segment that holds a dead block of a file, then zeroes all that is outside the log.
+ * A cleaner that clears slack also vacates each that tells anything else of the past.
  */
 bool lfs_wipe(struct cleaner *cleaner, struct fsimg_error *err);
 
 /* How many segments the log may move into. */
 uint64_t available_segments(const struct lfs *fs);
 
-/* These four are in the format's table. */
+/* These are in the format's table. */
 bool lfs_run_cleaner(struct clean_job *job, struct fsimg_error *err);
+bool lfs_trim(struct clean_job *job, struct fsimg_error *err);
+bool lfs_stamp(struct volume *vol, const struct mover *mover, struct fsimg_error *err);
 bool lfs_volume_has_room(struct volume *vol);
 bool lfs_may_use_reserve(struct volume *vol);
 uint64_t lfs_segments_wanted(struct volume *vol);

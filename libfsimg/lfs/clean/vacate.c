@@ -3,6 +3,7 @@
 #include "lfs/write/ifile.h"
 #include "lfs/write/inode_map.h"
 #include "ufs/blockmap.h"
+#include "ufs/slack.h"
 
 /* What a step has staged, for the estimate of the room that it needs. */
 struct load {
@@ -190,9 +191,10 @@ stage_mover(struct lfs *fs, const struct inode *inode, struct load *load, struct
 }
 
 static bool
-stage_owner(struct lfs *fs, const struct segment_owner *owner, uint64_t segment, struct load *load,
-    struct fsimg_error *err)
+stage_owner(const struct cleaner *cleaner, const struct segment_owner *owner, uint64_t segment,
+    struct load *load, struct fsimg_error *err)
 {
+	struct lfs *fs = cleaner->fs;
 	struct volume *vol = &fs->vol;
 	struct block_cursor cursor;
 	enum block_event event;
@@ -211,9 +213,13 @@ stage_owner(struct lfs *fs, const struct segment_owner *owner, uint64_t segment,
 			continue;
 
 		struct inode *staged = stage_mover(fs, &inode, load, err);
+		uint8_t *data =
+		    staged == NULL ? NULL : stage_block(vol, staged, block.lbn, true, err);
 
-		if (staged == NULL || stage_block(vol, staged, block.lbn, true, err) == NULL)
+		if (data == NULL)
 			return false;
+		if (cleaner->clears_slack)
+			slack_clear(vol, staged, &block, data);
 		load->blocks++;
 		load->block_bytes += block.size_bytes;
 	}
@@ -229,7 +235,7 @@ stage_victim(struct cleaner *cleaner, uint64_t segment, struct load *load, struc
 
 	load->segments++;
 	for (size_t i = 0; list != NULL && i < list->count; i++) {
-		if (!stage_owner(cleaner->fs, &list->items[i], segment, load, err))
+		if (!stage_owner(cleaner, &list->items[i], segment, load, err))
 			return false;
 	}
 	return true;

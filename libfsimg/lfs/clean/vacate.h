@@ -20,6 +20,7 @@ struct cleaner {
 	struct placement_watcher watcher;
 	struct move_checksums checksums;
 	bool ignores_checksums;
+	bool clears_slack; /* of each block that it moves */
 
 	/* The volume is a copy that nobody sees until it is done, so a step need not be safe. */
 	bool is_scratch_copy;
