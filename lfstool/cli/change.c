@@ -171,6 +171,14 @@ change_finish(struct change *change, const struct fsimg_report *report)
 	return STATUS_OK;
 }
 
+const char *
+change_outcome(const struct change *change, const char *done)
+{
+	if (fsimg_change_info(change->handle)->commits == 0)
+		return "nothing to do";
+	return change->options.dry_run ? "planned, and not written" : done;
+}
+
 /* After a failed write, the error has said what became of the image. */
 static void
 say_what_a_signal_left(const struct change *change, enum status status)

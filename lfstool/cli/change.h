@@ -53,6 +53,9 @@ enum status change_step_failure(struct change *change, const struct fsimg_error 
 /* As image_close. Safe after a failed change_prepare or change_start. */
 enum status change_close(struct change *change, enum status status);
 
+/* For the key "outcome": `done`, unless nothing was written. */
+const char *change_outcome(const struct change *change, const char *done);
+
 void report_write_stats(const struct fsimg_report *report, const struct fsimg_write_stats *stats);
 
 #endif

@@ -8,14 +8,6 @@ static const struct option_spec to_option = {.name = "to",
     .value_name = "STATE",
     .help = "a serial, a date, or 'checkpoint'"};
 
-static const char *
-outcome_of(const struct change *change)
-{
-	if (fsimg_change_info(change->handle)->commits == 0)
-		return "nothing to do";
-	return change->options.dry_run ? "planned, and not written" : "rolled back";
-}
-
 static enum status
 roll_back(struct change *change, const struct fsimg_past *past, struct fsimg_report *report)
 {
@@ -34,7 +26,7 @@ roll_back(struct change *change, const struct fsimg_past *past, struct fsimg_rep
 	enum status status = change_finish(change, report);
 
 	if (status == STATUS_OK)
-		fsimg_report_text(report, "outcome", outcome_of(change));
+		fsimg_report_text(report, "outcome", change_outcome(change, "rolled back"));
 	return status;
 }
 

@@ -13,8 +13,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#define MAX_PERCENT 99
-
 /* clang-format off */
 static const struct option_spec
     type_option = {"type", 't', OPTION_CHOICE, "lfs|lfs64|ufs1|ufs2|ufs2ea",
@@ -124,21 +122,6 @@ parse_names(struct request *request, const struct invocation *inv)
 	if (request->image == NULL)
 		return usage_error(inv->command, "name the image to make");
 	return check_sources(request, inv);
-}
-
-/* The sign may be left out. */
-static bool
-parse_percent(const char *text, uint32_t *percent)
-{
-	size_t length = strcspn(text, "%");
-	char *digits = xcheck(strndup(text, length));
-	uint64_t number = 0;
-	bool ok =
-	    parse_number(digits, &number) && number <= MAX_PERCENT && strlen(text) <= length + 1;
-
-	*percent = (uint32_t)number;
-	free(digits);
-	return ok;
 }
 
 /* A bare number below 100 is a percentage: no one asks for so few bytes. */

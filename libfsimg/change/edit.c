@@ -1,40 +1,9 @@
 /* The transactions of an editor. */
 #include "change/change.h"
 #include "change/clean.h"
+#include "change/sound.h"
 #include "edit/editor.h"
 #include "io/device/overlay.h"
-
-#include <fsimg/check.h>
-
-struct verdict {
-	uint64_t problems;
-	enum fsimg_severity worst;
-	struct fsimg_error first;
-};
-
-static void
-weigh_problem(void *context, const struct fsimg_problem *problem)
-{
-	struct verdict *verdict = context;
-
-	if (problem->kind->severity == FSIMG_NOTE)
-		return;
-	verdict->problems++;
-	if (problem->kind->severity > verdict->worst) {
-		verdict->worst = problem->kind->severity;
-		error_set(&verdict->first, FSIMG_DAMAGED, "%s", problem->message);
-	}
-}
-
-static bool
-examine(struct fsimg_change *change, struct verdict *verdict, struct fsimg_error *err)
-{
-	struct fsimg_check_options options = {
-	    .size = sizeof(options), .context = verdict, .found = weigh_problem};
-
-	*verdict = (struct verdict){0};
-	return fsimg_check(fsimg_change_volume(change), &options, err);
-}
 
 /* Forgets what was not committed. If even that fails, nothing more may be. */
 static void
@@ -52,26 +21,20 @@ static bool
 require_sound(struct fsimg_editor *editor, struct fsimg_error *err)
 {
 	struct fsimg_change *change = editor->change;
-	struct verdict verdict;
+	struct soundness verdict;
 
-	if (!examine(change, &verdict, err))
+	if (!change_examine(change, &verdict, err))
 		return false;
 	if (verdict.problems == 0)
 		return true;
 	editor->must_replay = true;
 
 	bool ok = change_roll_forward(change, err)
-	    ? overlay_is_empty(change->handle.dev) || examine(change, &verdict, err)
+	    ? overlay_is_empty(change->handle.dev) || change_examine(change, &verdict, err)
 	    : fsimg_is_loss(err);
 
 	roll_back(editor);
-	if (!ok || verdict.problems == 0)
-		return ok;
-	return fail_advising(err, FSIMG_DAMAGED,
-	    verdict.worst == FSIMG_DAMAGE ? FSIMG_ADVISE_REPAIR : FSIMG_ADVISE_PREEN,
-	    "the volume %s, so it was not changed (%s)",
-	    verdict.worst == FSIMG_DAMAGE ? "is damaged" : "was not cleanly unmounted",
-	    verdict.first.message);
+	return ok && soundness_suffices(&verdict, err);
 }
 
 struct fsimg_editor *

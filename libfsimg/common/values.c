@@ -59,6 +59,18 @@ take_number(const char **text, uint64_t *number)
 }
 
 bool
+parse_percent(const char *text, uint32_t *percent)
+{
+	uint64_t number = 0;
+	bool ok = take_number(&text, &number) && number < 100;
+
+	text = skip_space(text);
+	take(&text, "%");
+	*percent = (uint32_t)number;
+	return ok && at_end(text);
+}
+
+bool
 parse_number(const char *text, uint64_t *number)
 {
 	return take_number(&text, number) && at_end(text);

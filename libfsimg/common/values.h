@@ -8,6 +8,9 @@
 /* Decimal, or hexadecimal after 0x. */
 bool parse_number(const char *text, uint64_t *number);
 
+/* A number below 100, with or without "%". */
+bool parse_percent(const char *text, uint32_t *percent);
+
 /* A number, perhaps with a fraction, and k, m, g or t, with or without "iB" or "B": all of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
 

@@ -10,6 +10,7 @@
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
+#include "ffs/tune/tune.h"
 #include "ffs/verdict.h"
 #include "ffs/wapbl/replay.h"
 #include "ffs/write/update.h"
@@ -149,6 +150,8 @@ const struct format ffs_format = {
     .make_mark = ffs_make_mark,
 
     .roll_forward = roll_forward,
+    .report_settings = ffs_report_settings,
+    .tune = ffs_tune,
     .has_softdep_journal = has_softdep_journal,
     .can_clean = can_clean,
     .clean = clean,

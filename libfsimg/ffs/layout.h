@@ -20,10 +20,15 @@
 #define FFS_SNAPSHOTS 20
 #define QUOTA_KINDS 2 /* users, then groups */
 
+/* What an avgfilesize and an avgfpdir of 0 stand for. */
+#define USUAL_FILE_BYTES (16 * KIB)
+#define USUAL_FILES_PER_DIRECTORY 64
+
 /* FFS_OLD is UFS1 without FS_FLAGS_UPDATED: rotational tables lie where the wide fields would. */
 enum ffs_layout { FFS_OLD, FFS_UFS1, FFS_UFS2 };
 
 enum { FS_FLAGS_UPDATED = 0x80 }; /* in old_flags */
+enum { OPTIMISE_TIME, OPTIMISE_SPACE };
 enum { FS_ISCLEAN = 0x1 };
 enum { FS_44INODEFMT = 2 };
 enum { FS_42POSTBLFMT = -1, FS_DYNAMICPOSTBLFMT = 1 };

@@ -15,6 +15,7 @@
 #include "lfs/recover/rebuild.h"
 #include "lfs/recover/sighting.h"
 #include "lfs/verdict.h"
+#include "lfs/write/tune.h"
 
 #include <stdio.h>
 
@@ -128,6 +129,8 @@ const struct format lfs_format = {
     .begin_change = begin_change,
     .commit_order = commit_order,
     .roll_forward = roll_forward,
+    .report_settings = lfs_report_settings,
+    .tune = lfs_tune,
     .clean = lfs_run_cleaner,
     .trim = lfs_trim,
     .stamp = lfs_stamp,

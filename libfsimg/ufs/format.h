@@ -12,6 +12,7 @@
 #include <fsimg/disk.h>
 #include <fsimg/replay.h>
 #include <fsimg/salvage.h>
+#include <fsimg/tune.h>
 
 #define MAX_COMMIT_RANGES 2
 
@@ -122,6 +123,10 @@ struct format {
 	    struct replay_outcome *outcome, struct fsimg_error *err);
 	/* Optional: whether the root holds a journal that no edit may touch. */
 	bool (*has_softdep_journal)(struct volume *vol);
+
+	/* As in fsimg/tune.h, but for the boot area. The volume is sound, and freshly opened. */
+	void (*report_settings)(struct volume *vol, const struct fsimg_report *report);
+	bool (*tune)(struct volume *vol, const struct fsimg_tuning *tuning, struct fsimg_error *err);
 
 	/* Cleaning and defragmenting. Optional: fails for options that make no sense here. */
 	bool (*can_clean)(const struct fsimg_clean_options *options, struct fsimg_error *err);

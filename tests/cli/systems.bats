@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats sets output and stderr
 load ../support/common
 load ../support/mkimage
+load ../support/systems
 
 os_of() {
 	lfstool info --json "$@" | jq -r .volume.os
@@ -24,21 +25,6 @@ some_tree() {
 		seq 100000 | head -c "$size" | tee "src/$size" >"src/a/b/$size"
 	done
 	ln -s a/b src/link
-}
-
-# follows_rules OS TYPE: the models of FreeBSD's and OpenBSD's programs pass test.img.
-follows_rules() {
-	python3 -B - "$SHARED/tools/bsdrules" "$@" <<-'END'
-		import sys
-		sys.path.insert(0, sys.argv[1])
-		import bsd_fsck, freebsd_mount
-		os, wide = sys.argv[2], sys.argv[3] == 'ufs2'
-		others = {'any': () if wide else ('O:',), 'openbsd': ('F:',)}.get(os, ('O:',))
-		said = [line for line in bsd_fsck.check('test.img') if not line.startswith(others)]
-		if os in ('any', 'freebsd'):
-		    said += freebsd_mount.judge('test.img')
-		sys.exit('\n'.join(said) or None)
-	END
 }
 
 # sweep OS TYPE OPTION...: new, then after each kind of change.

@@ -10,8 +10,6 @@
 #define LEAST_SPARE_INODES 128
 #define SPARE_BYTES (3 * MIB)
 #define LEAST_FAST_MINFREE 5 /* with less kept free, a kernel should save space, not time */
-#define AVERAGE_FILE_BYTES 16384
-#define AVERAGE_FILES_PER_DIRECTORY 64
 #define REVOLUTIONS_PER_SECOND 60
 
 /* A volume has at least this many groups, and so superblocks, if they need not be tiny. */
@@ -26,8 +24,6 @@
 /* What the BSDs reckon a header to be without its maps, by system and word size. */
 #define LEAST_HEADER_BYTES 172
 #define MOST_HEADER_BYTES 188
-
-enum { OPTIMISE_TIME, OPTIMISE_SPACE };
 
 /* As NetBSD's newfs chooses them. */
 static const struct {
@@ -208,8 +204,8 @@ set_constants(struct ffs *fs, const struct build_plan *plan)
 	sb->contigsumsize = sb->maxcontig == 1 ? 0 : min_u64(sb->maxcontig, FFS_MAX_CLUSTER);
 	sb->maxbpg = sb->nindir;
 	sb->maxbsize = sb->bsize;
-	sb->avgfilesize = AVERAGE_FILE_BYTES;
-	sb->avgfpdir = AVERAGE_FILES_PER_DIRECTORY;
+	sb->avgfilesize = USUAL_FILE_BYTES;
+	sb->avgfpdir = USUAL_FILES_PER_DIRECTORY;
 	sb->time = plan->now;
 	sb->id[0] = (uint32_t)plan->now;
 	sb->id[1] = plan_random(plan, 0);

@@ -6,7 +6,6 @@
 
 #define MAX_MINFREE 99
 #define USUAL_MINFREE 5
-enum { OPTIMISE_TIME, OPTIMISE_SPACE };
 
 static uint64_t
 reachable_bytes(const struct ffs_super *sb)

@@ -1,20 +1,12 @@
 /* The WAPBL journal, and the nameless file that holds it. */
 #include "ffs/check/check.h"
+#include "ffs/wapbl/place.h"
 #include "ffs/wapbl/replay.h"
 #include "ffs/write/update.h"
 #include "io/device/overlay.h"
 #include "ufs/change.h"
 
 #define UNKNOWN_JOURNAL 1 /* as the value of a finding */
-
-/* 0 unless the journal is inside the volume. */
-static uint64_t
-journal_ino(const struct ffs *fs)
-{
-	return ffs_has_wapbl(fs) && fs->sb.journal_location == JOURNAL_INSIDE
-	    ? wapbl_locator(fs, JOURNAL_INO)
-	    : 0;
-}
 
 /* Until the replay, the disk is meant to be inconsistent. What matters is the state after it. */
 static bool
@@ -88,7 +80,7 @@ static bool
 is_journal_file(const struct ffs *fs, const struct inode *inode)
 {
 	return (inode->flags & FSIMG_SF_LOG) != 0 &&
-	    (inode->inumber == journal_ino(fs) || inode->mode == inode_mode(FSIMG_REGULAR, 0));
+	    (inode->inumber == wapbl_ino(fs) || inode->mode == inode_mode(FSIMG_REGULAR, 0));
 }
 
 bool
@@ -101,7 +93,7 @@ ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsi
 		state->newest_ctime = inode->ctime;
 	if (!is_journal_file(fs, inode))
 		return true;
-	if (inode->inumber != journal_ino(fs))
+	if (inode->inumber != wapbl_ino(fs))
 		state->unknown_journal_ino = inode->inumber;
 	return check_exempt(check, inode->inumber, err);
 }
@@ -110,18 +102,12 @@ ffs_check_wapbl_inode(struct check *check, const struct inode *inode, struct fsi
 static bool
 point_at_journal(struct volume *vol, struct ffs_super *sb, uint64_t ino, struct fsimg_error *err)
 {
-	uint64_t unit = max_u64(SECTOR_BYTES, sb->fsize >> min_u64(sb->fsbtodb, sb->fshift));
 	struct inode file = {
 	    .db = {sb->size}, .size = sub_capped(vol->dev->size_bytes, vol->size_bytes)};
 
 	if (ino != 0 && !inode_read(vol, ino, &file, err))
 		return false;
-	sb->journal_version = JOURNAL_VERSION;
-	sb->journal_location = ino != 0 ? JOURNAL_INSIDE : JOURNAL_AFTER;
-	sb->journallocs[JOURNAL_START] = file.db[0] * (sb->fsize / unit);
-	sb->journallocs[JOURNAL_COUNT] = file.size / unit;
-	sb->journallocs[JOURNAL_UNIT] = unit;
-	sb->journallocs[JOURNAL_INO] = ino;
+	wapbl_point(sb, file.db[0], file.size, ino);
 	sb->flags |= FS_DOWAPBL;
 	return true;
 }
@@ -165,7 +151,7 @@ static void
 check_known_journal(struct check *check)
 {
 	const struct ffs *fs = ffs_of(check->vol);
-	uint64_t ino = journal_ino(fs), unit = wapbl_locator(fs, JOURNAL_UNIT);
+	uint64_t ino = wapbl_ino(fs), unit = wapbl_locator(fs, JOURNAL_UNIT);
 	uint64_t at = mul_capped(wapbl_locator(fs, JOURNAL_START), unit);
 	uint64_t end = add_capped(at, mul_capped(wapbl_locator(fs, JOURNAL_COUNT), unit));
 	const struct check_node *node = check_node(check, ino);

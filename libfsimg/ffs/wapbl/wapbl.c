@@ -1,7 +1,5 @@
 #include "ffs/wapbl/wapbl.h"
 
-#define WAPBL_VERSION 1
-
 /* A record's first sector, and then an entry of each kind. */
 enum { LENGTH_AT = 4, COUNT_AT = 8, CLEAR_AT = 12, ENTRIES_AT = 16 };
 enum { RANGE_LENGTH_AT = 12, RANGE_BYTES = 16 };

@@ -4,6 +4,7 @@
 
 #include "ffs/ffs.h"
 
+#define WAPBL_VERSION 1
 #define WAPBL_HEADERS 2 /* written in turn */
 #define WAPBL_MAX_SECTOR_BYTES (4 * KIB)
 

@@ -172,6 +172,17 @@ ffs_run_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
 }
 
 bool
+ffs_stretch_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
+{
+	for (uint64_t at = run.addr, end = at + run.count, here; at < end; at += here) {
+		here = min_u64(end - at, fs->sb.frag - at % fs->sb.frag);
+		if (!ffs_run_take(fs, (struct frag_run){at, here}, err))
+			return false;
+	}
+	return true;
+}
+
+bool
 ffs_run_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
 {
 	if (run.count == 0 || !ffs_run_is_data(&fs->sb, run))

@@ -18,6 +18,9 @@ const struct group *ffs_group_open(struct ffs *fs, uint64_t index, struct fsimg_
 bool ffs_run_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err);
 bool ffs_run_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err);
 
+/* The same for a run of any length within one group. */
+bool ffs_stretch_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err);
+
 /* Taking an inode that was never written initialises the table up to it. */
 bool ffs_inode_take(struct ffs *fs, uint64_t ino, bool directory, struct fsimg_error *err);
 bool ffs_inode_release(struct ffs *fs, uint64_t ino, bool directory, struct fsimg_error *err);

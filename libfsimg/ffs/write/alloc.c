@@ -5,8 +5,6 @@
 #include "ufs/blockmap.h"
 
 #define NOWHERE UINT64_MAX
-#define USUAL_FILE_BYTES (16 * KIB)
-#define USUAL_FILES_PER_DIRECTORY 64
 
 /* From a full group, the search takes steps of 1, 2, 4 and so on, and then tries every group. */
 static uint64_t

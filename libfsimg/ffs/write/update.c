@@ -156,6 +156,38 @@ ffs_primary_write(struct ffs *fs, struct fsimg_error *err)
 	    ffs_super_write(fs, fs->primary_offset, err);
 }
 
+/* No kernel refreshes a backup, so one that named the journal or the snapshots would mislead. */
+bool
+ffs_backups_write(const struct ffs *fs, uint64_t first, uint64_t end, struct fsimg_error *err)
+{
+	struct ffs plain = *fs;
+
+	plain.sb.journal_version = plain.sb.journal_location = plain.sb.journal_flags = 0;
+	memset(plain.sb.journallocs, 0, sizeof(plain.sb.journallocs));
+	memset(plain.sb.snapinum, 0, sizeof(plain.sb.snapinum));
+	for (uint64_t group = first; group < end; group++) {
+		if (!ffs_super_write(&plain, group_super_offset(&fs->sb, group), err))
+			return false;
+	}
+	return true;
+}
+
+bool
+ffs_clear(const struct ffs *fs, uint64_t length, uint64_t offset, struct fsimg_error *err)
+{
+	uint64_t end = offset + length;
+	uint8_t raw[MAX_BLOCK_BYTES];
+
+	for (uint64_t at = offset, here; (at = device_next_data(fs->vol.uncached, at)) < end;
+	     at += here) {
+		here = min_u64(end - at, sizeof(raw) - at % sizeof(raw));
+		if (!device_read(fs->vol.uncached, raw, here, at, err) ||
+		    (!all_zero(raw, here) && !device_zero(fs->vol.dev, here, at, err)))
+			return false;
+	}
+	return true;
+}
+
 static bool
 checkpoint(struct volume *vol, struct fsimg_error *err)
 {

@@ -32,4 +32,10 @@ void ffs_steer(struct ffs *fs, uint64_t ino, uint64_t addr);
 /* Writes `fs->sb` as the primary superblock, dated now. */
 bool ffs_primary_write(struct ffs *fs, struct fsimg_error *err);
 
+/* Writes it as the backups of the groups from `first` up to `end`. */
+bool ffs_backups_write(const struct ffs *fs, uint64_t first, uint64_t end, struct fsimg_error *err);
+
+/* Makes bytes of the volume zeros, and writes only where they are not yet. */
+bool ffs_clear(const struct ffs *fs, uint64_t length, uint64_t offset, struct fsimg_error *err);
+
 #endif

@@ -55,6 +55,7 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_FOLLOW_BACKING,   /* the open option of that name */
 	FSIMG_ADVISE_FETCH_AGAIN, /* the container is damaged, and not the disk that it is on */
 	FSIMG_ADVISE_DECOMPRESS,
+	FSIMG_ADVISE_WIDEN_ACCESS, /* the tuning option that allows it */
 };
 
 struct fsimg_advice {
