@@ -87,6 +87,7 @@ program_sources = \
 	lfstool/cmd/salvage.c \
 	lfstool/cmd/stat.c \
 	lfstool/cmd/trim.c \
+	lfstool/cmd/tune.c \
 	lfstool/cmd/undelete.c \
 	lfstool/cmd/undo.c \
 	lfstool/cmd/verify.c \

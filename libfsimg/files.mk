@@ -29,6 +29,7 @@ library_headers = \
 	libfsimg/include/fsimg/salvage.h \
 	libfsimg/include/fsimg/source.h \
 	libfsimg/include/fsimg/trim.h \
+	libfsimg/include/fsimg/tune.h \
 	libfsimg/include/fsimg/undo.h \
 	libfsimg/include/fsimg/volume.h
 
@@ -134,7 +135,10 @@ library_sources = \
 	libfsimg/change/replaced.h \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/rollback.c \
+	libfsimg/change/sound.c \
+	libfsimg/change/sound.h \
 	libfsimg/change/trim.c \
+	libfsimg/change/tune.c \
 	libfsimg/change/undo.c \
 	libfsimg/check/aftermath.c \
 	libfsimg/check/aftermath.h \
@@ -275,8 +279,14 @@ library_sources = \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
 	libfsimg/ffs/super_search.c \
+	libfsimg/ffs/tune/attributes.c \
+	libfsimg/ffs/tune/journals.c \
+	libfsimg/ffs/tune/tune.c \
+	libfsimg/ffs/tune/tune.h \
 	libfsimg/ffs/verdict.c \
 	libfsimg/ffs/verdict.h \
+	libfsimg/ffs/wapbl/place.c \
+	libfsimg/ffs/wapbl/place.h \
 	libfsimg/ffs/wapbl/replay.c \
 	libfsimg/ffs/wapbl/replay.h \
 	libfsimg/ffs/wapbl/wapbl.c \
@@ -481,6 +491,8 @@ library_sources = \
 	libfsimg/lfs/write/ifile.h \
 	libfsimg/lfs/write/inode_map.c \
 	libfsimg/lfs/write/inode_map.h \
+	libfsimg/lfs/write/tune.c \
+	libfsimg/lfs/write/tune.h \
 	libfsimg/lfs/write/update.c \
 	libfsimg/lfs/write/update.h \
 	libfsimg/lfs/write/writer.c \

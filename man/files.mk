@@ -29,6 +29,7 @@ dist_man_MANS = \
 	man/lfstool-salvage.1 \
 	man/lfstool-stat.1 \
 	man/lfstool-trim.1 \
+	man/lfstool-tune.1 \
 	man/lfstool-undelete.1 \
 	man/lfstool-undo.1 \
 	man/lfstool-undo.5 \

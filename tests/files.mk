@@ -60,6 +60,7 @@ test_scripts = \
 	tests/cli/threads.bats \
 	tests/cli/trace.bats \
 	tests/cli/trim.bats \
+	tests/cli/tune.bats \
 	tests/cli/typed-text.bats \
 	tests/cli/undo.bats \
 	tests/cli/verdict.bats \
@@ -73,6 +74,7 @@ test_suites = \
 	tests/crash/roll_forward.c \
 	tests/crash/rollback.c \
 	tests/crash/trim.c \
+	tests/crash/tune.c \
 	tests/crash/undo.c \
 	tests/damage/dump.c \
 	tests/damage/ffs_problems.c \
@@ -308,4 +310,5 @@ test_data = \
 	tests/support/mkimage.bash \
 	tests/support/mtree-values.awk \
 	tests/support/run-bats \
+	tests/support/systems.bash \
 	tests/support/tree.bash

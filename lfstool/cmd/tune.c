@@ -37,10 +37,10 @@ static const struct option_spec
     force_option = {"force", 0, OPTION_FLAG, NULL, "switch off ACLs that files have", NULL};
 /* clang-format on */
 
-#define SETTING_OPTIONS                                                                          \
-	&name_option, &id_option, &minfree_option, &soft_option, &journal_option,                \
-	    &journal_size_option, &acls_option, &type_option, &bootstrap_option,                 \
-	    &no_bootstrap_option, &optimization_option, &file_size_option, &files_option,        \
+#define SETTING_OPTIONS                                                                   \
+	&name_option, &id_option, &minfree_option, &soft_option, &journal_option,         \
+	    &journal_size_option, &acls_option, &type_option, &bootstrap_option,          \
+	    &no_bootstrap_option, &optimization_option, &file_size_option, &files_option, \
 	    &blocks_option
 
 static bool
@@ -123,7 +123,8 @@ keep_setting(void *context, const struct fsimg_value *value)
 	if (settings->count == MAX_SETTINGS)
 		return;
 	settings->values[settings->count] = *value;
-	settings->values[settings->count++].text = value->text == NULL ? NULL : xstrdup(value->text);
+	settings->values[settings->count++].text =
+	    value->text == NULL ? NULL : xstrdup(value->text);
 }
 
 static enum status
@@ -132,7 +133,8 @@ read_settings(struct image *image, struct settings *settings)
 	struct fsimg_report keeper = {.context = settings, .value = keep_setting};
 	struct fsimg_error err;
 
-	return fsimg_settings(image->volume, &keeper, &err) ? STATUS_OK : image_failure(image, &err);
+	return fsimg_settings(image->volume, &keeper, &err) ? STATUS_OK
+							    : image_failure(image, &err);
 }
 
 static void

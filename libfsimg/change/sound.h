@@ -12,7 +12,8 @@ struct soundness {
 	struct fsimg_error first; /* of the worst */
 };
 
-bool change_examine(struct fsimg_change *change, struct soundness *verdict, struct fsimg_error *err);
+bool change_examine(
+    struct fsimg_change *change, struct soundness *verdict, struct fsimg_error *err);
 
 /* Fails with FSIMG_DAMAGED if there are problems. */
 bool soundness_suffices(const struct soundness *verdict, struct fsimg_error *err);

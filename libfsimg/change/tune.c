@@ -33,7 +33,8 @@ check_tuning(const struct fsimg_tuning *tuning, struct fsimg_error *err)
 {
 	if ((unsigned)tuning->soft_updates > FSIMG_SWITCH_ON ||
 	    (unsigned)tuning->journal > FSIMG_SWITCH_ON ||
-	    (unsigned)tuning->ufs2ea > FSIMG_SWITCH_ON || (unsigned)tuning->acls > FSIMG_ACLS_NFS4 ||
+	    (unsigned)tuning->ufs2ea > FSIMG_SWITCH_ON ||
+	    (unsigned)tuning->acls > FSIMG_ACLS_NFS4 ||
 	    (unsigned)tuning->optimization > FSIMG_OPTIMIZE_SPACE)
 		return fail(err, FSIMG_INVALID, "a setting has no such value");
 	if (tuning->has_minfree && tuning->minfree_percent > MAX_MINFREE)

@@ -126,7 +126,8 @@ struct format {
 
 	/* As in fsimg/tune.h, but for the boot area. The volume is sound, and freshly opened. */
 	void (*report_settings)(struct volume *vol, const struct fsimg_report *report);
-	bool (*tune)(struct volume *vol, const struct fsimg_tuning *tuning, struct fsimg_error *err);
+	bool (*tune)(
+	    struct volume *vol, const struct fsimg_tuning *tuning, struct fsimg_error *err);
 
 	/* Cleaning and defragmenting. Optional: fails for options that make no sense here. */
 	bool (*can_clean)(const struct fsimg_clean_options *options, struct fsimg_error *err);

@@ -178,7 +178,7 @@ acl_tar() {
 
 @test "boot code goes around a disklabel" {
 	lfstool mkimage -t ufs2 -s 4m v.img
-	lfstool mkdisk test.img --scheme bsd -p ufs:=v.img
+	lfstool mkdisk test.img --scheme mbr+bsd -p ufs:=v.img
 	cp test.img old.img
 	head -c 8193 /dev/zero | tr '\0' x >code
 	refused "holds 8192" --bootstrap code
@@ -186,9 +186,10 @@ acl_tar() {
 	refused "no room for the disklabel" --bootstrap code
 	wipe code 512 512
 	lfstool tune test.img --bootstrap code
-	cmp -n 512 code test.img
-	cmp -n 512 -i 512 old.img test.img
-	cmp -n 7168 -i 1024 code test.img
+	start=1048576
+	cmp -n 512 -i 0:$start code test.img
+	cmp -n 512 -i $((start + 512)) old.img test.img
+	cmp -n 7168 -i 1024:$((start + 1024)) code test.img
 	lfstool tune test.img --no-bootstrap
 	cmp old.img test.img
 }

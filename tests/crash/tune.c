@@ -38,15 +38,16 @@ look_at_survivor(void *context, struct power_cut *cut, size_t events)
 		assert_flawless(image);
 	else
 		assert_marked_or_whole(image, run->before, run->image);
-	run->interrupted +=
-	    assert_recoverable(image, power_cut_survivor(cut, run->journal), run->before, run->image);
+	run->interrupted += assert_recoverable(
+	    image, power_cut_survivor(cut, run->journal), run->before, run->image);
 }
 
 START_TEST(a_tuning_survives)
 {
 	struct device *before = fixture_device(trials[_i].fixture), *room = memory_device(16 * MIB);
 	struct power_cut *cut = power_cut_new();
-	struct run run = {before, power_cut_watch(cut, before), power_cut_watch(cut, room), false, 0};
+	struct run run = {
+	    before, power_cut_watch(cut, before), power_cut_watch(cut, room), false, 0};
 	struct fsimg_change *change = change_open(run.image, run.journal, NULL, false, &error);
 	struct fsimg_tuning tuning = trials[_i].tuning;
 

@@ -1,7 +1,7 @@
 /* The settings that decide whether a kernel heeds extended attributes, and the ACLs in them. */
+#include "ufs/attributes.h"
 #include "ffs/tune/tune.h"
 #include "ufs/acl.h"
-#include "ufs/attributes.h"
 #include "ufs/walk.h"
 
 #include <stdio.h>
@@ -102,7 +102,8 @@ may_leave(struct ffs *fs, const struct fsimg_tuning *tuning, struct fsimg_error 
 		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_WIDEN_ACCESS,
 		    "access may widen if no kernel heeds the %s ACLs of " PATHS,
 		    family_names[search.family], PATHS_OF(search));
-	note(&fs->vol.listener, "warning: access may widen: no kernel will heed the %s ACLs of " PATHS,
+	note(&fs->vol.listener,
+	    "warning: access may widen: no kernel will heed the %s ACLs of " PATHS,
 	    family_names[search.family], PATHS_OF(search));
 	return true;
 }

@@ -94,7 +94,8 @@ static bool
 boot_area_is_spare(const struct ffs *fs, struct fsimg_error *err)
 {
 	if (fs->dialect == DIALECT_APPLE)
-		return fail(err, FSIMG_UNSUPPORTED, "an Apple volume has its label in the boot area");
+		return fail(
+		    err, FSIMG_UNSUPPORTED, "an Apple volume has its label in the boot area");
 	return fs->primary_offset >= BOOT_AREA_BYTES ||
 	    fail(err, FSIMG_UNSUPPORTED, "the superblock lies where the boot area would be");
 }

@@ -60,6 +60,7 @@ lfs_tune(struct volume *vol, const struct fsimg_tuning *tuning, struct fsimg_err
 		return fail(err, FSIMG_UNSUPPORTED, "LFS has no %s", missing);
 	if (tuning->has_id && tuning->id != lfs_of(vol)->sb.ident)
 		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_CONVERT,
-		    "the id of an LFS volume is in every summary of its log, and cannot be changed");
+		    "the id of an LFS volume is in every summary of its log, and cannot be "
+		    "changed");
 	return !tuning->has_minfree || set_minfree(lfs_of(vol), tuning->minfree_percent, err);
 }
