@@ -75,6 +75,7 @@ common_sources = \
 	libfsimg/common/stat_text.h \
 	libfsimg/common/table.c \
 	libfsimg/common/table.h \
+	libfsimg/common/utf8.h \
 	libfsimg/common/values.c \
 	libfsimg/common/values.h
 
@@ -252,6 +253,15 @@ library_sources = \
 	libfsimg/ffs/group.c \
 	libfsimg/ffs/group.h \
 	libfsimg/ffs/hash.c \
+	libfsimg/ffs/history/claims.c \
+	libfsimg/ffs/history/deleted.c \
+	libfsimg/ffs/history/deleted.h \
+	libfsimg/ffs/history/lives.c \
+	libfsimg/ffs/history/names.c \
+	libfsimg/ffs/history/names.h \
+	libfsimg/ffs/history/past.h \
+	libfsimg/ffs/history/reader.c \
+	libfsimg/ffs/history/written.c \
 	libfsimg/ffs/identity.c \
 	libfsimg/ffs/identity.h \
 	libfsimg/ffs/inodes.c \
@@ -287,6 +297,8 @@ library_sources = \
 	libfsimg/ffs/verdict.h \
 	libfsimg/ffs/wapbl/place.c \
 	libfsimg/ffs/wapbl/place.h \
+	libfsimg/ffs/wapbl/remains.c \
+	libfsimg/ffs/wapbl/remains.h \
 	libfsimg/ffs/wapbl/replay.c \
 	libfsimg/ffs/wapbl/replay.h \
 	libfsimg/ffs/wapbl/wapbl.c \
@@ -501,6 +513,10 @@ library_sources = \
 	libfsimg/recover/in_memory.h \
 	libfsimg/recover/losses.c \
 	libfsimg/recover/losses.h \
+	libfsimg/recover/owned.c \
+	libfsimg/recover/owned.h \
+	libfsimg/recover/past_tree.c \
+	libfsimg/recover/past_tree.h \
 	libfsimg/recover/reachable.c \
 	libfsimg/recover/reachable.h \
 	libfsimg/ufs/acl.h \
@@ -547,6 +563,7 @@ library_sources = \
 archive_sources = \
 	libfsimg/archive/export/attribute_names.c \
 	libfsimg/archive/export/attribute_names.h \
+	libfsimg/archive/export/bodyfile.c \
 	libfsimg/archive/export/exporter.c \
 	libfsimg/archive/export/exporter.h \
 	libfsimg/archive/export/hard_links.c \

@@ -18,6 +18,22 @@ const struct option_spec archive_format_option = {.name = "format",
     .value_name = "FORMAT",
     .help = "pax (the default), cpio, mtree or bodyfile",
     .choices = format_names};
+const struct option_spec prefix_option = {.name = "prefix",
+    .type = OPTION_TEXT,
+    .value_name = "PATH",
+    .help = "bodyfile: put PATH, such as the mount point, before each path"};
+const struct option_spec md5_option = {
+    .name = "md5", .help = "bodyfile: give the MD5 of each file that is whole"};
+
+enum fsimg_export_format
+archive_output_format(const struct invocation *inv)
+{
+	enum fsimg_export_format format = FSIMG_EXPORT_PAX;
+
+	if (given(inv, &archive_option))
+		(void)fsimg_export_format_of(option_text(inv, &archive_option), &format);
+	return (enum fsimg_export_format)option_number(inv, &archive_format_option, format);
+}
 
 enum status
 archive_output_open(struct archive_output *out, struct image *image)
@@ -34,8 +50,11 @@ archive_output_open(struct archive_output *out, struct image *image)
 	if (!fsimg_export_format_of(path, &options.format))
 		return usage_error(inv->command,
 		    "%s would not be what its name says; try a name that ends in .tar.gz", path);
-	options.format =
-	    (enum fsimg_export_format)option_number(inv, &archive_format_option, options.format);
+	out->format = options.format = archive_output_format(inv);
+	options.prefix = option_text(inv, &prefix_option);
+	options.md5 = given(inv, &md5_option);
+	if (options.format != FSIMG_EXPORT_BODYFILE && (options.prefix != NULL || options.md5))
+		return usage_error(inv->command, "--prefix and --md5 are for --format bodyfile");
 	if (strcmp(path, "-") != 0 && spare_companions(inv, path) != STATUS_OK)
 		return STATUS_FAILED;
 	if (!outfile_open(&out->file, path, image->path, &err))

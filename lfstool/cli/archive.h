@@ -11,11 +11,19 @@
 extern const struct option_spec archive_option, archive_format_option;
 #define ARCHIVE_OPTIONS &archive_option, &archive_format_option, &threads_option
 
+/* --prefix and --md5. */
+extern const struct option_spec prefix_option, md5_option;
+#define BODYFILE_OPTIONS &prefix_option, &md5_option
+
 struct archive_output {
 	struct image *image;
 	struct outfile file;
 	struct fsimg_exporter *exporter;
+	enum fsimg_export_format format;
 };
+
+/* What --format asks for, or else the name of the output. */
+enum fsimg_export_format archive_output_format(const struct invocation *inv);
 
 /*
  * Starts the output that those options ask for; without them, pax on standard output. Losses go

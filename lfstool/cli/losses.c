@@ -304,6 +304,8 @@ say_next_step(const struct image *image)
 	if (image->options.unread != NULL)
 		say("%s: another pass of ddrescue, with -r3, may get more of the disk",
 		    image->path);
+	if (command == &undelete_command && !fsimg_is_lfs(fsimg_info(image->volume)->format))
+		return;
 	if (command == &undelete_command)
 		suggest(image, "to look for an older state that has more", &checkpoints_command, "",
 		    "");

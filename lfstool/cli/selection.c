@@ -28,6 +28,28 @@ tidy_path(const char *path)
 	return tidy;
 }
 
+const char *
+path_beneath(const char *path, const char *top)
+{
+	char *tidy = tidy_path(top);
+	size_t length = tidy[1] == '\0' ? 0 : strlen(tidy);
+	bool is_within =
+	    strncmp(path, tidy, length) == 0 && (path[length] == '\0' || path[length] == '/');
+
+	free(tidy);
+	return is_within ? path + length + (path[length] == '/') : NULL;
+}
+
+bool
+past_paths_cover(const struct past_paths *tops, const char *path)
+{
+	for (size_t i = 0; i < tops->count; i++) {
+		if (path_beneath(path, tops->items[i]) != NULL)
+			return true;
+	}
+	return tops->count == 0;
+}
+
 /* A slash sorts before every other byte, so what lies beneath a directory comes right after it. */
 static int
 rank(char c)

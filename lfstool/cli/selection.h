@@ -30,4 +30,14 @@ void selection_close(struct selection *selection);
 enum status selection_extract(
     const struct selection *selection, const struct image *image, const char *directory);
 
+/* PATH arguments that need not exist any more. None at all stand for the root. */
+struct past_paths {
+	char *const *items;
+	size_t count;
+};
+
+/* What `path` has after `top` and a slash; empty if it is `top`, and NULL if it is not beneath. */
+const char *path_beneath(const char *path, const char *top);
+bool past_paths_cover(const struct past_paths *tops, const char *path);
+
 #endif

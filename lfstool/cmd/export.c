@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+static const struct option_spec deleted_option = {
+    .name = "deleted", .help = "bodyfile: add the deleted files, as fls does"};
+
 /* One output, which is begun with the first tree, for one volume or for all. */
 struct job {
 	struct image image; /* the volume in hand */
@@ -22,6 +25,27 @@ on_loss(void *context, const struct fsimg_loss *loss)
 	if (loss->path != NULL)
 		within.path = unprefixed_path(loss->path);
 	losses->lost(losses->context, &within);
+}
+
+static bool
+add_deleted(void *context, const struct fsimg_deleted *deleted, struct fsimg_error *err)
+{
+	struct job *job = context;
+	const struct invocation *inv = job->image.inv;
+	struct fsimg_deleted within = *deleted;
+
+	if (!past_paths_cover(
+		&(struct past_paths){inv->args + 1, inv->arg_count - 1}, deleted->path))
+		return true;
+
+	char *path = prefixed_path(deleted->path);
+
+	within.path = within.unique_path = path;
+
+	bool ok = fsimg_export_deleted(job->out.exporter, job->image.volume, &within, err);
+
+	free(path);
+	return ok;
 }
 
 static enum status
@@ -50,6 +74,9 @@ write_out(struct job *job, const struct selection *selection)
 			status = image_failure(image, &err);
 		free(path);
 	}
+	if (status <= STATUS_DAMAGED && given(image->inv, &deleted_option) &&
+	    !fsimg_deleted_files(image->volume, add_deleted, job, &err))
+		status = image_failure(image, &err);
 	if (status <= STATUS_DAMAGED && !fsimg_export_end_volume(job->out.exporter, &err))
 		status = image_failure(image, &err);
 	return status;
@@ -85,6 +112,10 @@ export_volume(const struct invocation *inv, void *context)
 static enum status
 run(const struct invocation *inv)
 {
+	if (given(inv, &deleted_option) && archive_output_format(inv) != FSIMG_EXPORT_BODYFILE)
+		return usage_error(inv->command,
+		    "--deleted is for --format bodyfile; 'undelete' writes their content");
+
 	struct job job = {0};
 	enum status status = wants_all_volumes(inv) ? for_each_volume(inv, export_volume, &job)
 						    : export_volume(inv, &job);
@@ -100,7 +131,7 @@ const struct command export_command = {
     .details = "A pax archive keeps holes, hard links, flags, attributes and ACLs. Whatever the\n"
 	       "format cannot hold, or cannot be read, is named on standard error.",
     .example = "lfstool export disk.img /etc /home -o backup.tar.zst",
-    .options = OPTIONS(ARCHIVE_OPTIONS, READING_OPTIONS),
+    .options = OPTIONS(ARCHIVE_OPTIONS, &deleted_option, BODYFILE_OPTIONS, READING_OPTIONS),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

@@ -1,10 +1,12 @@
 #include "base/descent.h"
 #include "cli/image.h"
+#include "cli/selection.h"
 #include "cli/xalloc.h"
 #include "output/escape.h"
 #include "output/report.h"
 #include "output/stat.h"
 
+#include <fsimg/history.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +17,8 @@ static const struct option_spec recursive_option = {
     .name = "recursive", .letter = 'R', .help = "list subdirectories too"};
 static const struct option_spec inode_option = {
     .name = "inode", .letter = 'i', .help = "show inode numbers"};
+static const struct option_spec deleted_option = {
+    .name = "deleted", .help = "list the names that were deleted instead"};
 
 struct name {
 	char *text;
@@ -263,12 +267,110 @@ list(struct listing *ls, const char *path)
 	return ok ? STATUS_OK : image_failure(&ls->image, &err);
 }
 
+struct deleted_listing {
+	struct listing *ls;
+	struct past_paths tops;
+	bool *is_known; /* for each: a deleted name lies at or beneath it */
+};
+
+/* The times and owner of an inode that is in use again are not the deleted file's. */
+static void
+show_deleted(struct listing *ls, const struct fsimg_deleted *deleted, bool in_full)
+{
+	struct fsimg_stat stat = *fsimg_stat(deleted->file);
+	const char *name = strrchr(deleted->path, '/') + 1;
+	struct fsimg_error ignored;
+	char *target = stat.type == FSIMG_SYMLINK && deleted->survival == FSIMG_WHOLE
+	    ? fsimg_readlink(deleted->file, &ignored)
+	    : NULL;
+
+	if (deleted->name_only && deleted->inode_reused)
+		stat = (struct fsimg_stat){.ino = stat.ino, .type = stat.type};
+	if (ls->json == NULL) {
+		if (ls->is_long)
+			printf("%-7s ", fsimg_survival_name(deleted->survival));
+		print_line(ls, in_full ? deleted->path : name, stat.ino, &stat,
+		    ls->is_long ? target : NULL);
+	} else {
+		const struct fsimg_report *report = &ls->json->report;
+
+		fsimg_report_begin(report, FSIMG_RECORD, "entry");
+		fsimg_report_text(report, "path", deleted->path);
+		fsimg_report_text(report, "name", name);
+		report_stat(report, &stat, target);
+		fsimg_report_text(report, "survival", fsimg_survival_name(deleted->survival));
+		fsimg_report_text(report, "certainty", fsimg_certainty_name(deleted->certainty));
+		fsimg_report_end(report);
+	}
+	free(target);
+}
+
+static bool
+see_deleted(void *context, const struct fsimg_deleted *deleted, struct fsimg_error *err)
+{
+	struct deleted_listing *job = context;
+	bool is_wanted = false;
+
+	(void)err;
+	for (size_t i = 0; i < job->tops.count; i++) {
+		const char *rest = path_beneath(deleted->path, job->tops.items[i]);
+
+		if (rest == NULL)
+			continue;
+		job->is_known[i] = true;
+		is_wanted |= *rest == '\0' ? fsimg_stat(deleted->file)->type != FSIMG_DIRECTORY
+					   : job->ls->recursive || strchr(rest, '/') == NULL;
+	}
+	if (is_wanted)
+		show_deleted(job->ls, deleted, job->ls->headings);
+	return true;
+}
+
+static enum status
+list_deleted(struct listing *ls, struct past_paths tops)
+{
+	struct deleted_listing job = {ls, tops, xcalloc(tops.count, sizeof(*job.is_known))};
+	struct fsimg_error err;
+	bool ok = fsimg_deleted_files(ls->image.volume, see_deleted, &job, &err);
+	enum status status = ok ? STATUS_OK : image_failure(&ls->image, &err);
+
+	for (size_t i = 0; ok && i < tops.count; i++) {
+		struct fsimg_file *file = job.is_known[i]
+		    ? NULL
+		    : fsimg_file_open(ls->image.volume, tops.items[i], false, &err);
+
+		if (file == NULL && !job.is_known[i])
+			status = image_failure(&ls->image, &err);
+		fsimg_file_close(file);
+	}
+	free(job.is_known);
+	return status;
+}
+
+static enum status
+list_present(struct listing *ls, struct past_paths tops)
+{
+	enum status worst = STATUS_OK;
+
+	for (size_t i = 0; i < tops.count; i++) {
+		enum status status = list(ls, tops.items[i]);
+
+		if (status > worst)
+			worst = status;
+	}
+	return worst;
+}
+
 static enum status
 run(const struct invocation *inv)
 {
 	struct listing ls = {.is_long = given(inv, &long_option),
 	    .recursive = given(inv, &recursive_option),
 	    .inodes = given(inv, &inode_option)};
+	char root[] = "/", *roots[] = {root};
+	struct past_paths tops = inv->arg_count == 1
+	    ? (struct past_paths){roots, 1}
+	    : (struct past_paths){inv->args + 1, inv->arg_count - 1};
 	enum status worst = image_open_given(&ls.image, inv);
 
 	if (worst != STATUS_OK)
@@ -278,14 +380,7 @@ run(const struct invocation *inv)
 		fsimg_report_begin(&ls.json->report, FSIMG_LIST, "entries");
 	}
 	ls.headings = ls.json == NULL && (ls.recursive || inv->arg_count > 2);
-	if (inv->arg_count == 1)
-		worst = list(&ls, "/");
-	for (size_t i = 1; i < inv->arg_count; i++) {
-		enum status status = list(&ls, inv->args[i]);
-
-		if (status > worst)
-			worst = status;
-	}
+	worst = given(inv, &deleted_option) ? list_deleted(&ls, tops) : list_present(&ls, tops);
 	if (ls.json != NULL)
 		output_close(ls.json);
 	return image_close(&ls.image, worst);
@@ -298,8 +393,8 @@ const struct command ls_command = {
     .summary = "list directories",
     .details = "Names come in byte order, those with a leading dot too. Times are in UTC.",
     .example = "lfstool ls -l disk.img /etc",
-    .options =
-	OPTIONS(&long_option, &recursive_option, &inode_option, &json_option, READING_OPTIONS),
+    .options = OPTIONS(&long_option, &recursive_option, &inode_option, &deleted_option,
+	&json_option, READING_OPTIONS),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

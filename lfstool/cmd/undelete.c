@@ -1,57 +1,42 @@
 #include "cli/archive.h"
+#include "cli/selection.h"
+#include "cli/xalloc.h"
 #include "output/message.h"
 #include "output/report.h"
 #include "output/stat.h"
 
 #include <fsimg/history.h>
+#include <stdlib.h>
 #include <string.h>
+
+static const struct option_spec doubtful_option = {
+    .name = "doubtful", .help = "write the doubtful files too, which may hold another's data"};
 
 struct recovery {
 	struct image image;
-	char **paths; /* none: everything */
-	size_t path_count;
+	struct past_paths paths;
 	uint64_t found;
-	bool json, lists;
+	bool json, lists, takes_doubtful;
 	struct lazy_table table;
 	struct archive_output out; /* without an exporter if there is no archive */
 };
 
-/* Whether `path` is `top`, or lies beneath it. Slashes at either end of `top` do not count. */
-static bool
-lies_within(const char *path, const char *top)
-{
-	top += strspn(top, "/");
-
-	size_t length = strlen(top);
-
-	while (length > 0 && top[length - 1] == '/')
-		length--;
-	return length == 0 ||
-	    (strncmp(path + 1, top, length) == 0 &&
-		(path[length + 1] == '\0' || path[length + 1] == '/'));
-}
-
-static bool
-is_wanted(const struct recovery *recovery, const char *path)
-{
-	for (size_t i = 0; i < recovery->path_count; i++) {
-		if (lies_within(path, recovery->paths[i]))
-			return true;
-	}
-	return recovery->path_count == 0;
-}
-
+/* A table has room only for what tells the files of its format apart. */
 static void
-show(const struct fsimg_report *report, const struct fsimg_deleted *deleted, bool in_full)
+show(const struct fsimg_report *report, const struct fsimg_deleted *deleted, bool is_lfs,
+    bool in_full)
 {
 	const struct fsimg_stat *stat = fsimg_stat(deleted->file);
 
 	fsimg_report_begin(report, FSIMG_RECORD, "file");
-	fsimg_report_number(report, "serial", FSIMG_UNSIGNED, deleted->serial);
+	if (is_lfs || in_full)
+		fsimg_report_number(report, "serial", FSIMG_UNSIGNED, deleted->serial);
 	fsimg_report_number(report, "time", FSIMG_TIME, (uint64_t)deleted->time);
 	fsimg_report_text(report, "type", type_name(stat->type));
 	fsimg_report_number(report, "size", FSIMG_BYTES, stat->size_bytes);
 	fsimg_report_text(report, "survival", fsimg_survival_name(deleted->survival));
+	if (!is_lfs || in_full)
+		fsimg_report_text(report, "certainty", fsimg_certainty_name(deleted->certainty));
 	fsimg_report_text(report, "path", deleted->path);
 	if (in_full) {
 		fsimg_report_text(report, "archive_path", deleted->unique_path);
@@ -59,28 +44,40 @@ show(const struct fsimg_report *report, const struct fsimg_deleted *deleted, boo
 		fsimg_report_number(report, "inode", FSIMG_UNSIGNED, stat->ino);
 		fsimg_report_number(report, "generation", FSIMG_UNSIGNED, stat->generation);
 		fsimg_report_number(report, "still_linked", FSIMG_BOOL, deleted->still_linked);
+		fsimg_report_number(report, "name_only", FSIMG_BOOL, deleted->name_only);
+		fsimg_report_number(report, "inode_reused", FSIMG_BOOL, deleted->inode_reused);
+		fsimg_report_text(report, "reason", deleted->reason == NULL ? "" : deleted->reason);
 	}
 	fsimg_report_end(report);
 }
 
-/* A file of which nothing is left would be all zeros, under a name that promises more. */
+/*
+ * A file of which nothing is left would be all zeros, under a name that promises more. A timeline
+ * promises no content.
+ */
 static bool
 write_out(struct recovery *recovery, const struct fsimg_deleted *deleted, struct fsimg_error *err)
 {
 	struct image *image = &recovery->image;
 	struct fsimg_loss loss = {.ino = fsimg_stat(deleted->file)->ino,
 	    .path = deleted->unique_path,
-	    .reason = "all of its content has been overwritten"};
+	    .reason =
+		deleted->name_only ? deleted->reason : "all of its content has been overwritten"};
 	uint64_t known = image->loss_count;
+	char *why = NULL;
 
-	if (deleted->survival != FSIMG_GONE) {
-		if (!fsimg_export_file(recovery->out.exporter, image->volume, deleted->unique_path,
-			deleted->file, err))
+	if (recovery->out.format == FSIMG_EXPORT_BODYFILE)
+		return fsimg_export_deleted(recovery->out.exporter, image->volume, deleted, err);
+	if (deleted->certainty == FSIMG_DOUBTFUL && !recovery->takes_doubtful) {
+		loss.reason = why = xformat("left out without --doubtful: %s", deleted->reason);
+	} else if (deleted->survival != FSIMG_GONE) {
+		if (!fsimg_export_deleted(recovery->out.exporter, image->volume, deleted, err))
 			return false;
 		loss.reason = "some of its blocks cannot be found, and are zeros in the archive";
 	}
 	if (deleted->survival != FSIMG_WHOLE && image->loss_count == known)
 		image->losses.lost(image->losses.context, &loss);
+	free(why);
 	return true;
 }
 
@@ -89,11 +86,12 @@ recover(void *context, const struct fsimg_deleted *deleted, struct fsimg_error *
 {
 	struct recovery *recovery = context;
 
-	if (!is_wanted(recovery, deleted->path))
+	if (!past_paths_cover(&recovery->paths, deleted->path))
 		return true;
 	recovery->found++;
 	if (recovery->lists)
-		show(lazy_table_rows(&recovery->table), deleted, recovery->json);
+		show(lazy_table_rows(&recovery->table), deleted,
+		    fsimg_is_lfs(fsimg_info(recovery->image.volume)->format), recovery->json);
 	return recovery->out.exporter == NULL || write_out(recovery, deleted, err);
 }
 
@@ -109,21 +107,23 @@ recover_all(struct recovery *recovery)
 		return image_failure(&recovery->image, &err);
 	if (recovery->found > 0)
 		return STATUS_OK;
-	say("%s: the log shows no deleted files%s", recovery->image.path,
-	    recovery->path_count > 0 ? " there" : "");
-	return recovery->path_count > 0 ? STATUS_FAILED : STATUS_OK;
+	say("%s: no deleted files can be found%s", recovery->image.path,
+	    recovery->paths.count > 0 ? " there" : "");
+	return recovery->paths.count > 0 ? STATUS_FAILED : STATUS_OK;
 }
 
 static enum status
 run(const struct invocation *inv)
 {
-	struct recovery recovery = {.paths = inv->args + 1,
-	    .path_count = inv->arg_count - 1,
+	struct recovery recovery = {.paths = {inv->args + 1, inv->arg_count - 1},
 	    .table = {.inv = inv, .name = "deleted"},
+	    .takes_doubtful = given(inv, &doubtful_option),
 	    .json = given(inv, &json_option)};
 	bool writes = given(inv, &archive_option) || given(inv, &archive_format_option);
 	const char *archive = option_text(inv, &archive_option);
 
+	if (!writes && (given(inv, &prefix_option) || given(inv, &md5_option)))
+		return usage_error(inv->command, "--prefix and --md5 are for --format bodyfile");
 	if (writes && recovery.json && (archive == NULL || strcmp(archive, "-") == 0))
 		return usage_error(
 		    inv->command, "--json needs standard output; give the archive a name with -o");
@@ -145,11 +145,13 @@ const struct command undelete_command = {
     .name = "undelete",
     .group = GROUP_RECOVER,
     .usage = "IMAGE [PATH...]",
-    .summary = "list or recover the deleted files that an LFS log still holds",
+    .summary = "list or recover deleted files",
     .details = "Lists them with their old names, and whether they are whole. With -o or\n"
-	       "--format, writes them to an archive instead. The image is never changed.",
+	       "--format, writes them to an archive instead. On FFS, content comes back only\n"
+	       "from NetBSD's journal. The image is never changed.",
     .example = "lfstool undelete disk.img /home/ann -o recovered.tar",
-    .options = OPTIONS(ARCHIVE_OPTIONS, READING_OPTIONS, &json_option),
+    .options =
+	OPTIONS(ARCHIVE_OPTIONS, &doubtful_option, BODYFILE_OPTIONS, READING_OPTIONS, &json_option),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

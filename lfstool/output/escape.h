@@ -2,6 +2,8 @@
 #ifndef OUTPUT_ESCAPE_H
 #define OUTPUT_ESCAPE_H
 
+#include "common/utf8.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,9 +15,6 @@ size_t text_width(const char *text);
 
 /* To standard output: escaped on a terminal, and as it is for another program. */
 void print_name(const char *name);
-
-/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
-size_t utf8_length(const char *bytes, size_t available);
 
 /* Whether to use colour on this descriptor: a capable terminal, and no NO_COLOR. */
 bool wants_colour(int fd);

@@ -19,7 +19,8 @@ enum {
 	PAGE_COLUMNS = 80,
 	PACKED_COLUMNS = 26,
 	MAX_TABLE_COLUMNS = 32,
-	ROWS_TO_MEASURE = 4096
+	ROWS_TO_MEASURE = 4096,
+	BYTES_TO_MEASURE = 4 << 20
 };
 
 struct cell {
@@ -41,7 +42,7 @@ struct text_output {
 
 	char *heading; /* waits for what follows it */
 	struct cell *cells;
-	size_t cell_count;
+	size_t cell_count, cell_bytes;
 
 	bool in_table, has_header;
 	size_t rows, column;
@@ -196,7 +197,7 @@ print_cells(struct text_output *out)
 	}
 	free(out->cells);
 	out->cells = NULL;
-	out->cell_count = 0;
+	out->cell_count = out->cell_bytes = 0;
 	out->has_printed = true;
 }
 
@@ -230,6 +231,7 @@ text_value(void *context, const struct fsimg_value *value)
 	out->cells = xgrow(out->cells, out->cell_count, sizeof(*out->cells));
 	out->cells[out->cell_count++] = (struct cell){
 	    label(out, value->name), format_value(value), out->column++, value->numbers != NULL};
+	out->cell_bytes += strlen(out->cells[out->cell_count - 1].text);
 }
 
 /* A list has no heading, since each of its records has one. Nor has a table's row. */
@@ -268,7 +270,7 @@ text_end(void *context)
 	struct text_output *out = context;
 	bool ends_row = out->open[--out->depth].shape == FSIMG_RECORD && out->in_table;
 
-	if (!ends_row || ++out->rows % ROWS_TO_MEASURE == 0)
+	if (!ends_row || ++out->rows % ROWS_TO_MEASURE == 0 || out->cell_bytes > BYTES_TO_MEASURE)
 		print_cells(out);
 	if (!ends_row)
 		print_heading(out, ": none");

@@ -3,9 +3,17 @@
 const char *
 fsimg_survival_name(enum fsimg_survival survival)
 {
-	static const char *const names[] = {"whole", "partial", "gone"};
+	static const char *const names[] = {"whole", "partial", "gone", "suspect"};
 
 	return (size_t)survival < COUNT_OF(names) ? names[survival] : "unknown";
+}
+
+const char *
+fsimg_certainty_name(enum fsimg_certainty certainty)
+{
+	static const char *const names[] = {"sure", "likely", "doubtful"};
+
+	return (size_t)certainty < COUNT_OF(names) ? names[certainty] : "unknown";
 }
 
 bool

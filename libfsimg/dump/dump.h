@@ -2,6 +2,7 @@
 #ifndef DUMP_DUMP_H
 #define DUMP_DUMP_H
 
+#include "base/bitmap.h"
 #include "dump/names.h"
 #include "ufs/volume.h"
 
@@ -43,6 +44,10 @@ struct dump_ops {
 	/* Adds to a block's record the text "holds", such as "superblock", and what else is known.
 	 */
 	bool (*about_block)(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err);
+
+	/* Sets the bits of the addresses that hold the format's own structures, outside any file.
+	 */
+	void (*mark_metadata)(struct volume *vol, struct bitmap *owned);
 
 	/* At least the number of regions, for an address that is in none. */
 	uint64_t (*region_of)(struct volume *vol, uint64_t addr);

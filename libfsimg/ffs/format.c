@@ -6,6 +6,7 @@
 #include "ffs/clean/wipe.h"
 #include "ffs/dump/dump.h"
 #include "ffs/foreign.h"
+#include "ffs/history/deleted.h"
 #include "ffs/identity.h"
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
@@ -144,6 +145,7 @@ const struct format ffs_format = {
     .judge = ffs_judge,
     .infer = infer,
     .salvage = salvage,
+    .deleted_files = ffs_deleted_files,
     .is_writable = is_writable,
 
     .begin_change = begin_change,

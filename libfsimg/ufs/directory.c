@@ -34,12 +34,29 @@ dir_entry_encode(const struct volume *vol, const struct dir_entry *entry, uint8_
 	memset(rest + NAME_AT + entry->name_length, 0, ALIGNMENT - entry->name_length % ALIGNMENT);
 }
 
+/* `rest` is what follows the inode number, and `room` the most that the entry may take. */
+static const char *
+decode_name(const struct volume *vol, const uint8_t *rest, uint64_t room, struct dir_entry *entry)
+{
+	bool old = vol->dir_layout == DIR_43BSD;
+
+	entry->type = old ? FSIMG_UNKNOWN : rest[TYPE_AT];
+	entry->name_length = old ? get16(rest + TYPE_AT, vol->order) : rest[NAME_LENGTH_AT];
+	entry->name = (const char *)rest + NAME_AT;
+	if (entry->name_length == 0 || entry->name_length > FSIMG_NAME_MAX ||
+	    dir_entry_size(vol, entry->name_length) > room)
+		return "a name has an impossible length";
+	if (strnlen(entry->name, entry->name_length + 1) != entry->name_length ||
+	    memchr(entry->name, '/', entry->name_length) != NULL)
+		return "a name holds a NUL or a slash, or has no end";
+	return NULL;
+}
+
 static const char *
 decode_strictly(
     const struct volume *vol, const uint8_t *chunk, uint64_t at, struct dir_entry *entry)
 {
 	uint64_t room = vol->dir_chunk_bytes - at;
-	bool old = vol->dir_layout == DIR_43BSD;
 
 	if (room < dir_entry_size(vol, 0))
 		return "an entry is cut off by the end of its chunk";
@@ -54,16 +71,18 @@ decode_strictly(
 		return "an entry has an impossible length";
 	if (entry->ino == 0)
 		return NULL;
-	entry->type = old ? FSIMG_UNKNOWN : rest[TYPE_AT];
-	entry->name_length = old ? get16(rest + TYPE_AT, vol->order) : rest[NAME_LENGTH_AT];
-	entry->name = (const char *)rest + NAME_AT;
-	if (entry->name_length == 0 || entry->name_length > FSIMG_NAME_MAX ||
-	    dir_entry_size(vol, entry->name_length) > entry->reclen)
-		return "a name has an impossible length";
-	if (strnlen(entry->name, entry->name_length + 1) != entry->name_length ||
-	    memchr(entry->name, '/', entry->name_length) != NULL)
-		return "a name holds a NUL or a slash, or has no end";
-	return NULL;
+	return decode_name(vol, rest, entry->reclen, entry);
+}
+
+bool
+dir_remnant_decode(const struct volume *vol, const uint8_t *chunk, uint64_t at, uint64_t end,
+    struct dir_entry *entry)
+{
+	return decode_strictly(vol, chunk, at, entry) == NULL && entry->ino < vol->inode_limit &&
+	    decode_name(vol, chunk + at + ino_bytes(vol), min_u64(entry->reclen, end - at),
+		entry) == NULL &&
+	    (entry->type == FSIMG_UNKNOWN || entry->type == FSIMG_WHITEOUT ||
+		is_inode_type(entry->type));
 }
 
 /* Junk can pass for one entry, so what follows must be an entry too, or the end of the chunk. */

@@ -43,6 +43,13 @@ dir_entry_is_child(const struct dir_entry *entry)
 const char *dir_entry_decode(
     const struct volume *vol, const uint8_t *chunk, uint64_t at, struct dir_entry *entry);
 
+/*
+ * Whether a name starts at byte `at` of a chunk and ends by `end`, as a removal leaves it. Its
+ * inode number may have been cleared.
+ */
+bool dir_remnant_decode(const struct volume *vol, const uint8_t *chunk, uint64_t at, uint64_t end,
+    struct dir_entry *entry);
+
 enum dir_event {
 	DIR_END,
 	DIR_ENTRY,  /* perhaps an unused one */

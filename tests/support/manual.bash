@@ -6,7 +6,7 @@ commands() {
 
 # options_in_help <HELP: short and long, but for --help itself.
 options_in_help() {
-	sed -nE '/^Options:/,/^$/s/^ {2,6}((-[[:alnum:]]), )?(--[a-z-]+).*/\2 \3/p' | grep -v -- '--help$' | xargs -n 1 printf '%s\n'
+	sed -nE '/^Options:/,/^$/s/^ {2,6}((-[[:alnum:]]), )?(--[a-z0-9-]+).*/\2 \3/p' | grep -v -- '--help$' | xargs -n 1 printf '%s\n'
 }
 
 # options_in_page <MDOC

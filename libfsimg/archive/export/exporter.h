@@ -93,4 +93,22 @@ typedef bool member_writer(
 
 member_writer write_pax_member, write_cpio_member, write_mtree_line, write_bodyfile_line;
 
+/* A hash in hexadecimal. */
+struct digest_text {
+	char text[2 * 32 + 1];
+};
+
+struct nettle_hash;
+
+/*
+ * The text stays empty for content that is partly lost or suspect, which a digest would vouch
+ * for, and for content that is mostly holes.
+ */
+bool member_digest(struct fsimg_exporter *exporter, const struct tree_member *member,
+    const struct nettle_hash *kind, struct digest_text *digest, struct fsimg_error *err);
+
+/* For numbers and keywords, not for names. */
+__attribute__((format(printf, 3, 4))) bool writer_put_fields(
+    struct fsimg_exporter *exporter, struct fsimg_error *err, const char *format, ...);
+
 #endif

@@ -1,6 +1,6 @@
 /*
- * The lines of mtree files and of The Sleuth Kit's body files. libarchive has an mtree writer, but
- * it holds the whole tree in memory, and drops the zeros that lead a fraction of a second.
+ * The lines of mtree files, and the digests of all listings. libarchive has an mtree writer, but it
+ * holds the whole tree in memory, and drops the zeros that lead a fraction of a second.
  */
 #include "archive/export/exporter.h"
 #include "base/memory.h"
@@ -9,6 +9,8 @@
 
 #include <inttypes.h>
 #include <nettle/base16.h>
+#include <nettle/md5.h>
+#include <nettle/nettle-meta.h>
 #include <nettle/sha2.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,10 +18,6 @@
 
 /* A hole takes as long to digest as data does, and a tiny volume can hold terabytes of them. */
 #define MAX_DIGESTED_HOLE_BYTES (UINT64_C(4) << 30)
-
-struct digest_text {
-	char text[BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1];
-};
 
 /* Writes \ooo for each byte in `special`, and for each that is not printable ASCII. */
 static char *
@@ -46,8 +44,7 @@ static bool
 put_encoded(
     struct fsimg_exporter *exporter, const char *before, const char *text, struct fsimg_error *err)
 {
-	char *encoded =
-	    encode(text, exporter->options.format == FSIMG_EXPORT_MTREE ? " \\#*?[" : "\\|", err);
+	char *encoded = encode(text, " \\#*?[", err);
 	bool ok =
 	    encoded != NULL && put_text(exporter, before, err) && put_text(exporter, encoded, err);
 
@@ -55,9 +52,8 @@ put_encoded(
 	return ok;
 }
 
-/* For numbers and keywords, not for names. */
-__attribute__((format(printf, 3, 4))) static bool
-put_fields(struct fsimg_exporter *exporter, struct fsimg_error *err, const char *format, ...)
+bool
+writer_put_fields(struct fsimg_exporter *exporter, struct fsimg_error *err, const char *format, ...)
 {
 	char text[2 * sizeof(struct flags_text)];
 	va_list args;
@@ -80,13 +76,16 @@ is_mostly_hole(struct fsimg_exporter *exporter, const struct tree_member *member
 
 static bool
 digest_content(struct fsimg_exporter *exporter, const struct tree_member *member,
-    struct digest_text *text, struct fsimg_error *err)
+    const struct nettle_hash *kind, struct digest_text *text, struct fsimg_error *err)
 {
 	uint64_t size = member->stat->size_bytes;
 	uint8_t digest[SHA256_DIGEST_SIZE];
-	struct sha256_ctx hash;
+	union {
+		struct sha256_ctx sha256;
+		struct md5_ctx md5;
+	} hash;
 
-	sha256_init(&hash);
+	kind->init(&hash);
 	for (uint64_t done = 0; done < size; done += WRITER_BUFFER_BYTES) {
 		size_t here =
 		    size - done < WRITER_BUFFER_BYTES ? (size_t)(size - done) : WRITER_BUFFER_BYTES;
@@ -94,39 +93,48 @@ digest_content(struct fsimg_exporter *exporter, const struct tree_member *member
 		if (!reading_bytes(&member->reading, exporter->buffer, here, done, err) ||
 		    !writer_advance(exporter, here, err))
 			return false;
-		sha256_update(&hash, here, (const uint8_t *)exporter->buffer);
+		kind->update(&hash, here, (const uint8_t *)exporter->buffer);
 	}
-	sha256_digest(&hash, sizeof(digest), digest);
-	base16_encode_update(text->text, sizeof(digest), digest);
+	kind->digest(&hash, kind->digest_size, digest);
+	base16_encode_update(text->text, kind->digest_size, digest);
 	return true;
 }
 
-/* Content that is partly lost or suspect gets no digest, which would vouch for it. */
-static bool
-put_digest(
-    struct fsimg_exporter *exporter, const struct tree_member *member, struct fsimg_error *err)
+bool
+member_digest(struct fsimg_exporter *exporter, const struct tree_member *member,
+    const struct nettle_hash *kind, struct digest_text *digest, struct fsimg_error *err)
 {
 	const char *known =
 	    has_other_names(member->stat) ? hard_links_find(&exporter->seen, member->stat) : NULL;
 
-	struct digest_text digest = {""};
-
-	if (known != NULL)
-		return put_fields(exporter, err, " sha256digest=%s", known);
+	*digest = (struct digest_text){""};
+	if (known != NULL) {
+		memcpy(digest->text, known, sizeof(digest->text));
+		return true;
+	}
 	if (is_mostly_hole(exporter, member)) {
 		for (struct fsimg_range data = {0}; reading_next_data(&member->reading, &data);)
 			continue;
 		writer_omit(exporter, OMIT_DIGEST, member);
 		return true;
 	}
-	if (!digest_content(exporter, member, &digest, err))
+	if (!digest_content(exporter, member, kind, digest, err))
 		return false;
 	if (exporter->summary.losses > member->losses_before)
-		return true;
-	if (has_other_names(member->stat) &&
-	    !hard_links_add(&exporter->seen, member->stat, digest.text, sizeof(digest.text), err))
-		return false;
-	return put_fields(exporter, err, " sha256digest=%s", digest.text);
+		*digest->text = '\0';
+	return *digest->text == '\0' || !has_other_names(member->stat) ||
+	    hard_links_add(&exporter->seen, member->stat, digest->text, sizeof(digest->text), err);
+}
+
+static bool
+put_digest(
+    struct fsimg_exporter *exporter, const struct tree_member *member, struct fsimg_error *err)
+{
+	struct digest_text digest;
+
+	return member_digest(exporter, member, &nettle_sha256, &digest, err) &&
+	    (*digest.text == '\0' ||
+		writer_put_fields(exporter, err, " sha256digest=%s", digest.text));
 }
 
 static bool
@@ -136,10 +144,10 @@ put_keys_of_type(
 	const struct fsimg_stat *stat = member->stat;
 
 	if (stat->type == FSIMG_REGULAR)
-		return put_fields(exporter, err, " size=%" PRIu64, stat->size_bytes) &&
+		return writer_put_fields(exporter, err, " size=%" PRIu64, stat->size_bytes) &&
 		    put_digest(exporter, member, err);
 	if (type_is_device(stat->type))
-		return put_fields(
+		return writer_put_fields(
 		    exporter, err, " device=netbsd,%" PRIu32 ",%" PRIu32, stat->major, stat->minor);
 	return member->target == NULL || put_encoded(exporter, " link=", member->target, err);
 }
@@ -153,32 +161,13 @@ write_mtree_line(
 	if (stat->attribute_bytes != 0)
 		writer_omit(exporter, OMIT_ATTRIBUTES, member);
 	return put_encoded(exporter, *member->name == '\0' ? "." : "./", member->name, err) &&
-	    put_fields(exporter, err,
+	    writer_put_fields(exporter, err,
 		" type=%s mode=%#" PRIo32 " uid=%" PRIu32 " gid=%" PRIu32 " nlink=%" PRIu32
 		" time=%" PRId64 ".%09" PRId64,
 		type_name(stat->type), stat->permissions, stat->uid, stat->gid, stat->nlink,
 		stat->mtime.sec, stat->mtime.nsec) &&
 	    put_keys_of_type(exporter, member, err) &&
 	    (stat->flags == 0 ||
-		put_fields(exporter, err, " flags=%s", format_flags(stat->flags).text)) &&
+		writer_put_fields(exporter, err, " flags=%s", format_flags(stat->flags).text)) &&
 	    put_text(exporter, "\n", err);
-}
-
-/* MD5|name|inode|mode|uid|gid|size|atime|mtime|ctime|birthtime, with 0 for what is not known. */
-bool
-write_bodyfile_line(
-    struct fsimg_exporter *exporter, const struct tree_member *member, struct fsimg_error *err)
-{
-	const struct fsimg_stat *stat = member->stat;
-	struct mode_text mode = format_mode(stat);
-
-	if (stat->type == FSIMG_REGULAR)
-		mode.text[0] = 'r';
-	return put_encoded(exporter, "0|/", member->name, err) &&
-	    (member->target == NULL || put_encoded(exporter, " -> ", member->target, err)) &&
-	    put_fields(exporter, err, "|%" PRIu64 "|%c/%s|%" PRIu32 "|%" PRIu32 "|%" PRIu64,
-		stat->ino, mode.text[0], mode.text, stat->uid, stat->gid, stat->size_bytes) &&
-	    put_fields(exporter, err, "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "\n",
-		stat->atime.sec, stat->mtime.sec, stat->ctime.sec,
-		stat->has_birthtime ? stat->birthtime.sec : 0);
 }

@@ -3,6 +3,7 @@
 
 #include "ffs/group.h"
 #include "ffs/super.h"
+#include "recover/owned.h"
 
 static void
 report_super(const struct fsimg_report *report, const char *name, const struct ffs_super_copy *copy)
@@ -101,6 +102,19 @@ about_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err)
 	return known || dump_loss(dump, err);
 }
 
+void
+ffs_mark_metadata(struct volume *vol, struct bitmap *owned)
+{
+	const struct ffs *fs = ffs_of(vol);
+
+	for (uint64_t group = 0; group <= fs->groups_present; group++) {
+		struct frag_run run = group < fs->groups_present ? group_metadata(&fs->sb, group)
+								 : summary_area(&fs->sb);
+
+		owned_add(vol, owned, addr_offset(vol, run.addr), addr_offset(vol, run.count));
+	}
+}
+
 /* Only the start of each header is read. */
 static bool
 usage(struct volume *vol, fsimg_region_visitor *visit, void *context, struct fsimg_error *err)
@@ -140,6 +154,7 @@ const struct dump_ops ffs_dump_ops = {
     .journal = ffs_dump_wapbl,
     .region = ffs_dump_group,
     .about_block = about_block,
+    .mark_metadata = ffs_mark_metadata,
     .region_of = region_of,
     .usage = usage,
     .bare_super = dump_bare_super,

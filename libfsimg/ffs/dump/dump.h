@@ -7,6 +7,8 @@
 
 extern const struct dump_ops ffs_dump_ops;
 
+void ffs_mark_metadata(struct volume *vol, struct bitmap *owned);
+
 /* dump_groups.c */
 bool ffs_dump_summary(struct fsimg_dump *dump, struct fsimg_error *err);
 bool ffs_dump_groups(struct fsimg_dump *dump, struct fsimg_error *err);

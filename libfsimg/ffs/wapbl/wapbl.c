@@ -210,6 +210,17 @@ decode_record(const struct wapbl *log, const uint8_t *raw, struct wapbl_record *
 	return fault;
 }
 
+bool
+wapbl_record_at(const struct wapbl *log, uint64_t position, struct wapbl_record *record)
+{
+	uint8_t raw[WAPBL_MAX_SECTOR_BYTES];
+	struct fsimg_error ignored;
+
+	record->position = position;
+	return wapbl_read(log, raw, log->sector_bytes, position, &ignored) &&
+	    decode_record(log, raw, record) == NULL;
+}
+
 /* A head that equals the tail leaves nothing to replay, as it does for the kernel. */
 bool
 wapbl_visit(const struct wapbl *log, wapbl_visitor *visit, void *context, struct fsimg_error *err)

@@ -2,7 +2,7 @@
 #ifndef FSIMG_EXPORT_H
 #define FSIMG_EXPORT_H
 
-#include <fsimg/file.h>
+#include <fsimg/history.h>
 
 struct fsimg_exporter;
 
@@ -27,6 +27,10 @@ struct fsimg_export_options {
 
 	enum fsimg_export_format format;
 	uint32_t threads; /* as in fsimg/compress.h */
+
+	/* For a body file. The prefix goes before each path, and must outlast the exporter. */
+	const char *prefix;
+	bool md5; /* of each regular file that is whole and sound */
 };
 
 /* The library owns this; later releases append members. */
@@ -45,6 +49,13 @@ FSIMG_API struct fsimg_exporter *fsimg_export_open(
  */
 FSIMG_API bool fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
     const char *path, const struct fsimg_file *file, struct fsimg_error *err);
+
+/*
+ * The same for a deleted file, under its unique path. A body file has it under its own, marked as
+ * fls(1) would, whatever is left of it, and reports no loss.
+ */
+FSIMG_API bool fsimg_export_deleted(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
+    const struct fsimg_deleted *deleted, struct fsimg_error *err);
 
 /*
  * The same for `top` and all beneath it. Blocks that two files of these trees share are reported

@@ -1,6 +1,7 @@
 /*
  * The past that an LFS log still holds. To read a past state, open the volume with FSIMG_AT_SERIAL
- * or FSIMG_AT_TIME. All but fsimg_diff fail with FSIMG_UNSUPPORTED on FFS and on LFS version 1.
+ * or FSIMG_AT_TIME. All but fsimg_diff fail with FSIMG_UNSUPPORTED on LFS version 1. On FFS,
+ * fsimg_deleted_files works too.
  *
  * What a visitor is given is valid until it returns; later releases append members.
  */
@@ -12,10 +13,11 @@
 enum fsimg_survival {
 	FSIMG_WHOLE,
 	FSIMG_PARTIAL,
-	FSIMG_GONE, /* for a checkpoint: not even its root directory can be read */
+	FSIMG_GONE,    /* for a checkpoint: not even its root directory can be read */
+	FSIMG_SUSPECT, /* a deleted file of FFS: every byte can be read, but it is not FSIMG_SURE */
 };
 
-/* "whole", "partial" or "gone". */
+/* "whole", "partial", "gone" or "suspect". */
 FSIMG_API const char *fsimg_survival_name(enum fsimg_survival survival);
 
 struct fsimg_checkpoint {
@@ -101,16 +103,40 @@ typedef bool fsimg_version_visitor(
 FSIMG_API bool fsimg_path_history(struct fsimg_volume *volume, const char *path,
     fsimg_version_visitor *visit, void *context, struct fsimg_error *err);
 
-/* A name that is gone, with the last version of its file that the log holds. */
+/* How sure it is that the bytes which survive are those of the file with that name. */
+enum fsimg_certainty {
+	FSIMG_SURE,
+	FSIMG_LIKELY,   /* nothing speaks against it, but the record has a gap */
+	FSIMG_DOUBTFUL, /* something does: they may well be another file's */
+};
+
+/* "sure", "likely" or "doubtful". */
+FSIMG_API const char *fsimg_certainty_name(enum fsimg_certainty certainty);
+
+/*
+ * A name that is gone, with the last version of its file that the LFS log or WAPBL holds. Blocks
+ * that were used again are lost to a reader, and a file that is not FSIMG_SURE is suspect.
+ */
 struct fsimg_deleted {
 	const char *path;        /* under /lost+found where the name has been overwritten */
 	const char *unique_path; /* with .~N~ added, if a newer file or a directory had it too */
-	uint64_t serial;         /* when that version was written */
-	int64_t time;
+	uint64_t serial;         /* LFS: when that version was written */
+	int64_t time;            /* the same; on FFS, when it was deleted, or 0 if unknown */
 	const struct fsimg_file *file;
 	enum fsimg_survival survival;
 	uint64_t surviving_bytes;
 	bool still_linked; /* the file lives on under another name */
+
+	enum fsimg_certainty certainty;
+	const char *reason; /* why it is not whole; may be NULL */
+
+	/*
+	 * FFS: no version is left, and it is FSIMG_GONE. `file` is empty, with the type that its
+	 * name had, and the owner and times that its inode has now. Its number may be 0, for
+	 * unknown.
+	 */
+	bool name_only;
+	bool inode_reused; /* FFS: its number is in use, so those may be another file's */
 };
 
 typedef bool fsimg_deleted_visitor(

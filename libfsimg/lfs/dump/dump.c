@@ -3,6 +3,7 @@
 
 #include "lfs/ifile.h"
 #include "lfs/super.h"
+#include "recover/owned.h"
 
 static void
 report_super(const struct fsimg_report *report, const char *name, const struct lfs_super_copy *copy)
@@ -98,6 +99,17 @@ region_of(struct volume *vol, uint64_t addr)
 	return segment_of(lfs_of(vol), addr);
 }
 
+/* Summaries belong to no file, and say whose the old blocks around them were. */
+static void
+mark_metadata(struct volume *vol, struct bitmap *owned)
+{
+	const struct lfs *fs = lfs_of(vol);
+
+	owned_add(vol, owned, 0, 2 * LFS_PAD_BYTES);
+	for (size_t i = 0; i < LFS_SUPERBLOCKS; i++)
+		owned_add(vol, owned, addr_offset(vol, fs->sb.sboffs[i]), LFS_PAD_BYTES);
+}
+
 struct usage_scan {
 	const struct lfs *fs;
 	uint64_t head;
@@ -145,6 +157,7 @@ const struct dump_ops lfs_dump_ops = {
     .region = lfs_dump_segment,
     .about_inode = lfs_dump_ifile_entry,
     .about_block = lfs_dump_place,
+    .mark_metadata = mark_metadata,
     .region_of = region_of,
     .usage = usage,
     .bare_super = dump_bare_super,

@@ -20,21 +20,6 @@ struct census {
 	tally_list blocks, inodes;
 };
 
-uint64_t
-surviving_bytes(struct volume *vol, const struct inode *inode)
-{
-	struct fsimg_error ignored;
-	struct fsimg_span span;
-	uint64_t bytes = inode->size;
-
-	for (uint64_t at = 0; inode_has_blocks(vol, inode) && at < inode->size; at += span.length) {
-		content_span(vol, inode, at, inode->size, &span, &ignored);
-		if (span.kind == FSIMG_SPAN_LOST)
-			bytes -= span.length;
-	}
-	return bytes;
-}
-
 static struct tally *
 tally_at(tally_list *list, uint64_t index, struct fsimg_error *err)
 {

@@ -7,6 +7,7 @@
 #define LFS_HISTORY_PAST_H
 
 #include "lfs/log/index.h"
+#include "recover/past_tree.h"
 #include "ufs/compare.h"
 
 struct lfs_past {
@@ -41,17 +42,6 @@ bool past_partial_holds(
  */
 bool lfs_go_back(
     struct volume **vol, const struct fsimg_open_options *options, struct fsimg_error *err);
-
-/* How much of a file's size can be read, holes included. */
-uint64_t surviving_bytes(struct volume *vol, const struct inode *inode);
-
-static inline enum fsimg_survival
-survival_of(uint64_t surviving, uint64_t size)
-{
-	if (surviving == size)
-		return FSIMG_WHOLE;
-	return surviving == 0 ? FSIMG_GONE : FSIMG_PARTIAL;
-}
 
 /* As fsimg_checkpoints. */
 bool lfs_checkpoints(struct volume *present, fsimg_checkpoint_visitor *visit, void *context,
