@@ -100,6 +100,8 @@ program_sources = \
 	lfstool/compare/fingerprint.c \
 	lfstool/compare/fingerprint.h \
 	lfstool/compare/metadata.c \
+	lfstool/compare/read_all.c \
+	lfstool/compare/read_all.h \
 	lfstool/compat/compat.c \
 	lfstool/compat/compat.h \
 	lfstool/compat/disk_speed.c \

@@ -210,6 +210,7 @@ library_sources = \
 	libfsimg/edit/restore.c \
 	libfsimg/edit/restore.h \
 	libfsimg/edit/slots.c \
+	libfsimg/edit/snapshots.c \
 	libfsimg/edit/softdep_journal.c \
 	libfsimg/edit/steps.c \
 	libfsimg/edit/whole.c \
@@ -286,6 +287,10 @@ library_sources = \
 	libfsimg/ffs/recover/sighting.h \
 	libfsimg/ffs/recovery_block.c \
 	libfsimg/ffs/recovery_block.h \
+	libfsimg/ffs/snapshot/states.c \
+	libfsimg/ffs/snapshot/states.h \
+	libfsimg/ffs/snapshot/view.c \
+	libfsimg/ffs/snapshot/view.h \
 	libfsimg/ffs/super.c \
 	libfsimg/ffs/super.h \
 	libfsimg/ffs/super_search.c \
@@ -453,6 +458,8 @@ library_sources = \
 	libfsimg/lfs/history/inode_history.c \
 	libfsimg/lfs/history/inode_history.h \
 	libfsimg/lfs/history/last_version.c \
+	libfsimg/lfs/history/name_search.c \
+	libfsimg/lfs/history/name_search.h \
 	libfsimg/lfs/history/past.c \
 	libfsimg/lfs/history/past.h \
 	libfsimg/lfs/history/past_names.c \
@@ -519,6 +526,8 @@ library_sources = \
 	libfsimg/recover/past_tree.h \
 	libfsimg/recover/reachable.c \
 	libfsimg/recover/reachable.h \
+	libfsimg/recover/trail.c \
+	libfsimg/recover/trail.h \
 	libfsimg/ufs/acl.h \
 	libfsimg/ufs/attributes.c \
 	libfsimg/ufs/attributes.h \

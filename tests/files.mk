@@ -2,6 +2,7 @@ test_scripts = \
 	tests/cli/acls.bats \
 	tests/cli/advice.bats \
 	tests/cli/all-volumes.bats \
+	tests/cli/at.bats \
 	tests/cli/browse.bats \
 	tests/cli/cat.bats \
 	tests/cli/clean-checksums.bats \
@@ -55,6 +56,7 @@ test_scripts = \
 	tests/cli/rollback.bats \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \
+	tests/cli/snapshots.bats \
 	tests/cli/streams.bats \
 	tests/cli/systems.bats \
 	tests/cli/threads.bats \
@@ -244,6 +246,14 @@ test_fixtures = \
 	tests/fixtures/small/ufs2-quota.img.zst \
 	tests/fixtures/small/ufs2-wapbl.img.zst \
 	tests/fixtures/small/ufs2ea.img.zst \
+	tests/fixtures/snapshots/ufs1-be-wapbl.at-1.mtree.zst \
+	tests/fixtures/snapshots/ufs1-be-wapbl.at-2.mtree.zst \
+	tests/fixtures/snapshots/ufs1-be-wapbl.img.zst \
+	tests/fixtures/snapshots/ufs1-be-wapbl.mtree.zst \
+	tests/fixtures/snapshots/ufs2.at-1.mtree.zst \
+	tests/fixtures/snapshots/ufs2.at-2.mtree.zst \
+	tests/fixtures/snapshots/ufs2.img.zst \
+	tests/fixtures/snapshots/ufs2.mtree.zst \
 	tests/fixtures/undo/version-1.undo.zst
 
 test_data = \

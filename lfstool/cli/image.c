@@ -50,7 +50,7 @@ const struct option_spec lost_found_option = {.name = "lost-found-mode",
 const struct option_spec at_option = {.name = "at",
     .type = OPTION_TEXT,
     .value_name = "STATE",
-    .help = "read an earlier state: checkpoint, a serial or a date"};
+    .help = "read a past state: checkpoint, serial, date or /snapshot"};
 
 static void
 on_loss(void *context, const struct fsimg_loss *loss)
@@ -89,8 +89,11 @@ parse_state(const char *text, struct fsimg_open_options *options)
 		options->state = FSIMG_AT_SERIAL;
 	else if (parse_date(text, &options->time))
 		options->state = FSIMG_AT_TIME;
+	else if (*text == '/')
+		options->state = FSIMG_AT_SNAPSHOT;
 	else
 		return false;
+	options->snapshot = options->state == FSIMG_AT_SNAPSHOT ? text : NULL;
 	return true;
 }
 
@@ -142,8 +145,8 @@ image_prepare(struct image *image, const struct invocation *inv)
 		return usage_error(inv->command, "give --offset or --partition, not both");
 	if (state != NULL && !parse_state(state, &image->options))
 		return usage_error(inv->command,
-		    "--at takes 'checkpoint', a serial, or a date such as 2024-03-31T14:05, not "
-		    "'%s'",
+		    "--at takes 'checkpoint', a serial, a date such as 2024-03-31T14:05, or a "
+		    "snapshot's path from the root, not '%s'",
 		    state);
 	if (!given(inv, &rescue_map_option))
 		return STATUS_OK;

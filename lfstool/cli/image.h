@@ -38,7 +38,7 @@ enum status image_open_given(struct image *image, const struct invocation *inv);
 /* What --os says. */
 enum fsimg_os given_os(const struct invocation *inv);
 
-/* Sets the state to read from "checkpoint", "latest", a serial number or a date. */
+/* Sets the state to read from "checkpoint", "latest", a serial, a date or a snapshot's path. */
 bool parse_state(const char *text, struct fsimg_open_options *options);
 
 /* Prints an error about the image, and gives the status for it. */

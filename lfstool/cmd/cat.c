@@ -61,6 +61,10 @@ cat_one(struct image *image, const char *path)
 	char *tidy = tidy_path(path);
 
 	image->reading = tidy;
+	if (fsimg_is_snapshot(file))
+		say("%s: %s: this snapshot's file holds only the blocks that have changed since; "
+		    "--at with its path reads the files as they were",
+		    image->path, path);
 	if (fsimg_stat(file)->type == FSIMG_REGULAR)
 		status = copy_within_limit(image, file);
 	else

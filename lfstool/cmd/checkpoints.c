@@ -16,6 +16,8 @@ show(void *context, const struct fsimg_checkpoint *checkpoint, struct fsimg_erro
 	fsimg_report_number(report, "files", FSIMG_UNSIGNED, checkpoint->files);
 	fsimg_report_number(report, "whole_files", FSIMG_UNSIGNED, checkpoint->whole_files);
 	fsimg_report_number(report, "surviving", FSIMG_BYTES, checkpoint->surviving_bytes);
+	if (checkpoint->snapshot != NULL)
+		fsimg_report_text(report, "snapshot", checkpoint->snapshot);
 	fsimg_report_end(report);
 	return true;
 }
@@ -41,9 +43,9 @@ const struct command checkpoints_command = {
     .name = "checkpoints",
     .group = GROUP_RECOVER,
     .usage = "IMAGE",
-    .summary = "list the past states that an LFS log still holds",
-    .details = "Shows how much of each has not been overwritten. Give a serial to the --at\n"
-	       "option of any reading command to go back to it.",
+    .summary = "list the past states in an LFS log or in FFS snapshots",
+    .details = "Shows how much of each has not been overwritten. Give a serial, or the path of a\n"
+	       "snapshot, to the --at option of any reading command to go back to it.",
     .example = "lfstool checkpoints disk.img",
     .options = OPTIONS(READING_OPTIONS, &json_option),
     .min_args = 1,

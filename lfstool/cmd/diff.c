@@ -1,6 +1,8 @@
 #include "cli/image.h"
 #include "diff/against_source.h"
+#include "output/message.h"
 
+#include <errno.h>
 #include <fsimg/compare.h>
 #include <fsimg/source.h>
 #include <string.h>
@@ -58,8 +60,8 @@ take_state(struct image *image, const char *state)
 	if (parse_state(state, &image->options))
 		return STATUS_OK;
 	return usage_error(image->inv->command,
-	    "a state is 'checkpoint', 'latest', a serial, or a date such as 2024-03-31T14:05, not "
-	    "'%s'%s",
+	    "a state is 'checkpoint', 'latest', a serial, a date such as 2024-03-31T14:05, or a "
+	    "snapshot's path from the root, not '%s'%s",
 	    state, image->inv->arg_count == 2 ? "; and no file has that name" : "");
 }
 
@@ -68,11 +70,13 @@ static enum status
 classify(struct side *side)
 {
 	const char *path = side->image.path;
+	struct fsimg_open_options opening = side->image.options;
 	struct fsimg_source_options options = {
-	    .size = sizeof(options), .opening = &side->image.options, .threads = 1};
+	    .size = sizeof(options), .opening = &opening, .threads = 1};
 	struct fsimg_error err;
 	struct stat st;
 
+	opening.state = FSIMG_LATEST;
 	side->is_source = strcmp(path, "-") == 0 || (stat(path, &st) == 0 && S_ISFIFO(st.st_mode));
 	if (side->is_source || strstr(path, "://") != NULL)
 		return STATUS_OK;
@@ -86,19 +90,27 @@ classify(struct side *side)
 	return STATUS_OK;
 }
 
+/* A path from the root is a snapshot's, unless the host has such a file. */
 static bool
 names_states(const struct invocation *inv)
 {
 	const char *second = inv->args[1];
+	bool is_state = parse_state(second, &(struct fsimg_open_options){0});
 	struct stat st;
 
-	return inv->arg_count > 2 || parse_state(second, &(struct fsimg_open_options){0}) ||
-	    (strcmp(second, "-") != 0 && strchr(second, '/') == NULL && stat(second, &st) != 0);
+	if (inv->arg_count > 2 || (is_state && *second != '/'))
+		return true;
+	return (is_state || strchr(second, '/') == NULL) && strcmp(second, "-") != 0 &&
+	    stat(second, &st) != 0 && errno == ENOENT;
 }
 
 static enum status
 choose(const struct invocation *inv, struct side *before, struct side *after, bool are_states)
 {
+	if (are_states && given(inv, &at_option))
+		return usage_error(
+		    inv->command, "give the states as arguments or with --at, not both");
+
 	enum status status =
 	    are_states ? take_state(&before->image, inv->args[1]) : classify(before);
 
@@ -127,6 +139,9 @@ run(const struct invocation *inv)
 		status = choose(inv, &before, &after, are_states);
 	if (status == STATUS_OK && !before.is_source)
 		status = image_open(&before.image);
+	if (status == STATUS_FAILED && inv->arg_count == 2 && are_states &&
+	    before.image.options.state == FSIMG_AT_SNAPSHOT)
+		say("%s was taken for a snapshot, since no file has that name", inv->args[1]);
 	if (status == STATUS_OK && !after.is_source)
 		status = image_open(&after.image);
 	if (status == STATUS_OK)
@@ -139,11 +154,11 @@ const struct command diff_command = {
     .group = GROUP_RECOVER,
     .usage = "IMAGE A [B] | OLD NEW",
     .summary = "show what differs between two states, or two images",
-    .details = "A state is a serial, a date, 'checkpoint' or 'latest', which is the default for\n"
-	       "B. One of OLD and NEW may be an archive, a directory or an mtree file. The\n"
-	       "status is 1 if they differ.",
+    .details = "A state is a serial, a date, a snapshot's path, 'checkpoint' or 'latest', which\n"
+	       "is the default for B. One of OLD and NEW may be an archive, a directory or an\n"
+	       "mtree file. The status is 1 if they differ.",
     .example = "lfstool diff disk.img 2024-03-30 latest",
-    .options = OPTIONS(&ignore_times_option, VOLUME_OPTIONS, &threads_option, &json_option),
+    .options = OPTIONS(&ignore_times_option, READING_OPTIONS, &threads_option, &json_option),
     .min_args = 2,
     .max_args = 3,
     .run = run,

@@ -180,7 +180,8 @@ dump_wreck(struct image *image, const struct invocation *inv)
 static enum status
 open_and_dump(struct job *job, const struct invocation *inv)
 {
-	job->image.options.state = FSIMG_CHECKPOINT;
+	if (!given(inv, &at_option))
+		job->image.options.state = FSIMG_CHECKPOINT;
 	job->image.options.tolerant = true;
 
 	enum status status = image_open(&job->image);
@@ -221,7 +222,7 @@ const struct command dump_command = {
 	       "  block=ADDR  what an address holds, who owns it, and its bytes\n"
 	       "The default is super, and the table of segments or groups.",
     .example = "lfstool dump disk.img super segment=12 inode=2",
-    .options = OPTIONS(&json_option, VOLUME_OPTIONS, &ifile_addr_option),
+    .options = OPTIONS(&json_option, READING_OPTIONS, &ifile_addr_option),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

@@ -220,6 +220,7 @@ const struct command edit_command = {
 	       "  apply SPEC             ln [-fs] TARGET PATH    setattr NAME VALUE PATH...\n"
 	       "  restore STATE PATH...  truncate SIZE PATH...   rmattr NAME PATH...\n"
 	       "  touch [-d DATE] PATH...                        mknod PATH b|c|p|s [MAJ MIN]\n"
+	       "  drop-snapshots\n"
 	       "Without one, it reads a script of them from standard input, one to a line.\n"
 	       "A script takes effect whole or not at all.",
     .example = "lfstool edit disk.img put rc.conf /etc/rc.conf",

@@ -12,6 +12,8 @@ show(void *context, const struct fsimg_path_version *version, struct fsimg_error
 	fsimg_report_begin(report, FSIMG_RECORD, "version");
 	fsimg_report_number(report, "serial", FSIMG_UNSIGNED, version->serial);
 	fsimg_report_number(report, "time", FSIMG_TIME, (uint64_t)version->time);
+	if (version->snapshot != NULL)
+		fsimg_report_text(report, "snapshot", version->snapshot);
 	report_difference(report, version->kind, version->how);
 	if (version->file != NULL) {
 		fsimg_report_text(report, "type", type_name(fsimg_stat(version->file)->type));
@@ -44,7 +46,7 @@ const struct command history_command = {
     .name = "history",
     .group = GROUP_RECOVER,
     .usage = "IMAGE PATH",
-    .summary = "list the versions of one path that an LFS log still holds",
+    .summary = "list the versions of one path in the past states",
     .details = "'lfstool cat --at SERIAL IMAGE PATH' gets a version back.",
     .example = "lfstool history disk.img /etc/rc.conf",
     .options = OPTIONS(READING_OPTIONS, &json_option),

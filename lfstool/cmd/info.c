@@ -7,6 +7,7 @@
 #include "output/report.h"
 
 #include <fsimg/disk.h>
+#include <fsimg/history.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,7 +25,7 @@ struct step {
 struct survey {
 	struct image image;
 	const struct fsimg_report *report;
-	size_t rows, volumes;
+	size_t rows, volumes, snapshots;
 	size_t cut_short; /* partitions */
 	struct step *advice;
 	size_t advice_count;
@@ -194,6 +195,8 @@ judge(struct survey *survey, const struct fsimg_info *info, bool has_root, bool 
 		advise(survey, "to save the files first", &salvage_command, "", " -o saved.tar");
 		return "damaged";
 	}
+	if (info->snapshot != 0)
+		return "snapshot";
 	if (info->replayed)
 		advise(survey, "the log has work to replay", &roll_forward_command, "", "");
 	else if (!info->clean)
@@ -205,6 +208,37 @@ judge(struct survey *survey, const struct fsimg_info *info, bool has_root, bool 
 		advise(survey, "version 1 is read-only; to convert it", &mkimage_command,
 		    " new.img from", "");
 	return info->replayed ? "crashed" : info->clean ? "clean" : "not clean";
+}
+
+static bool
+show_snapshot(void *context, const struct fsimg_snapshot *snapshot, struct fsimg_error *err)
+{
+	struct survey *survey = context;
+	const struct fsimg_report *report = survey->report;
+
+	(void)err;
+	if (survey->snapshots++ == 0)
+		fsimg_report_begin(report, FSIMG_TABLE, "snapshots");
+	fsimg_report_begin(report, FSIMG_RECORD, "snapshot");
+	fsimg_report_number(report, "serial", FSIMG_UNSIGNED, snapshot->serial);
+	fsimg_report_number(report, "time", FSIMG_TIME, (uint64_t)snapshot->time);
+	fsimg_report_number(report, "inode", FSIMG_UNSIGNED, snapshot->ino);
+	fsimg_report_number(report, "used", FSIMG_BYTES, snapshot->held_bytes);
+	fsimg_report_number(report, "usable", FSIMG_BOOL, snapshot->is_usable);
+	fsimg_report_text(report, "path", snapshot->path);
+	fsimg_report_end(report);
+	return true;
+}
+
+static enum status
+show_snapshots(struct survey *survey)
+{
+	struct fsimg_error err;
+	bool ok = fsimg_snapshots(survey->image.volume, show_snapshot, survey, &err);
+
+	if (survey->snapshots > 0)
+		fsimg_report_end(survey->report);
+	return ok ? STATUS_OK : image_failure(&survey->image, &err);
 }
 
 static enum status
@@ -226,7 +260,10 @@ show_volume(struct survey *survey)
 	fsimg_report_text(survey->report, "state", state);
 	show_space(survey->report, info);
 	fsimg_report_end(survey->report);
-	return damaged ? STATUS_DAMAGED : STATUS_OK;
+
+	enum status status = show_snapshots(survey);
+
+	return status == STATUS_OK && damaged ? STATUS_DAMAGED : status;
 }
 
 /* For a disk with no volume or several, the list of partitions is the answer. */

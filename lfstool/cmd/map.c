@@ -169,7 +169,8 @@ run(const struct invocation *inv)
 
 	enum status status = image_prepare(&image, inv);
 
-	image.options.state = FSIMG_CHECKPOINT;
+	if (!given(inv, &at_option))
+		image.options.state = FSIMG_CHECKPOINT;
 	if (status == STATUS_OK)
 		status = image_open(&image);
 	return image_close(&image, status == STATUS_OK ? draw(&image, inv) : status);
@@ -183,7 +184,7 @@ const struct command map_command = {
     .details = "Each cell is an LFS segment or an FFS cylinder group, or several neighbours on a\n"
 	       "large volume. A histogram shows how full they are.",
     .example = "lfstool map disk.img --by age -o disk.svg",
-    .options = OPTIONS(&by_option, &svg_option, &json_option, VOLUME_OPTIONS),
+    .options = OPTIONS(&by_option, &svg_option, &json_option, READING_OPTIONS),
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -1,5 +1,6 @@
 #include "cli/check.h"
 #include "compare/compare.h"
+#include "compare/read_all.h"
 #include "mkimage/sources.h"
 
 static const struct option_spec against_option = {.name = "against",
@@ -15,6 +16,39 @@ on_difference(void *context, const struct difference *difference)
 	problems_add(context,
 	    &(struct fsimg_problem){
 		.kind = &kind, .message = difference->message, .path = difference->path});
+}
+
+static void
+on_loss(void *context, const struct fsimg_loss *loss)
+{
+	static const struct fsimg_problem_kind kind = {
+	    .id = "unreadable-path", .severity = FSIMG_DAMAGE};
+
+	problems_add(context,
+	    &(struct fsimg_problem){.kind = &kind,
+		.message = loss->reason,
+		.ino = loss->ino,
+		.path = loss->path,
+		.lost = true,
+		.offset = loss->offset,
+		.length = loss->length});
+}
+
+/* The accounts of a volume are of its present, so another state has only its files to test. */
+static bool
+is_other_state(const struct image *image)
+{
+	return image->options.state != FSIMG_CHECKPOINT;
+}
+
+static enum status
+read_state(struct image *image, struct problems *problems)
+{
+	struct fsimg_error err;
+
+	return read_all_files(image->volume, &(struct fsimg_losses){problems, on_loss}, &err)
+	    ? STATUS_OK
+	    : image_failure(image, &err);
 }
 
 /* The check saw the volume as it stands; its tree is what roll-forward would make of that. */
@@ -41,7 +75,7 @@ verify(struct image *image, const struct invocation *inv)
 	problems_open(&problems, inv);
 	problems.options.read_data = true;
 
-	enum status status = check_image(image, &problems);
+	enum status status = (is_other_state(image) ? read_state : check_image)(image, &problems);
 	bool sound = problems_faults(&problems) == 0;
 
 	if (status == STATUS_OK && given(inv, &against_option))
@@ -49,6 +83,9 @@ verify(struct image *image, const struct invocation *inv)
 	if (status == STATUS_OK && sound && problems_faults(&problems) > 0) {
 		problems_sum_up(&problems, image->path, "different");
 		status = STATUS_DAMAGED;
+	} else if (status == STATUS_OK && is_other_state(image)) {
+		problems_sum_up(&problems, image->path, problems_state(&problems));
+		status = sound ? STATUS_OK : STATUS_DAMAGED;
 	} else if (status == STATUS_OK) {
 		status = check_conclude(image, &problems);
 	}
@@ -63,7 +100,7 @@ run(const struct invocation *inv)
 		return usage_error(inv->command, "--oci is only for --against");
 
 	struct image image;
-	enum status status = check_open(&image, inv);
+	enum status status = (given(inv, &at_option) ? image_open_given : check_open)(&image, inv);
 
 	if (status == STATUS_OK)
 		status = verify(&image, inv);
@@ -78,7 +115,8 @@ const struct command verify_command = {
     .details = "Makes every check of 'fsck -n', reads every live block, and on LFS tests the\n"
 	       "data checksums. It never writes.",
     .example = "lfstool verify src.img --against src.tar.gz",
-    .options = OPTIONS(&against_option, &oci_option, VOLUME_OPTIONS, &threads_option, &json_option),
+    .options =
+	OPTIONS(&against_option, &oci_option, READING_OPTIONS, &threads_option, &json_option),
     .min_args = 1,
     .max_args = 1,
     .run = run,

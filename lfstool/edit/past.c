@@ -8,7 +8,7 @@ parse_past(const char *text, struct fsimg_past *past, struct fsimg_error *err)
 {
 	struct fsimg_open_options options = {0};
 
-	if (!parse_state(text, &options))
+	if (!parse_state(text, &options) || options.state == FSIMG_AT_SNAPSHOT)
 		return fail(err, FSIMG_INVALID,
 		    "a state is 'checkpoint', a serial, or a date such as 2024-03-31T14:05, not "
 		    "'%s'",

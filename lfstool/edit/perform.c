@@ -237,6 +237,8 @@ perform_all(void *context, struct fsimg_editor *editor, struct fsimg_error *err)
 	     operation < p->operations + p->count; operation++) {
 		performer *perform = performers[operation->verb];
 
+		if (operation->verb == VERB_DROP_SNAPSHOTS)
+			continue; /* the transaction began with it */
 		if (!(perform != NULL ? perform : perform_on_each)(p, operation, err))
 			return operation_failure(operation, err);
 	}
@@ -251,6 +253,12 @@ perform_operations(struct change *change, struct fsimg_editor *editor,
 	    .losses = &change->image.losses,
 	    .operations = operations,
 	    .count = count};
+
+	for (size_t i = 0; i < count; i++) {
+		if (operations[i].verb == VERB_DROP_SNAPSHOTS)
+			fsimg_edit_drop_snapshots(editor);
+	}
+
 	bool ok = count == 0 || fsimg_edit_transact(editor, perform_all, &performance, err);
 
 	for (size_t i = 0; i < performance.spool_count; i++)

@@ -29,6 +29,7 @@ static const struct {
     [VERB_SETATTR] = {"setattr", "", "NAME VALUE PATH...", 3, SIZE_MAX},
     [VERB_RMATTR] = {"rmattr", "", "NAME PATH...", 2, SIZE_MAX},
     [VERB_APPLY] = {"apply", "", "SPEC", 1, 1},
+    [VERB_DROP_SNAPSHOTS] = {"drop-snapshots", "", "", 0, 0},
 };
 
 bool
@@ -78,8 +79,8 @@ take_words(struct operation *operation, char *const *words, size_t count, struct
 	}
 	if (operation->arg_count < verbs[operation->verb].least_args + operation->has_time ||
 	    operation->arg_count > verbs[operation->verb].most_args)
-		return fail(
-		    err, FSIMG_INVALID, "wrong number of arguments; use '%s %s'", name, usage);
+		return fail(err, FSIMG_INVALID, "wrong number of arguments; use '%s%s%s'", name,
+		    *usage == '\0' ? "" : " ", usage);
 	return parse_values(operation, err);
 }
 

@@ -64,6 +64,8 @@ static const char *const wordings[] = {
     [FSIMG_ADVISE_FETCH_AGAIN] = "; get another copy of the file if you can",
     [FSIMG_ADVISE_DECOMPRESS] = "; if you trust it, decompress it first",
     [FSIMG_ADVISE_WIDEN_ACCESS] = "; --force goes ahead all the same",
+    [FSIMG_ADVISE_READ_SNAPSHOT] = "; --at with its path reads the files that it holds",
+    [FSIMG_ADVISE_DROP_SNAPSHOTS] = "; 'lfstool edit IMAGE drop-snapshots' removes them",
     [FSIMG_ADVISE_LAYERS] = "; --oci applies them",
     [FSIMG_ADVISE_CHOOSE_IMAGE] = "; mkimage takes one with --source path=SOURCE,image=NAME",
     [FSIMG_ADVISE_KEEP_DIRECTORIES] = "; --source path=SOURCE,keep-dirs leaves them as they were",

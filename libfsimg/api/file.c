@@ -103,6 +103,12 @@ fsimg_stat(const struct fsimg_file *file)
 }
 
 bool
+fsimg_is_snapshot(const struct fsimg_file *file)
+{
+	return inode_is_snapshot(file->vol, &file->inode);
+}
+
+bool
 fsimg_judge(
     const struct fsimg_file *file, const struct fsimg_losses *losses, struct fsimg_error *err)
 {

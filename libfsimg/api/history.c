@@ -17,6 +17,15 @@ fsimg_certainty_name(enum fsimg_certainty certainty)
 }
 
 bool
+fsimg_snapshots(struct fsimg_volume *volume, fsimg_snapshot_visitor *visit, void *context,
+    struct fsimg_error *err)
+{
+	const struct format *kind = volume->vol->kind;
+
+	return kind->snapshots == NULL || kind->snapshots(volume->vol, visit, context, err);
+}
+
+bool
 fsimg_checkpoints(struct fsimg_volume *volume, fsimg_checkpoint_visitor *visit, void *context,
     struct fsimg_error *err)
 {

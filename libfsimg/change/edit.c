@@ -126,16 +126,21 @@ stage_work(struct fsimg_editor *editor, fsimg_edit_work *work, void *context, bo
 {
 	struct fsimg_change *change = editor->change;
 
-	if (!catch_up(editor, err) || !change_begin(change, err))
+	if (!catch_up(editor, err))
 		return false;
 
 	struct volume *vol = editor->names.vol = change->handle.vol;
+	bool drops = editor->drops_snapshots && vol->kind->unlist_snapshots != NULL;
 
+	if (drops)
+		vol->kind->unlist_snapshots(vol);
+	if (!change_begin(change, err))
+		return false;
 	editor->attempt.active = true;
 	if ((vol->kind->has_softdep_journal != NULL && vol->kind->has_softdep_journal(vol) &&
 		!softdep_journal_find(editor, &editor->attempt.softdep_journal, err)) ||
-	    !work(context, editor, err) || !fsimg_edit_end_entries(editor, err) ||
-	    !softdep_journal_is_intact(editor, err))
+	    (drops && !remove_snapshots(editor, err)) || !work(context, editor, err) ||
+	    !fsimg_edit_end_entries(editor, err) || !softdep_journal_is_intact(editor, err))
 		return false;
 	return editor->attempt.steps == 1 /* just that last one */ ||
 	    (stage_checkpoint(vol, err) && leaves_room(editor, last_chance, err));
@@ -269,6 +274,7 @@ fsimg_edit_transact(
 	    (may_retry && lacks_segments(editor, err) &&
 		work_after_cleaning(editor, work, context, err));
 
+	editor->drops_snapshots = false;
 	if (editor->cleaner_met_damage)
 		change_name_suspects(editor->change, NULL);
 	return ok;

@@ -37,6 +37,7 @@ struct fsimg_editor {
 	bool must_replay; /* until a transaction has been committed */
 	bool has_time;    /* the volume's `now` was chosen, and is a ceiling */
 	bool has_cleaned;
+	bool drops_snapshots;    /* the next transaction does */
 	bool cleaner_met_damage; /* in this transaction */
 	bool needs_past;         /* this transaction does, so it must not clean */
 	struct names names;
@@ -101,6 +102,9 @@ bool apply_entry(struct fsimg_editor *editor, struct inode *file,
 bool softdep_journal_find(
     struct fsimg_editor *editor, struct inode *inode, struct fsimg_error *err);
 bool softdep_journal_is_intact(struct fsimg_editor *editor, struct fsimg_error *err);
+
+/* Removes every name of every snapshot, once the volume no longer lists them. */
+bool remove_snapshots(struct fsimg_editor *editor, struct fsimg_error *err);
 
 bool make_early_links(struct fsimg_editor *editor, struct fsimg_error *err);
 

@@ -11,6 +11,7 @@
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
+#include "ffs/snapshot/states.h"
 #include "ffs/tune/tune.h"
 #include "ffs/verdict.h"
 #include "ffs/wapbl/replay.h"
@@ -37,13 +38,11 @@ is_writable(const struct volume *vol, struct fsimg_error *err)
 
 /* WAPBL holds sectors, not files, so it is replayed on an overlay beneath the volume. */
 static bool
-reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_options *options,
+reach_latest(struct volume **vol, struct device **dev, const struct fsimg_open_options *options,
     struct fsimg_error *err)
 {
 	struct fsimg_open_options quiet = *options;
 
-	if (options->state != FSIMG_LATEST)
-		return fail_no_past(&ffs_format, err);
 	if (!wapbl_is_active(ffs_of(*vol)))
 		return true;
 
@@ -61,6 +60,14 @@ reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_op
 	return ffs_replay_for_reading(ffs_of(*vol), err);
 }
 
+static bool
+reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_options *options,
+    struct fsimg_error *err)
+{
+	return reach_latest(vol, dev, options, err) &&
+	    (options->state == FSIMG_LATEST || ffs_go_back(vol, dev, options, err));
+}
+
 static struct volume *
 infer(struct device *dev, const struct fsimg_listener *listener, struct fsimg_error *err)
 {
@@ -73,6 +80,12 @@ static bool
 salvage(struct volume *vol, const struct fsimg_salvage_options *options, struct fsimg_error *err)
 {
 	return ffs_salvage(ffs_of(vol), options->losses, err);
+}
+
+static void
+unlist_snapshots(struct volume *vol)
+{
+	memset(ffs_of(vol)->sb.snapinum, 0, sizeof(ffs_of(vol)->sb.snapinum));
 }
 
 static bool
@@ -145,8 +158,12 @@ const struct format ffs_format = {
     .judge = ffs_judge,
     .infer = infer,
     .salvage = salvage,
+    .snapshots = ffs_snapshots,
+    .checkpoints = ffs_checkpoints,
+    .path_history = ffs_path_history,
     .deleted_files = ffs_deleted_files,
     .is_writable = is_writable,
+    .unlist_snapshots = unlist_snapshots,
 
     .begin_change = begin_change,
     .make_mark = ffs_make_mark,

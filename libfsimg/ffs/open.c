@@ -19,8 +19,9 @@ ffs_describe(struct volume *vol, struct fsimg_info *info)
 	info->time = sb->time;
 	info->name = sb->volname;
 	info->last_mount = sb->fsmnt;
-	info->clean =
-	    (sb->clean & FS_ISCLEAN) != 0 && (sb->flags & (FS_UNCLEAN | FS_NEEDSFSCK)) == 0;
+	/* A snapshot is taken while the volume is mounted, but at rest. */
+	info->clean = vol->snapshot != 0 ||
+	    ((sb->clean & FS_ISCLEAN) != 0 && (sb->flags & (FS_UNCLEAN | FS_NEEDSFSCK)) == 0);
 }
 
 static void

@@ -1,6 +1,7 @@
 #include "ffs/verdict.h"
 
 #include "ffs/inodes.h"
+#include "ffs/snapshot/view.h"
 #include "ufs/stage.h"
 
 static bool
@@ -22,8 +23,9 @@ ffs_judge(struct volume *vol, const struct inode *owner, const struct block *blo
 	struct ffs *fs = ffs_of(vol);
 
 	if (block == NULL)
-		return hash_holds(fs, owner) ||
-		    fail(err, FSIMG_DAMAGED, "its inode does not match its check hash");
+		return snapshot_is_trusted(vol, err) &&
+		    (hash_holds(fs, owner) ||
+			fail(err, FSIMG_DAMAGED, "its inode does not match its check hash"));
 	return ffs_run_is_data(
 		   &fs->sb, (struct frag_run){block->addr, block->size_bytes >> fs->sb.fshift}) ||
 	    fail(err, FSIMG_DAMAGED, "its pointer leads where no file's block can be");

@@ -26,6 +26,9 @@ reach_state(struct volume **vol, struct device **dev, const struct fsimg_open_op
 	(void)dev;
 	if (options->state == FSIMG_LATEST)
 		return lfs_replay_for_reading(lfs_of(*vol), WHOLE_LOG, err);
+	if (options->state == FSIMG_AT_SNAPSHOT)
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_LIST_CHECKPOINTS,
+		    "LFS has no snapshots, but checkpoints");
 	return lfs_go_back(vol, options, err);
 }
 

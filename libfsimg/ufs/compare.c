@@ -65,11 +65,22 @@ advance_span(struct file_state file, uint64_t offset, struct fsimg_span *span)
 	span->disk_offset += span->disk_offset != 0 ? passed : 0;
 }
 
-static bool
-is_same_storage(const struct fsimg_span *a, const struct fsimg_span *b, bool related)
+static uint64_t
+true_offset(struct volume *vol, uint64_t disk_offset)
 {
-	return (a->kind == FSIMG_SPAN_HOLE && b->kind == FSIMG_SPAN_HOLE) ||
-	    (related && a->disk_offset != 0 && a->disk_offset == b->disk_offset);
+	return vol->true_offset == NULL ? disk_offset : vol->true_offset(vol, disk_offset);
+}
+
+/* A snapshot has its own copy of some blocks, so the answer may hold for less than `*length`. */
+static bool
+is_same_place(struct volume *a, struct volume *b, uint64_t disk_offset, uint64_t *length)
+{
+	if (a->true_offset != NULL || b->true_offset != NULL)
+		*length = min_u64(*length, a->block_bytes - disk_offset % a->block_bytes);
+
+	uint64_t place = true_offset(a, disk_offset);
+
+	return place != 0 && place == true_offset(b, disk_offset);
 }
 
 /* Each item is its length, and then its namespace, name and value. */
@@ -150,17 +161,26 @@ compare_pair(struct file_state before, struct file_state after, bool related, ui
 	inode_stat(before.vol, before.inode, &a);
 	inode_stat(after.vol, after.inode, &b);
 	*how = compare_stats(&a, &b, related);
+	if (related && (*how & FSIMG_DIFF_INODE) == 0 &&
+	    inode_is_snapshot(before.vol, before.inode) &&
+	    inode_is_snapshot(after.vol, after.inode)) {
+		*how &=
+		    FSIMG_DIFF_MODE | FSIMG_DIFF_OWNER; /* the rest depends on who looks at it */
+		return true;
+	}
 	if (!compare_attributes(before, after, how, err))
 		return false;
 	if (a.type != b.type || a.type == FSIMG_DIRECTORY)
 		return true;
-	for (uint64_t at = 0, end; at < a.size_bytes && (*how & FSIMG_DIFF_CONTENT) == 0;
-	     at = end) {
+	for (uint64_t at = 0, length; at < a.size_bytes && (*how & FSIMG_DIFF_CONTENT) == 0;
+	     at += length) {
 		advance_span(before, at, &ours);
 		advance_span(after, at, &theirs);
-		end = at + min_u64(ours.length, theirs.length);
-		if (is_same_storage(&ours, &theirs, related) ||
-		    compare_range(before, after, at, end, how, err))
+		length = min_u64(ours.length, theirs.length);
+		if ((ours.kind == FSIMG_SPAN_HOLE && theirs.kind == FSIMG_SPAN_HOLE) ||
+		    (related && ours.disk_offset != 0 && ours.disk_offset == theirs.disk_offset &&
+			is_same_place(before.vol, after.vol, ours.disk_offset, &length)) ||
+		    compare_range(before, after, at, at + length, how, err))
 			continue;
 		if (!fsimg_is_loss(err))
 			return false;

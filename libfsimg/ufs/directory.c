@@ -229,6 +229,14 @@ bool
 dir_lookup(struct volume *vol, const struct inode *directory, const char *name, size_t name_length,
     uint64_t *ino, struct fsimg_error *err)
 {
+	return dir_lookup_in(
+	    vol, directory, (struct fsimg_range){0, directory->size}, name, name_length, ino, err);
+}
+
+bool
+dir_lookup_in(struct volume *vol, const struct inode *directory, struct fsimg_range part,
+    const char *name, size_t name_length, uint64_t *ino, struct fsimg_error *err)
+{
 	struct dir_cursor cursor;
 	struct dir_entry entry;
 	enum dir_event event;
@@ -237,6 +245,8 @@ dir_lookup(struct volume *vol, const struct inode *directory, const char *name, 
 	if (!inode_is_directory(directory))
 		return fail(err, FSIMG_NOT_DIRECTORY, "not a directory");
 	dir_cursor_open(&cursor, vol, directory);
+	cursor.offset = part.offset;
+	cursor.end = part.offset + part.length;
 	while ((event = dir_next(&cursor, &entry)) != DIR_END) {
 		if (event == DIR_DAMAGE) {
 			damaged = !fail_with_damage(&cursor, err);

@@ -82,4 +82,8 @@ bool dir_visit(struct volume *vol, const struct inode *directory, fsimg_dirent_v
 bool dir_lookup(struct volume *vol, const struct inode *directory, const char *name,
     size_t name_length, uint64_t *ino, struct fsimg_error *err);
 
+/* The same in a part of the directory, which starts with a chunk. */
+bool dir_lookup_in(struct volume *vol, const struct inode *directory, struct fsimg_range part,
+    const char *name, size_t name_length, uint64_t *ino, struct fsimg_error *err);
+
 #endif

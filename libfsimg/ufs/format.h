@@ -99,6 +99,8 @@ struct format {
 	bool salvage_replays; /* so it is given the checkpoint, not the latest state */
 
 	/* The past, as in fsimg/history.h. Each is optional. */
+	bool (*snapshots)(struct volume *vol, fsimg_snapshot_visitor *visit, void *context,
+	    struct fsimg_error *err);
 	bool (*checkpoints)(struct volume *vol, fsimg_checkpoint_visitor *visit, void *context,
 	    struct fsimg_error *err);
 	bool (*path_history)(struct volume *vol, const char *path, version_visitor *visit,
@@ -112,6 +114,8 @@ struct format {
 	bool (*is_writable)(const struct volume *vol, struct fsimg_error *err);
 	/* Optional: fails for a volume that only a repair may change. */
 	bool (*may_change)(struct volume *vol, struct fsimg_error *err);
+	/* Optional: empties the list of snapshots, whose files the coming change must remove. */
+	void (*unlist_snapshots)(struct volume *vol);
 	/* Sets `vol->write`. */
 	bool (*begin_change)(struct volume *vol, struct fsimg_error *err);
 	/* For a log: what a commit writes last, each range after a barrier. Gives their number. */
@@ -181,8 +185,8 @@ struct format {
 static inline bool
 fail_no_past(const struct format *kind, struct fsimg_error *err)
 {
-	return fail(
-	    err, FSIMG_UNSUPPORTED, "%s writes in place, and keeps no past states", kind->name);
+	return fail(err, FSIMG_UNSUPPORTED,
+	    "%s writes in place, and keeps no past states to go back to", kind->name);
 }
 
 #endif

@@ -70,6 +70,14 @@ time_of(int64_t sec, int64_t nsec)
 	return (struct fsimg_time){sec, nsec >= 0 && nsec < NANOSECONDS ? nsec : 0};
 }
 
+/* Within a snapshot, NetBSD marks every snapshot's file as invalid. None was so at that time. */
+static uint32_t
+flags_of(const struct volume *vol, const struct inode *inode)
+{
+	return (uint32_t)inode->flags &
+	    (vol->snapshot != 0 ? ~(uint32_t)FSIMG_SF_SNAPINVAL : UINT32_MAX);
+}
+
 void
 inode_stat(const struct volume *vol, const struct inode *inode, struct fsimg_stat *stat)
 {
@@ -83,7 +91,7 @@ inode_stat(const struct volume *vol, const struct inode *inode, struct fsimg_sta
 	    .nlink = (uint32_t)inode->nlink,
 	    .uid = (uint32_t)inode->uid,
 	    .gid = (uint32_t)inode->gid,
-	    .flags = (uint32_t)inode->flags,
+	    .flags = flags_of(vol, inode),
 	    .size_bytes = has_content ? inode->size : 0,
 	    .allocated_bytes = mul_capped(inode->blocks, vol->count_bytes),
 	    .attribute_bytes =

@@ -110,6 +110,7 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .from_backup = vol->from_backup,
 	    .outdated = vol->outdated,
 	    .half_written = vol->half_written,
+	    .snapshot = vol->snapshot,
 	};
 	vol->ops->describe(vol, info);
 }

@@ -139,6 +139,13 @@ struct volume {
 	/* If set, a block is served only when this agrees that the file still owns it. */
 	bool (*vouch)(struct volume *vol, const struct inode *owner, const struct block *block,
 	    struct fsimg_error *err);
+
+	/*
+	 * For a volume that is read through a snapshot: its serial, and where the live volume has
+	 * the byte at this offset and the rest of its block, or 0 if it has not.
+	 */
+	uint64_t snapshot;
+	uint64_t (*true_offset)(struct volume *vol, uint64_t disk_offset);
 };
 
 /* Allocates `bytes` for a back end's volume on `dev`, which stays the caller's. */
@@ -163,6 +170,15 @@ static inline struct encoding
 inode_encoding(const struct volume *vol)
 {
 	return (struct encoding){vol->inode_layout, vol->order};
+}
+
+/* As fsimg_is_snapshot. The size keeps a stray flag from hiding an ordinary file. */
+static inline bool
+inode_is_snapshot(const struct volume *vol, const struct inode *inode)
+{
+	return vol->has_snapshots && (inode->flags & FSIMG_SF_SNAPSHOT) != 0 &&
+	    inode_type(inode) == FSIMG_REGULAR &&
+	    (inode->size == 0 || inode->size >= vol->size_bytes);
 }
 
 static inline uint64_t

@@ -20,6 +20,7 @@ term() {
 }
 
 # start [NAME=VALUE...] IMAGE: in a terminal of $SIZE, under a shell that reports how it ended.
+# $AT is a state for --at.
 start() {
 	local size=${SIZE:-80x24}
 	cat >session <<-'EOF'
@@ -34,7 +35,7 @@ start() {
 		read -r _
 	EOF
 	term new-session -d -x "${size%x*}" -y "${size#*x}" -c "$PWD" \
-		bash session "${@:1:$#-1}" lfstool browse "${!#}"
+		bash session "${@:1:$#-1}" lfstool browse ${AT:+--at "$AT"} "${!#}"
 }
 
 screen() {
@@ -323,4 +324,14 @@ make_volume() {
 		term kill-server
 		rm tmux
 	done
+}
+
+@test "--at starts in a past state of either format" {
+	AT=/monday start "$FIXTURES/snapshots/ufs2.img"
+	go_to /home/old/letter
+	see ' /home/old  \(2 items'
+	term kill-server
+	rm tmux
+	AT=105 start "$FIXTURES/lfs/history.img"
+	see "$(lfstool ls "$FIXTURES/lfs/history.img" --at 105 | grep -vxFf <(lfstool ls "$FIXTURES/lfs/history.img") | head -n1 | grep .)"
 }

@@ -128,3 +128,21 @@ HISTORY=$FIXTURES/lfs/history.img
 	run -4 lfstool undelete "$FIXTURES/lfs/v2-aged.img" -o found.tar
 	[ -z "$(tar tf found.tar | sort | uniq -d)" ]
 }
+
+@test "history finds a name in a directory of many blocks, whichever of them changes" {
+	seq -f './d/file%04g type=link link=x' 3000 | sed '1i #mtree' >in.mtree
+	lfstool mkimage -t lfs -s 32m test.img from in.mtree
+	lfstool edit --commit each test.img <<-'EOF'
+		mkdir /d/last
+		rm /d/file0005
+		mkdir /d/wanted
+		rm -r /d/wanted
+		mkdir /d/file0005
+		mkdir /d/wanted
+		chmod 700 /d/wanted
+	EOF
+	changes() { lfstool history --json test.img "$1" | jq -r '.versions[].change' | xargs; }
+	[ "$(changes /d/wanted)" = "added removed added changed" ]
+	[ "$(changes /d/file0005)" = "added removed added" ]
+	[ "$(changes /d/last/../file2999)" = added ]
+}

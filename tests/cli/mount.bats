@@ -306,3 +306,13 @@ make_crowd() {
 	run -8 lfstool mount "$FIXTURES/lfs/v2-8k.img" mnt
 	contains "$output" "lfstool extract"
 }
+
+@test "--at mounts a past state of either format" {
+	serve "$FIXTURES/lfs/history.img" --at 105
+	same_directory mnt "$FIXTURES/lfs/history.at-105.mtree"
+	unmount
+	serve "$FIXTURES/snapshots/ufs2.img" --at /monday
+	IGNORE_KEYS=sha256digest same_directory mnt "$FIXTURES/snapshots/ufs2.at-1.mtree"
+	lfstool cat "$FIXTURES/snapshots/ufs2.img" --at 1 /home/database | cmp - mnt/home/database
+	unmount
+}

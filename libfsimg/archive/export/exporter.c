@@ -355,6 +355,9 @@ fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume, 
 	if (exporter->sink == NULL)
 		return fail(err, FSIMG_INVALID, "the output is already finished");
 	exporter->volume = volume;
+	if (exporter->options.format <= FSIMG_EXPORT_CPIO &&
+	    leaves_out_snapshot(file, path, &exporter->options.listener))
+		return true;
 	if (!judge_once(exporter, &member, err))
 		return false;
 	if (member.stat->type == FSIMG_SYMLINK &&

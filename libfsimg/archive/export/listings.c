@@ -145,7 +145,7 @@ put_keys_of_type(
 
 	if (stat->type == FSIMG_REGULAR)
 		return writer_put_fields(exporter, err, " size=%" PRIu64, stat->size_bytes) &&
-		    put_digest(exporter, member, err);
+		    (fsimg_is_snapshot(member->reading.file) || put_digest(exporter, member, err));
 	if (type_is_device(stat->type))
 		return writer_put_fields(
 		    exporter, err, " device=netbsd,%" PRIu32 ",%" PRIu32, stat->major, stat->minor);

@@ -75,3 +75,14 @@ reading_attributes(const struct reading *reading, fsimg_attribute_visitor *visit
 	return fsimg_attributes(reading->file, visit, context, err) ||
 	    reading_lose(reading, "only its attributes", err);
 }
+
+bool
+leaves_out_snapshot(
+    const struct fsimg_file *file, const char *path, const struct fsimg_listener *listener)
+{
+	if (!fsimg_is_snapshot(file))
+		return false;
+	note_advising(listener, ADVICE(FSIMG_ADVISE_READ_SNAPSHOT),
+	    "%s: left out: it is a snapshot of the whole volume", path);
+	return true;
+}

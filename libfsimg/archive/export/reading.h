@@ -30,4 +30,8 @@ bool reading_next_data(const struct reading *reading, struct fsimg_range *data);
 bool reading_attributes(const struct reading *reading, fsimg_attribute_visitor *visit,
     void *context, struct fsimg_error *err);
 
+/* True for an FFS snapshot, which is no file to copy; a note has then said so. */
+bool leaves_out_snapshot(
+    const struct fsimg_file *file, const char *path, const struct fsimg_listener *listener);
+
 #endif

@@ -104,6 +104,8 @@ plan_entry(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *er
 
 	if (job->stopped)
 		return fail(err, FSIMG_INTERRUPTED, "interrupted");
+	if (leaves_out_snapshot(entry->file, entry->path, &job->options.listener))
+		return true;
 	if (!fsimg_claims_add(planner->claims, entry->file, err))
 		return false;
 	if (stat->type == FSIMG_DIRECTORY &&

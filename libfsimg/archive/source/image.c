@@ -162,7 +162,8 @@ visit(void *context, struct fsimg_walk_entry *walked, struct fsimg_error *err)
 	if (walked->skip)
 		return true;
 	if ((stat->flags & KERNEL_FLAGS) != 0 && stat->type == FSIMG_REGULAR)
-		return source_drop(source, walked->path, "the snapshot or journal", err);
+		return source_drop(source, walked->path,
+		    (stat->flags & FSIMG_SF_LOG) != 0 ? "the journal" : "the snapshot", err);
 	if (stat->type != FSIMG_DIRECTORY && stat->nlink > 1 &&
 	    !source_link_up(source, &entry, 0, stat->ino, err))
 		return false;

@@ -212,13 +212,13 @@ may_change(struct ffs *fs, enum ffs_purpose purpose, struct fsimg_error *err)
 	if (fs->sb.snapinum[0] == 0)
 		return true;
 	if (purpose == FFS_EDIT)
-		return fail(err, FSIMG_UNSUPPORTED,
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_DROP_SNAPSHOTS,
 		    "the volume has snapshots (the first is inode %" PRIu64
-		    "), which a change would corrupt; remove them on BSD first",
+		    "), which a change would corrupt",
 		    fs->sb.snapinum[0]);
-	note(&fs->vol.listener,
-	    "the volume has snapshots, and these changes are not copied into them; remove them "
-	    "afterwards");
+	note_advising(&fs->vol.listener, ADVICE(FSIMG_ADVISE_DROP_SNAPSHOTS),
+	    "the volume has snapshots, and these changes are not copied into them, so they may "
+	    "show through");
 	return true;
 }
 

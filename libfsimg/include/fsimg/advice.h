@@ -55,7 +55,9 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_FOLLOW_BACKING,   /* the open option of that name */
 	FSIMG_ADVISE_FETCH_AGAIN, /* the container is damaged, and not the disk that it is on */
 	FSIMG_ADVISE_DECOMPRESS,
-	FSIMG_ADVISE_WIDEN_ACCESS, /* the tuning option that allows it */
+	FSIMG_ADVISE_WIDEN_ACCESS,  /* the tuning option that allows it */
+	FSIMG_ADVISE_READ_SNAPSHOT, /* open the volume at it, by its path */
+	FSIMG_ADVISE_DROP_SNAPSHOTS,
 };
 
 struct fsimg_advice {

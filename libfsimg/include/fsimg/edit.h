@@ -25,6 +25,12 @@ FSIMG_API void fsimg_edit_close(struct fsimg_editor *editor);
 FSIMG_API bool fsimg_edit_set_time(
     struct fsimg_editor *editor, int64_t seconds, struct fsimg_error *err);
 
+/*
+ * A transaction on an FFS volume with snapshots fails with FSIMG_UNSUPPORTED, since it would
+ * corrupt them. After this call, the next one begins by removing them all.
+ */
+FSIMG_API void fsimg_edit_drop_snapshots(struct fsimg_editor *editor);
+
 typedef bool fsimg_edit_work(void *context, struct fsimg_editor *editor, struct fsimg_error *err);
 
 /*

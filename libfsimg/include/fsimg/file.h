@@ -117,6 +117,12 @@ FSIMG_API bool fsimg_read(const struct fsimg_file *file, void *buffer, size_t le
 /* A symlink's target, ended by NUL. The caller frees it. */
 FSIMG_API char *fsimg_readlink(const struct fsimg_file *file, struct fsimg_error *err);
 
+/*
+ * Whether this is the file of an FFS snapshot, which is as large as the volume and has no content
+ * of its own. Seen through a snapshot, such a file is empty.
+ */
+FSIMG_API bool fsimg_is_snapshot(const struct fsimg_file *file);
+
 enum fsimg_span_kind {
 	FSIMG_SPAN_DATA,
 	FSIMG_SPAN_HOLE,

@@ -1,7 +1,7 @@
 /*
- * The past that an LFS log still holds. To read a past state, open the volume with FSIMG_AT_SERIAL
- * or FSIMG_AT_TIME. All but fsimg_diff fail with FSIMG_UNSUPPORTED on LFS version 1. On FFS,
- * fsimg_deleted_files works too.
+ * The past that an LFS log or FFS snapshots still hold. To read a past state, open the volume with
+ * FSIMG_AT_SERIAL, FSIMG_AT_TIME or FSIMG_AT_SNAPSHOT. Where there is no past to read, as on LFS
+ * version 1, all but fsimg_diff and fsimg_snapshots fail with FSIMG_UNSUPPORTED.
  *
  * What a visitor is given is valid until it returns; later releases append members.
  */
@@ -20,6 +20,23 @@ enum fsimg_survival {
 /* "whole", "partial", "gone" or "suspect". */
 FSIMG_API const char *fsimg_survival_name(enum fsimg_survival survival);
 
+struct fsimg_snapshot {
+	uint64_t serial; /* its place in the volume's list, from 1; the present has the next */
+	uint64_t ino;
+	const char *path; /* "" if no name leads to it */
+	int64_t time;
+	uint64_t held_bytes; /* the space that it takes */
+	bool is_usable;      /* its inode is that of a finished snapshot */
+};
+
+typedef bool fsimg_snapshot_visitor(
+    void *context, const struct fsimg_snapshot *snapshot, struct fsimg_error *err);
+
+/* Visits the snapshots up to the open volume's own state, oldest first. LFS has none. */
+FSIMG_API bool fsimg_snapshots(struct fsimg_volume *volume, fsimg_snapshot_visitor *visit,
+    void *context, struct fsimg_error *err);
+
+/* On FFS, each snapshot is a checkpoint. */
 struct fsimg_checkpoint {
 	uint64_t serial;
 	int64_t time;
@@ -27,6 +44,7 @@ struct fsimg_checkpoint {
 	uint64_t files; /* an upper bound, if part of its inode map has been overwritten */
 	uint64_t whole_files;
 	uint64_t surviving_bytes; /* of the files' sizes */
+	const char *snapshot;     /* its path, as above; NULL on LFS */
 };
 
 typedef bool fsimg_checkpoint_visitor(
@@ -91,6 +109,7 @@ struct fsimg_path_version {
 	uint32_t how;
 	const struct fsimg_file *file; /* NULL if removed */
 	enum fsimg_survival survival;
+	const char *snapshot; /* its path; "" for the present too, and NULL on LFS */
 };
 
 typedef bool fsimg_version_visitor(

@@ -26,10 +26,11 @@ enum fsimg_os {
 
 /* Which state of a volume to read. */
 enum fsimg_state {
-	FSIMG_LATEST,     /* with the log or journal replayed in memory */
-	FSIMG_CHECKPOINT, /* as it stands on the disk */
-	FSIMG_AT_SERIAL,  /* LFS: as it was when that partial segment had been written */
-	FSIMG_AT_TIME,    /* LFS: as it was at that time */
+	FSIMG_LATEST,      /* with the log or journal replayed in memory */
+	FSIMG_CHECKPOINT,  /* as it stands on the disk */
+	FSIMG_AT_SERIAL,   /* as of that LFS partial segment, or that FFS snapshot */
+	FSIMG_AT_TIME,     /* the newest state that is left from up to that time */
+	FSIMG_AT_SNAPSHOT, /* FFS: as the snapshot at the path `snapshot` has it */
 };
 
 struct fsimg_range {
@@ -70,6 +71,7 @@ struct fsimg_open_options {
 	uint32_t lost_found_permissions; /* for a repair that makes /lost+found; 0 gives 01700 */
 	bool follow_backing; /* a container may lead to other files, such as a backing file */
 	struct fsimg_unpacked *unpacked; /* may be NULL: see fsimg/container.h */
+	const char *snapshot;            /* a path in the volume, for FSIMG_AT_SNAPSHOT */
 };
 
 /* The library owns this; later releases append members. */
@@ -111,6 +113,8 @@ struct fsimg_info {
 	uint64_t present_bytes; /* of the volume, in the image */
 
 	bool half_written; /* it is `outdated`: a change was cut off, and its journal is not here */
+
+	uint64_t snapshot; /* the serial of the one that it is read through; else 0 */
 };
 
 FSIMG_API struct fsimg_volume *fsimg_open(

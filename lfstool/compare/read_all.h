@@ -1,0 +1,11 @@
+/* Reading every file of a volume, to find out which cannot be had. */
+#ifndef COMPARE_READ_ALL_H
+#define COMPARE_READ_ALL_H
+
+#include <fsimg/file.h>
+
+/* Each loss comes with its path. */
+bool read_all_files(
+    struct fsimg_volume *volume, const struct fsimg_losses *losses, struct fsimg_error *err);
+
+#endif
