@@ -145,11 +145,12 @@ compare(struct fsimg_volume *volume, const char *image_path, const char *source_
 	struct fsimg_source_options options = {
 	    .output = image_path, .oci = oci, .big_endian = fsimg_info(volume)->big_endian};
 	struct fsimg_source *source = source_open(source_path, options, err);
-	bool ok = source != NULL && expected_load(&comparison.tree, source, err);
+	bool ok = source != NULL && expected_load(&comparison, source, err);
 
 	if (ok)
 		comparison.kind = fsimg_source_kind(source);
 	fsimg_source_close(source);
+	twins_free(&comparison.twins);
 	ok = ok ? walk(&comparison, err)
 		: fail_within(err, "cannot compare with %s", source_name(source_path));
 	if (ok && comparison.capped_times > 0)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/xalloc.h"
+#include "compare/comparison.h"
 
 #include <string.h>
 
@@ -86,17 +87,37 @@ resolve(struct expected *tree, struct expected_name *name)
 	return at != NULL ? at : name;
 }
 
-/* With `make`, a new name has no file yet. */
 static struct expected_name *
-follow(struct expected *tree, const char *path, bool make)
+find(struct expected *tree, const char *path)
 {
 	struct expected_name *at = &tree->root;
 	char *copy = xstrdup(path), *rest = *path == '\0' ? NULL : copy;
 
-	for (const char *name; at != NULL && (name = strsep(&rest, "/")) != NULL;) {
-		at = resolve(tree, at);
-		at = make ? make_child(tree, at, name) : expected_child(tree, at, name);
+	for (const char *name; at != NULL && (name = strsep(&rest, "/")) != NULL;)
+		at = expected_child(tree, resolve(tree, at), name);
+	free(copy);
+	return at;
+}
+
+/* A new name has no file yet. */
+static struct expected_name *
+make(struct expected *tree, const char *path)
+{
+	const struct path_step *step = last_path_find(&tree->way, path);
+	struct expected_name *at = step != NULL ? step->pointer : &tree->root;
+	size_t start = step != NULL ? step->length : 0;
+	char *copy = xstrdup(path + start), *rest = *path == '\0' ? NULL : copy;
+	bool is_direct = true;
+
+	last_path_cut(&tree->way, step);
+	for (const char *name; (name = strsep(&rest, "/")) != NULL;) {
+		is_direct &= !is_symlink(at);
+		last_path_add(&tree->way, path,
+		    (struct path_step){start + (size_t)(name - copy), .pointer = at});
+		at = make_child(tree, resolve(tree, at), name);
 	}
+	if (!is_direct)
+		last_path_cut(&tree->way, NULL);
 	free(copy);
 	return at;
 }
@@ -221,7 +242,7 @@ describe(struct expected *tree, struct expected_name *name, const struct fsimg_s
 static void
 link_up(struct expected *tree, struct expected_name *name, const char *target)
 {
-	const struct expected_name *known = follow(tree, target, false);
+	const struct expected_name *known = find(tree, target);
 
 	if (known != NULL && known->file != NULL && known->file->type != FSIMG_UNKNOWN) {
 		name->file = known->file;
@@ -232,32 +253,26 @@ link_up(struct expected *tree, struct expected_name *name, const char *target)
 	tree->links[tree->link_count++] = (struct waiting_link){name, name->file, xstrdup(target)};
 }
 
-static void
-end_content(struct expected *tree)
-{
-	if (tree->filling != NULL)
-		fingerprint_end(&tree->printer, tree->filling->content);
-	tree->filling = NULL;
-}
-
 static bool
 on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
-	struct expected *tree = context;
+	struct comparison *comparison = context;
+	struct expected *tree = &comparison->tree;
 
-	(void)err;
-	end_content(tree);
+	if (!twin_end(comparison, err))
+		return false;
 	if (entry->layer != tree->layer) {
 		tree->root.layer = tree->layer = entry->layer;
 		tree->root.is_swept = false;
+		last_path_cut(&tree->way, NULL);
 	}
-
-	struct expected_name *name = follow(tree, entry->file.path, entry->role == FSIMG_ROLE_FILE);
-
 	if (entry->role != FSIMG_ROLE_FILE) {
-		hide(tree, name, entry->role == FSIMG_ROLE_WHITEOUT);
+		hide(tree, find(tree, entry->file.path), entry->role == FSIMG_ROLE_WHITEOUT);
 		return true;
 	}
+
+	struct expected_name *name = make(tree, entry->file.path);
+
 	if (entry->file.hard_link != NULL)
 		link_up(tree, name, entry->file.hard_link);
 	else
@@ -266,22 +281,17 @@ on_entry(void *context, const struct fsimg_source_entry *entry, struct fsimg_err
 		name->file->has_size = true;
 		name->file->size_bytes = entry->file.size_bytes;
 	}
-	if (entry->has_content) {
-		name->file->has_content = true;
-		tree->filling = name->file;
-		fingerprint_start(&tree->printer);
-	}
-	return true;
+	if (!entry->has_content)
+		return true;
+	name->file->has_content = true;
+	return twin_begin(
+	    comparison, entry->file.path, entry->file.size_bytes, &name->file->content, err);
 }
 
 static bool
 on_data(void *context, const void *bytes, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	struct expected *tree = context;
-
-	(void)err;
-	fingerprint_add(&tree->printer, bytes, length, offset);
-	return true;
+	return twin_add(context, bytes, length, offset, err);
 }
 
 /* A link may lead to another that waits, so go round until a pass settles none. */
@@ -295,7 +305,7 @@ settle_links(struct expected *tree, struct fsimg_error *err)
 		stuck = NULL;
 		for (size_t i = tree->link_count; i-- > 0;) {
 			const struct waiting_link *link = &tree->links[i];
-			const struct expected_name *target = follow(tree, link->target, false);
+			const struct expected_name *target = find(tree, link->target);
 
 			if (link->name->file != link->stand_in)
 				continue;
@@ -327,15 +337,16 @@ prune(struct expected *tree)
 }
 
 bool
-expected_load(struct expected *tree, struct fsimg_source *source, struct fsimg_error *err)
+expected_load(struct comparison *comparison, struct fsimg_source *source, struct fsimg_error *err)
 {
+	struct expected *tree = &comparison->tree;
+	struct fsimg_source_sink sink = {comparison, on_entry, on_data};
+
 	*tree = (struct expected){
 	    .last = &tree->root, .from_image = fsimg_source_kind(source) == FSIMG_SOURCE_IMAGE};
 	tree->root.file = new_file(tree, FSIMG_DIRECTORY);
-	if (!fsimg_source_read(source, &(struct fsimg_source_sink){tree, on_entry, on_data}, err))
-		return false;
-	end_content(tree);
-	if (!settle_links(tree, err))
+	if (!fsimg_source_read(source, &sink, err) || !twin_end(comparison, err) ||
+	    !settle_links(tree, err))
 		return false;
 	prune(tree);
 	return true;
@@ -364,6 +375,7 @@ expected_free(struct expected *tree)
 	for (size_t i = 0; i < tree->link_count; i++)
 		free(tree->links[i].target);
 	free(tree->links);
+	last_path_free(&tree->way);
 	table_free(&tree->names, NULL);
 }
 

@@ -2,8 +2,9 @@
 #ifndef COMPARE_EXPECTED_H
 #define COMPARE_EXPECTED_H
 
+#include "base/last_path.h"
 #include "common/table.h"
-#include "compare/fingerprint.h"
+#include "compare/twin.h"
 #include <fsimg/source.h>
 
 struct expected_file {
@@ -17,7 +18,7 @@ struct expected_file {
 	uint64_t uid, gid, size_bytes;
 	struct fsimg_time mtime;
 	char *target; /* of a symlink */
-	uint8_t content[FINGERPRINT_BYTES];
+	struct expected_content content;
 	uint64_t attributes;
 	struct fsimg_mtree_keys *keys; /* or NULL; it owns their text */
 	uint64_t ino;                  /* in the image, once one of its names has been met there */
@@ -39,14 +40,11 @@ struct expected {
 
 	struct waiting_link *links;
 	size_t link_count;
-	struct expected_file *filling;
-	struct fingerprinter printer;
+	struct last_path way; /* to the name that was made last, unless a symlink led there */
 	uint32_t layer;
 	bool from_image;
 };
 
-/* `tree` must be freed even if this fails. */
-bool expected_load(struct expected *tree, struct fsimg_source *source, struct fsimg_error *err);
 void expected_free(struct expected *tree);
 
 /* NULL if there is none. */

@@ -5,7 +5,7 @@ void
 tree_next_layer(struct tree *tree)
 {
 	tree->names.items[0].is_swept = false;
-	tree->trail.length = tree->trail.name = 0;
+	last_path_cut(&tree->way, NULL);
 	tree->names.items[0].layer = ++tree->layer & INT32_MAX;
 }
 

@@ -159,6 +159,7 @@ tree_free(struct tree *tree)
 	free(tree->extents.items);
 	free(tree->slots);
 	free(tree->children);
+	last_path_free(&tree->way);
 }
 
 static bool
@@ -272,53 +273,45 @@ enter(struct tree *tree, struct name *name, struct fsimg_error *err)
 	return directory;
 }
 
-/* Skips the part of a path that the last claim walked, and returns the name that it leads to. */
+/* Skips the part of a path up to a step of the last claim, and returns the name that it leads to.
+ */
 static struct name *
-resume(const struct tree *tree, const char **path)
+resume(const struct tree *tree, const struct path_step *step, const char **path)
 {
-	if (strncmp(*path, tree->trail.text, tree->trail.length) != 0)
+	if (step == NULL)
 		return tree->names.items;
-	*path += tree->trail.length;
-	return &tree->names.items[tree->trail.name];
-}
-
-static void
-leave_trail(struct tree *tree, const char *path, size_t length, uint32_t name)
-{
-	bool fits = length <= sizeof(tree->trail.text);
-
-	tree->trail.length = fits ? length : 0;
-	tree->trail.name = fits ? name : 0;
-	memcpy(tree->trail.text, path, tree->trail.length);
+	*path += step->length;
+	return &tree->names.items[step->number];
 }
 
 struct name *
 tree_claim(struct tree *tree, const char *path, struct fsimg_error *err)
 {
+	const struct path_step *step = last_path_find(&tree->way, path);
 	const char *rest = path;
-	struct name *name = resume(tree, &rest);
-	struct component component = {.text = path};
-	uint32_t parent = 0;
+	struct name *name = resume(tree, step, &rest);
+	struct component component;
 	bool is_direct = true;
 
+	last_path_cut(&tree->way, step);
 	while (name != NULL && next_component(&rest, &component)) {
 		uint32_t directory = enter(tree, name, err);
 
-		parent = (uint32_t)(name - tree->names.items);
 		is_direct &= directory == name->node;
+		last_path_add(&tree->way, path,
+		    (struct path_step){(size_t)(component.text - path),
+			.number = (uint64_t)(name - tree->names.items)});
 		name = directory == NO_NODE ? NULL : claim_within(tree, directory, component, err);
 	}
-	if (is_direct)
-		leave_trail(tree, path, (size_t)(component.text - path), parent);
-	else
-		leave_trail(tree, path, 0, 0);
+	if (!is_direct)
+		last_path_cut(&tree->way, NULL);
 	return name;
 }
 
 struct name *
 tree_find(const struct tree *tree, const char *path)
 {
-	struct name *name = tree->names.items;
+	struct name *name = resume(tree, last_path_find(&tree->way, path), &path);
 	struct component component;
 
 	while (name != NULL && next_component(&path, &component)) {

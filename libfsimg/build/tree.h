@@ -2,6 +2,7 @@
 #ifndef BUILD_TREE_H
 #define BUILD_TREE_H
 
+#include "base/last_path.h"
 #include "base/map.h"
 #include "base/memory.h"
 
@@ -75,14 +76,10 @@ struct tree {
 	uint32_t layer;        /* counted from 1 */
 
 	/*
-	 * The directory of the name that was claimed last, where the next one mostly lies too. Only
-	 * a claim of its own can replace a directory, so the way there still stands.
+	 * The names on the way to the one that was claimed last, unless a symlink led there. Only a
+	 * claim of its own can replace a directory, so the way still stands.
 	 */
-	struct {
-		char text[256]; /* its path, with the slash */
-		size_t length;
-		uint32_t name;
-	} trail;
+	struct last_path way;
 
 	uint32_t *slots; /* a hash table of names, counted from 1; sealing frees it */
 	size_t slot_count;

@@ -37,7 +37,8 @@ enter_or_make(struct fsimg_editor *editor, struct inode *at, const char *path, c
 
 	if (!names_find(&editor->names, at, name, strlen(name), &slot, err) ||
 	    (slot.ino == 0 &&
-		slot_create(editor, &slot, inode_mode(FSIMG_DIRECTORY, 0755), err) == NULL) ||
+		(slot_create(editor, &slot, inode_mode(FSIMG_DIRECTORY, 0755), err) == NULL ||
+		    !step_yield(editor, err))) ||
 	    !inode_read(editor->names.vol, slot.ino, at, err))
 		return false;
 	return inode_type(at) != FSIMG_SYMLINK ||

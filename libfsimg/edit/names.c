@@ -1,6 +1,7 @@
 #include "edit/names.h"
 
 #include "base/hash.h"
+#include "edit/rooms.h"
 #include "ufs/path.h"
 
 #define INDEXED_BYTES (2 * KIB) /* a smaller directory is as quickly searched */
@@ -8,7 +9,7 @@
 
 struct name_index {
 	struct map offsets; /* by the hash of the name */
-	uint64_t room_from; /* no room worth looking for lies before this */
+	struct rooms rooms; /* never less than there is; a chunk is measured before it is used */
 };
 
 static uint64_t
@@ -29,6 +30,14 @@ index_add(struct name_index *index, const char *name, uint64_t offset, struct fs
 }
 
 static bool
+may_have_room(
+    const struct volume *vol, struct name_index *index, uint64_t offset, struct fsimg_error *err)
+{
+	return rooms_set(&index->rooms, (size_t)(offset / vol->dir_chunk_bytes),
+	    (uint16_t)vol->dir_chunk_bytes, err);
+}
+
+static bool
 fail_unreadable(const struct dir_cursor *cursor, struct fsimg_error *err)
 {
 	*err = cursor->why;
@@ -46,6 +55,9 @@ index_fill(struct volume *vol, const struct inode *directory, struct name_index 
 	dir_cursor_open(&cursor, vol, directory);
 	while ((event = dir_next(&cursor, &entry)) == DIR_ENTRY) {
 		if (entry.ino != 0 && !index_add(index, entry.name, entry.offset, err))
+			return false;
+		if (dir_entry_room(vol, &entry) > 0 &&
+		    !may_have_room(vol, index, entry.offset, err))
 			return false;
 	}
 	return event == DIR_END || fail_unreadable(&cursor, err);
@@ -134,6 +146,42 @@ names_resolve(struct names *names, const char *path, bool follow, struct inode *
 	    names->vol, &(struct name_finder){names, find_inode}, path, follow, inode, err);
 }
 
+static uint16_t
+measure_room(struct volume *vol, const struct inode *directory, uint64_t offset)
+{
+	struct dir_cursor cursor;
+	struct dir_entry entry;
+	uint64_t most = 0;
+
+	dir_cursor_open(&cursor, vol, directory);
+	cursor.offset = offset;
+	cursor.end = offset + vol->dir_chunk_bytes;
+	while (dir_next(&cursor, &entry) == DIR_ENTRY)
+		most = max_u64(most, dir_entry_room(vol, &entry));
+	return (uint16_t)most;
+}
+
+/* The first chunk in which the name fits, or else the directory's end. */
+static bool
+find_room(struct volume *vol, const struct inode *directory, struct name_index *index,
+    struct slot *slot, struct fsimg_error *err)
+{
+	uint64_t needed = dir_entry_size(vol, strlen(slot->name));
+
+	for (size_t chunk; (chunk = rooms_first(&index->rooms, needed)) != NO_CHUNK;) {
+		slot->offset = chunk * vol->dir_chunk_bytes;
+
+		uint16_t room = measure_room(vol, directory, slot->offset);
+
+		if (room >= needed)
+			return true;
+		if (!rooms_set(&index->rooms, chunk, room, err))
+			return false;
+	}
+	slot->offset = directory->size;
+	return may_have_room(vol, index, slot->offset, err);
+}
+
 bool
 names_set(struct names *names, struct inode *directory, struct slot *slot, const struct inode *file,
     struct fsimg_error *err)
@@ -145,14 +193,11 @@ names_set(struct names *names, struct inode *directory, struct slot *slot, const
 		return dir_retarget(
 		    names->vol, directory, slot->offset, slot->ino, inode_type(file), err);
 	slot->has_entry = true;
-	slot->offset = index == NULL ? 0 : index->room_from;
-	if (!dir_add(
-		names->vol, directory, slot->name, slot->ino, inode_type(file), &slot->offset, err))
-		return false;
-	if (index == NULL)
-		return true;
-	index->room_from = slot->offset;
-	return index_add(index, slot->name, slot->offset, err);
+	slot->offset = 0;
+	return (index == NULL || find_room(names->vol, directory, index, slot, err)) &&
+	    dir_add(names->vol, directory, slot->name, slot->ino, inode_type(file), &slot->offset,
+		err) &&
+	    (index == NULL || index_add(index, slot->name, slot->offset, err));
 }
 
 bool
@@ -166,7 +211,8 @@ names_clear(
 
 		if (known != NULL && known->number != SHARED_HASH)
 			map_remove(&index->offsets, known->key);
-		index->room_from = min_u64(index->room_from, slot->offset);
+		if (!may_have_room(names->vol, index, slot->offset, err))
+			return false;
 	}
 	slot->ino = 0;
 	slot->has_entry = false;
@@ -176,8 +222,10 @@ names_clear(
 static void
 index_free(struct name_index *index)
 {
-	if (index != NULL)
-		map_free(&index->offsets);
+	if (index == NULL)
+		return;
+	map_free(&index->offsets);
+	rooms_free(&index->rooms);
 	free(index);
 }
 

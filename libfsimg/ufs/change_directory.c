@@ -22,12 +22,6 @@ add_chunk(
 	return content_resize(vol, directory, room->offset + room->reclen, err);
 }
 
-static uint64_t
-bytes_in_use(const struct volume *vol, const struct dir_entry *entry)
-{
-	return entry->ino == 0 ? 0 : dir_entry_size(vol, entry->name_length);
-}
-
 /* An entry with `needed` bytes to spare. Its name is valid only until the cursor moves. */
 static bool
 find_room(struct dir_cursor *cursor, uint64_t needed, struct dir_entry *room)
@@ -35,7 +29,7 @@ find_room(struct dir_cursor *cursor, uint64_t needed, struct dir_entry *room)
 	enum dir_event event;
 
 	while ((event = dir_next(cursor, room)) != DIR_END) {
-		if (event == DIR_ENTRY && room->reclen - bytes_in_use(cursor->vol, room) >= needed)
+		if (event == DIR_ENTRY && dir_entry_room(cursor->vol, room) >= needed)
 			return true;
 	}
 	return false;
@@ -58,7 +52,8 @@ dir_add(struct volume *vol, struct inode *directory, const char *name, uint64_t 
 		return false;
 
 	uint8_t *chunk = dir_stage_chunk(vol, directory, room.offset, err);
-	uint64_t kept = bytes_in_use(vol, &room), at = room.offset % vol->dir_chunk_bytes;
+	uint64_t kept = room.reclen - dir_entry_room(vol, &room),
+		 at = room.offset % vol->dir_chunk_bytes;
 
 	if (chunk == NULL)
 		return false;

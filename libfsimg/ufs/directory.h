@@ -19,6 +19,13 @@ struct dir_entry {
 /* The least room that an entry takes. */
 uint64_t dir_entry_size(const struct volume *vol, size_t name_length);
 
+/* What is left of its record for another entry. */
+static inline uint64_t
+dir_entry_room(const struct volume *vol, const struct dir_entry *entry)
+{
+	return entry->reclen - (entry->ino == 0 ? 0 : dir_entry_size(vol, entry->name_length));
+}
+
 /* Writes the header, the name and its padding. */
 void dir_entry_encode(const struct volume *vol, const struct dir_entry *entry, uint8_t *raw);
 

@@ -80,3 +80,29 @@ costs_its_metadata() {
 		done
 	done
 }
+
+@test "a path of 20,000 levels is unpacked in bounded memory, and converted and compared whole" {
+	needs python3
+	python3 -c 'import tarfile
+with tarfile.open("in.tar", "w") as tar: tar.addfile(tarfile.TarInfo("d/" * 20000 + "f"))'
+	lfstool mkimage -t ufs2 -s 200m --free-inodes 21000 test.img
+	measure edit test.img untar in.tar /
+	peak_is_under $((100 * MIB))
+	run -0 lfstool mkimage new.img from test.img
+	contains "$output" "1 file in 20001 directories"
+	lfstool verify new.img --against test.img
+}
+
+@test "the room that names leave in a large directory is used again, by names that fit" {
+	crowd flat 2000 0
+	lfstool mkimage -t ufs2 -s 32m test.img from in.tar
+	lfstool ls test.img / >names
+	size() { lfstool stat --json test.img / | grep -m1 -o '"size": *[0-9]*'; }
+	sed 's,.*,mv /& /a-much-longer-name-for-&,' names | lfstool edit test.img
+	grown=$(size)
+	sed 's,.*,mv /a-much-longer-name-for-& /&,' names | lfstool edit test.img
+	sed 's,.*,ln /& /&-,' names | head -n 1000 | lfstool edit test.img
+	[ "$(size)" = "$grown" ]
+	[ "$(lfstool ls test.img / | wc -l)" = 3000 ]
+	lfstool fsck -n test.img
+}

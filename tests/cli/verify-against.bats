@@ -99,3 +99,49 @@ load ../support/mkimage
 	run -8 lfstool verify test.img --against cut.tar
 	contains "$output" "cut.tar: after f: the archive is truncated"
 }
+
+@test "a difference is found wherever it lies: late, in a hole of either side, or at the end" {
+	mkdir src
+	{ head -c 600000 /dev/urandom && printf a; } >src/f
+	truncate -s 900000 src/f
+	poke src/f 800000 b
+	lfstool mkimage test.img from src
+	cp -p --sparse=always src/f original
+	for change in "600000 A" "700000 x" "899999 x" '800000 \0'; do
+		cp original dense
+		poke dense "${change% *}" "${change#* }"
+		for sparse in always never; do
+			cp --sparse=$sparse dense src/f
+			touch -r original src/f
+			run -4 lfstool verify test.img --against src
+			contains "$output" "/f: has other content"
+		done
+	done
+}
+
+@test "each copy of a file that the source links is compared with the source, not with the other" {
+	mkdir src
+	head -c 600000 /dev/urandom >src/a
+	poke src/a 599999 x
+	cp src/a changed
+	poke changed 599999 y
+	ln src/a src/b
+	tar cf linked.tar -C src a b
+	for pair in "src/a src/a:" "changed src/a:/a" "src/a changed:/b" "changed changed:/a /b"; do
+		read -r a b <<<"${pair%:*}"
+		lfstool mkimage --force -s 8m test.img
+		printf 'put %s /a\nput %s /b\n' "$a" "$b" | lfstool edit test.img
+		run -4 lfstool verify test.img --against linked.tar
+		[ "$(sed -n 's/.* \(\/[ab]\): has other content.*/\1/p' <<<"$output" | xargs)" = "${pair#*:}" ]
+	done
+}
+
+@test "of a name that the source has twice, only the later content counts" {
+	echo one >f && tar cf twice.tar f && tar cf first.tar f
+	echo two >f && tar rf twice.tar f
+	lfstool mkimage first.img from first.tar
+	lfstool mkimage twice.img from twice.tar
+	lfstool verify twice.img --against twice.tar
+	run -4 lfstool verify first.img --against twice.tar
+	contains "$output" "/f: has other content"
+}

@@ -38,6 +38,19 @@ tidy(const char *path, char **store, struct fsimg_error *err)
 	return *store;
 }
 
+/* The paths of a walk are tidy but for their first slash, and may be very long. */
+static const char *
+tidy_entry(struct fsimg_source *source, const char *path, struct fsimg_error *err)
+{
+	if (source->volume == NULL)
+		return tidy(path, &source->tidy_path, err);
+
+	size_t bytes = strlen(path);
+	char *copy = allocated(realloc(source->tidy_path, bytes), err);
+
+	return copy == NULL ? NULL : (source->tidy_path = memcpy(copy, path + 1, bytes));
+}
+
 bool
 source_load_paths(struct fsimg_source *source, struct fsimg_error *err)
 {
@@ -93,7 +106,7 @@ source_consider(struct fsimg_source *source, const char *path, struct fsimg_erro
 {
 	const struct fsimg_source_options *options = &source->options;
 
-	if ((path = tidy(path, &source->tidy_path, err)) == NULL)
+	if ((path = tidy_entry(source, path, err)) == NULL)
 		return false;
 	source->excluded = false;
 	for (size_t i = 0; *path != '\0' && i < source->patterns.count; i++)
@@ -198,14 +211,21 @@ deliver(struct fsimg_source *source, struct fsimg_source_entry entry, struct fsi
 bool
 source_emit(struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err)
 {
+	return source_consider(source, entry->file.path, err) &&
+	    source_emit_considered(source, entry, err);
+}
+
+bool
+source_emit_considered(
+    struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err)
+{
 	if (source->attributes.failure.code != FSIMG_OK) {
 		*err = source->attributes.failure;
 		return false;
 	}
 	source->takes_data = false;
 
-	bool ok = source_consider(source, entry->file.path, err) &&
-	    advance(source, ENTRY_COST_BYTES, err) &&
+	bool ok = advance(source, ENTRY_COST_BYTES, err) &&
 	    (source->excluded || deliver(source, *entry, err));
 
 	attribute_list_clear(&source->attributes);

@@ -136,7 +136,7 @@ copy_file(struct copying *copying, const struct fsimg_walk_entry *walked,
 	entry->file.symlink_target = target;
 
 	bool ok = (entry->file.hard_link != NULL || reading_judge(&reading, err)) &&
-	    (!is_whole(copying) || source_emit(copying->source, entry, err)) &&
+	    (!is_whole(copying) || source_emit_considered(copying->source, entry, err)) &&
 	    (!entry->has_content || copy_data(copying, &reading, err));
 
 	attribute_list_clear(&copying->source->attributes);

@@ -73,6 +73,10 @@ bool source_load_paths(struct fsimg_source *source, struct fsimg_error *err);
 /* Tidies the path into `tidy_path`, and sets `excluded`, `is_stripped` and `place`. */
 bool source_consider(struct fsimg_source *source, const char *path, struct fsimg_error *err);
 
+/* As source_emit, for the entry whose path was considered last. */
+bool source_emit_considered(
+    struct fsimg_source *source, struct fsimg_source_entry *entry, struct fsimg_error *err);
+
 /* Makes the entry a hard link, if a name of the same file has been emitted. */
 bool source_link_up(struct fsimg_source *source, struct fsimg_source_entry *entry, uint64_t device,
     uint64_t ino, struct fsimg_error *err);

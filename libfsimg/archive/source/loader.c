@@ -107,10 +107,12 @@ tally_tell(struct fsimg_loader *loader, struct tally *tally, enum fsimg_advice_c
 static bool
 notice_whiteout(struct fsimg_loader *loader, const char *path, struct fsimg_error *err)
 {
+	if (loader->source->kind == FSIMG_SOURCE_IMAGE)
+		return true;
+
 	const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
 
-	return loader->source->kind == FSIMG_SOURCE_IMAGE ||
-	    strncmp(name, WHITEOUT_PREFIX, strlen(WHITEOUT_PREFIX)) != 0 ||
+	return strncmp(name, WHITEOUT_PREFIX, strlen(WHITEOUT_PREFIX)) != 0 ||
 	    tally_add(&loader->whiteouts, format_text(err, "%s", path));
 }
 
