@@ -102,6 +102,8 @@ program_sources = \
 	lfstool/compare/metadata.c \
 	lfstool/compare/read_all.c \
 	lfstool/compare/read_all.h \
+	lfstool/compare/twin.c \
+	lfstool/compare/twin.h \
 	lfstool/compat/compat.c \
 	lfstool/compat/compat.h \
 	lfstool/compat/disk_speed.c \

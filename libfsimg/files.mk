@@ -44,6 +44,8 @@ base_sources = \
 	libfsimg/base/error.c \
 	libfsimg/base/error.h \
 	libfsimg/base/hash.h \
+	libfsimg/base/last_path.c \
+	libfsimg/base/last_path.h \
 	libfsimg/base/map.c \
 	libfsimg/base/map.h \
 	libfsimg/base/memory.c \
@@ -209,6 +211,8 @@ library_sources = \
 	libfsimg/edit/operations.c \
 	libfsimg/edit/restore.c \
 	libfsimg/edit/restore.h \
+	libfsimg/edit/rooms.c \
+	libfsimg/edit/rooms.h \
 	libfsimg/edit/slots.c \
 	libfsimg/edit/snapshots.c \
 	libfsimg/edit/softdep_journal.c \

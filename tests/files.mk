@@ -97,10 +97,12 @@ test_suites = \
 	tests/unit/ffs_group.c \
 	tests/unit/gzip_input.c \
 	tests/unit/host.c \
+	tests/unit/last_path.c \
 	tests/unit/mtree.c \
 	tests/unit/overlay.c \
 	tests/unit/own_image.c \
 	tests/unit/problems_page.c \
+	tests/unit/rooms.c \
 	tests/unit/tree.c \
 	tests/unit/ustar.c \
 	tests/unit/values.c \
@@ -262,7 +264,6 @@ test_data = \
 	tests/bench/heats.py \
 	tests/bench/inputs.py \
 	tests/bench/memory.py \
-	tests/bench/reading_cost.py \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \

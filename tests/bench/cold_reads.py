@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts the reads of a check of the Linux tree with a cold cache, for docs/speed.md."""
+"""Counts the reads of a check of the Linux tree with a cold cache."""
 
 import argparse
 import os

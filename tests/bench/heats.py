@@ -7,7 +7,7 @@ import inputs
 from memory import MIB
 from stopwatch import Runner, time_to_screen
 
-KINDS = ["lfs", "ufs2"]
+KINDS = ["lfs", "ufs2"]  # speed.py may leave one out
 FEW = 200_000
 
 
@@ -17,6 +17,7 @@ class Row:
     peer: Runner | None = None
     most: float | None = None  # the target: a ratio to the peer, or seconds if there is none
     most_mib: float | None = None
+    most_size: float | None = None  # of the output, as a ratio to the peer's
 
 
 def dd(source: str) -> Runner:
@@ -45,24 +46,32 @@ def build() -> list[Row]:
     return [Row(mkimage(kind, "Linux", tarball), copy, 1.5, 100) for kind in KINDS]
 
 
-def from_compressed(suffix: str, tool: str, most: float | None) -> list[Row]:
+def from_compressed(suffix: str, peer: str, most: float, most_mib: float = 100) -> list[Row]:
     tarball = inputs.linux(suffix)
-    alone = Runner(f"`{tool} -dc`", f"{tool} -dc {tarball}", reads=tarball)
-    return [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, 100) for kind in KINDS]
+    alone = Runner(f"`{peer}`", f"{peer} {tarball}", reads=tarball)
+    return [Row(mkimage(kind, "Linux " + suffix, tarball), alone, most, most_mib) for kind in KINDS]
 
 
 def build_gzip() -> list[Row]:
-    rows, tarball = from_compressed(".gz", "igzip", 1.2), inputs.linux(".gz")
-    to_file = Runner("`igzip -dc >file`", f"igzip -dc {tarball} >out", reads=tarball)
-    return rows + [Row(rows[0].ours, to_file, 1)]
+    return from_compressed(".gz", "igzip -dc", 1.2)
+
+
+def build_gzip_idle() -> list[Row]:
+    """As a user meets it: the image goes into pages that nothing has touched of late."""
+    rows = build_gzip()
+    for row in rows:
+        row.ours.label += ", from idle"
+        row.ours.from_idle = True
+        row.most = None
+    return rows
 
 
 def build_zstd() -> list[Row]:
-    return from_compressed(".zst", "zstd", 1.2)
+    return from_compressed(".zst", "zstd -dc", 1.2)
 
 
 def build_xz() -> list[Row]:
-    return from_compressed(".xz", "xz", None)
+    return from_compressed(".xz", "xz -T0 -t", 1.25, 1024)
 
 
 def build_rivals() -> list[Row]:
@@ -93,18 +102,57 @@ def check() -> list[Row]:
             + [Row(on_linux(kind, "ls -R {}"), fls, 0.5) for kind in KINDS])
 
 
-def read() -> list[Row]:
+def export() -> list[Row]:
     copy = dd(inputs.linux())
-    return [Row(on_linux(kind, line), copy, 1.5)
-            for line in ("export {} -o out", "verify {}") for kind in KINDS]
+    return [Row(on_linux(kind, "export {} -o out"), copy, 1.5) for kind in KINDS]
+
+
+def to_compressed(suffix: str, tool: str, folder: str = "") -> list[Row]:
+    rows = []
+    for kind in KINDS:
+        image = inputs.image(inputs.linux(), kind)
+        line = f"lfstool export {image} {inputs.LINUX_TOP}/{folder}"
+        label = f"`export` {kind} to {suffix}" + (f", `{folder}/` only" if folder else "")
+        rows.append(Row(Runner(label, f"{line} -o out.tar{suffix}", reads=image),
+                        Runner(f"a pipe to `{tool}`", f"{line} | {tool} >out", reads=image),
+                        1.1, 1024, 1.05))
+    return rows
+
+
+def export_gzip() -> list[Row]:
+    return to_compressed(".gz", "pigz", "arch")
+
+
+def export_xz() -> list[Row]:
+    return to_compressed(".xz", "xz -T0", "fs")
+
+
+def export_zstd() -> list[Row]:
+    return to_compressed(".zst", "zstd -T0")
+
+
+def verify() -> list[Row]:
+    tarball = inputs.linux()
+    copy = dd(tarball)
+    rows = [Row(on_linux(kind, "verify {}"), copy, 1.5) for kind in KINDS]
+    for kind in KINDS:
+        image = inputs.image(tarball, kind)
+        rows.append(Row(Runner(f"`verify --against` {kind}",
+                               f"lfstool verify {image} --against {tarball}",
+                               reads=f"{image} {tarball}"), copy, 1.5))
+    return rows
 
 
 def extract() -> list[Row]:
-    tarball, image = inputs.linux(), inputs.image(inputs.linux(), "ufs2")
+    tarball = inputs.linux()
     tar = Runner("`tar x`", f"tar xf {tarball} -C out", before="mkdir out", reads=tarball)
-    tsk = Runner("`tsk_recover`", f"tsk_recover -a {image} out", reads=image)
-    ours = [on_linux(kind, "extract {} out") for kind in KINDS]
-    return [Row(runner, peer, 1) for peer in (tar, tsk) for runner in ours]
+    return [Row(on_linux(kind, "extract {} out"), tar, 1) for kind in KINDS]
+
+
+def extract_rivals() -> list[Row]:
+    image = inputs.image(inputs.linux(), "ufs2")
+    return [Row(on_linux("ufs2", "extract {} out"),
+                Runner("`tsk_recover`", f"tsk_recover -a {image} out", reads=image), 1)]
 
 
 def look() -> list[Row]:
@@ -162,6 +210,42 @@ def scale_read() -> list[Row]:
     return tenfold("fsck -n {image}", "export {image}", "salvage {image} -o -")
 
 
+def renames() -> list[Row]:
+    """Each is one transaction, which flushes."""
+    def runner(label: str, kind: str, count: int) -> Runner:
+        image = inputs.image(inputs.crowd("flat", count), kind, "--free 32m")
+        return Runner(label, f"lfstool edit out <{inputs.renames(count)}",
+                      before=f"cp {image} out && sync out")
+
+    return [Row(runner(f"`edit` {kind}, 40,000 renames in one directory", kind, 40_000),
+                runner("10,000", kind, 10_000), 5) for kind in KINDS]
+
+
+def depth() -> list[Row]:
+    def convert(label: str, kind: str, levels: int) -> Runner:
+        image = inputs.image(inputs.deep(levels), kind)
+        return Runner(label, f"lfstool mkimage out from {image}", reads=image)
+
+    return ([Row(convert(f"`mkimage` from {kind}, 20,000 levels", kind, 20_000),
+                 convert("2,000", kind, 2_000), 15) for kind in KINDS]
+            + [Row(Runner(f"`edit untar` {kind}, 20,000 levels",
+                          f"lfstool edit out untar {inputs.deep(20_000)} /",
+                          before=f"lfstool mkimage -t {kind} -s 400m --free-inodes 21000 out"),
+                   most_mib=100) for kind in KINDS])
+
+
+def past() -> list[Row]:
+    def history(label: str, files: int, commits: int) -> Runner:
+        image = inputs.with_past(files, commits)
+        return Runner(label, f"lfstool history {image} /file{files - 1}", reads=image)
+
+    deleted = inputs.deleted_deep(20_000)
+    return [Row(history("`history`, 20,000 files and 1,000 commits", 20_000, 1_000),
+                history("2,000 and 100", 2_000, 100), 15),
+            Row(Runner("`undelete` lfs, 20,000 levels", f"lfstool undelete {deleted}",
+                       reads=deleted), most_mib=100)]
+
+
 def sparse() -> list[Row]:
     rows = []
     for kind, size, what in (("lfs", "500107862016", "500 GB"), ("ufs2", "500107862016", "500 GB"),
@@ -185,6 +269,7 @@ def containers() -> list[Row]:
 
 HEATS: dict[str, Callable[[], list[Row]]] = {
     heat.__name__.replace("_", "-"): heat
-    for heat in (build, build_gzip, build_zstd, build_xz, build_rivals, build_small, build_large,
-                 check, read, extract, look, containers, change, scale_build, scale_read,
-                 sparse)}
+    for heat in (build, build_gzip, build_gzip_idle, build_zstd, build_xz, build_rivals,
+                 build_small, build_large, check, verify, export, export_gzip, export_xz,
+                 export_zstd, extract, extract_rivals, look, containers, change, renames, depth,
+                 past, scale_build, scale_read, sparse)}

@@ -2,11 +2,13 @@
 
 import os
 import random
+import tarfile
 from collections.abc import Iterable, Iterator
 
 from memory import MIB
 from stopwatch import shell
 
+LINUX_TOP = "/linux-source-6.1"
 LINUX_XZ = "/usr/src/linux-source-6.1.tar.xz"
 NOISE = random.Random(1).randbytes(4 * MIB)
 
@@ -99,6 +101,38 @@ def image(tarball: str, kind: str, options: str = "") -> str:
     return made(name, f"lfstool mkimage -t {kind} {options} part from {tarball}")
 
 
+def script(name: str, lines: Iterable[str]) -> str:
+    with open(name, "w", encoding="ascii") as out:
+        out.writelines(line + "\n" for line in lines)
+    return name
+
+
+def renames(count: int) -> str:
+    """For a flat crowd. Each new name is too long for the room that the old one leaves."""
+    return script(f"renames-{count}", (f"mv /{path} /renamed-to-longer-{path}"
+                                       for path in crowd_paths("flat", count)))
+
+
+def deep(levels: int) -> str:
+    name = f"deep-{levels}.tar"
+    with tarfile.open(name, "w", format=tarfile.PAX_FORMAT) as tar:
+        tar.addfile(tarfile.TarInfo("d/" * levels + "f"))
+    return name
+
+
+def deleted_deep(levels: int) -> str:
+    return made(f"deleted-{levels}.img", f"lfstool mkimage -s 200m part from {deep(levels)}"
+                " && lfstool edit part rm -r /d")
+
+
+def with_past(files: int, commits: int) -> str:
+    """An LFS of one directory, to which each commit has added a name."""
+    lines = script("commits", (f"ln -s file0 /new{i}" for i in range(commits)))
+    return made(f"past-{files}-{commits}.img",
+                f"lfstool mkimage --free 400m part from {crowd('flat', files)}"
+                f" && lfstool edit --commit each part <{lines}")
+
+
 def aged_lfs() -> str:
     """1 GB live in 2 GiB: files written in no order, a third of them deleted, and more added."""
     chance = random.Random(3)
@@ -109,8 +143,7 @@ def aged_lfs() -> str:
         members.append((f"d{chance.randrange(40)}/d{chance.randrange(40)}/f{len(members)}", size))
         total += size
     old, new = members[:len(members) * 7 // 9], members[len(members) * 7 // 9:]
-    with open("aging", "w", encoding="ascii") as script:
-        script.writelines(f"rm /{path}\n" for path, _ in old[::3])
-        script.write(f"untar {archive('new.tar', new)} /\n")
+    script("aging", [*(f"rm /{path}" for path, _ in old[::3]),
+                     f"untar {archive('new.tar', new)} /"])
     return made("aged.img", f"lfstool mkimage -s 2g part from {archive('old.tar', old)}"
                 " && lfstool edit part <aging")

@@ -3,15 +3,18 @@
 import contextlib
 import os
 import pty
+import resource
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import memory
 
 SPARE_MIB = 256  # for what the kernel keeps about the files
+LONG_SECONDS = 5  # a warm-up that takes so long, and writes little, is as good as a run
+IDLE_SECONDS = 5
 
 
 def shell(line: str) -> None:
@@ -19,10 +22,15 @@ def shell(line: str) -> None:
                    stdout=subprocess.DEVNULL)
 
 
-def output_mib() -> int:
-    sizes = subprocess.run("du -sm out out.*", shell=True, capture_output=True, text=True,
+def output_kib() -> int:
+    sizes = subprocess.run("du -sk out out.*", shell=True, capture_output=True, text=True,
                            check=False).stdout
     return sum(int(line.split()[0]) for line in sizes.splitlines())
+
+
+def cpu_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def time_to_end(line: str) -> float:
@@ -55,44 +63,56 @@ def time_to_screen(line: str) -> float:
 
 @dataclass
 class Runner:
-    """A command, with the least time and the most memory that it took."""
+    """A command, with the times of its runs and the most memory that it took."""
 
     label: str
     line: str
     before: str = ":"  # neither this nor `after` is timed
     after: str = "rm -rf out out.*"
     clock: Callable[[str], float] = time_to_end
-    seconds: float = float("inf")
-    peak_mib: float = 0
-    output_mib: float = 0
-    first_seconds: float = 0
     reads: str | None = None  # a file or tree that may leave the cache during the others' turns
+    from_idle: bool = False  # it starts after a pause, with no memory made ready
+    seconds: list[float] = field(default_factory=list)
+    cpu_seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0
+    output_kib: int = 0
+    first_seconds: float = 0
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
+        if self.reads is not None:
+            shell(f"find {self.reads} -type f -exec cat {{}} +")
         shell(self.before)
         try:
             yield
         finally:
             shell(self.after)
 
+    def record(self, line: str) -> None:
+        start = cpu_seconds()
+        self.seconds.append(self.clock(line))
+        self.cpu_seconds.append(cpu_seconds() - start)
+
     def warm_up(self) -> None:
         """Our own commands are weighed here, so that the scales cost the timed runs nothing."""
         is_weighed = self.line.startswith("lfstool ") and self.clock is time_to_end
         with self.prepared():
-            self.first_seconds = self.clock(
-                "env time -f %M -o peak " + self.line if is_weighed else self.line)
-            self.output_mib = output_mib()
+            self.record("env time -f %M -o peak " + self.line if is_weighed else self.line)
+            self.output_kib = output_kib()
+        self.first_seconds = self.seconds[0]
         if is_weighed:
             with open("peak", encoding="ascii") as kib:
                 self.peak_mib = int(kib.read()) / 1024
 
     def run(self) -> None:
-        if self.reads is not None:
-            shell(f"find {self.reads} -type f -exec cat {{}} +")
-        mib = int(self.output_mib + self.peak_mib) + SPARE_MIB
-        with self.prepared(), memory.ready(mib, min(self.seconds, self.first_seconds)):
-            self.seconds = min(self.seconds, self.clock(self.line))
+        mib = int(self.output_kib / 1024 + self.peak_mib) + SPARE_MIB
+        with self.prepared():
+            if self.from_idle:
+                time.sleep(IDLE_SECONDS)
+                self.record(self.line)
+                return
+            with memory.ready(mib, min([self.first_seconds, *self.seconds])):
+                self.record(self.line)
 
 
 def race(runners: list[Runner], rounds: int) -> None:
@@ -100,6 +120,11 @@ def race(runners: list[Runner], rounds: int) -> None:
     os.sync()
     for runner in runners:
         runner.warm_up()
-    for _ in range(rounds):
+    if any(runner.first_seconds < LONG_SECONDS or runner.output_kib > SPARE_MIB * 1024
+           for runner in runners):
+        for runner in runners:
+            runner.seconds.clear()
+            runner.cpu_seconds.clear()
+    while len(runners[0].seconds) < rounds:
         for runner in runners:
             runner.run()

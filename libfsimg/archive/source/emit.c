@@ -44,11 +44,8 @@ tidy_entry(struct fsimg_source *source, const char *path, struct fsimg_error *er
 {
 	if (source->volume == NULL)
 		return tidy(path, &source->tidy_path, err);
-
-	size_t bytes = strlen(path);
-	char *copy = allocated(realloc(source->tidy_path, bytes), err);
-
-	return copy == NULL ? NULL : (source->tidy_path = memcpy(copy, path + 1, bytes));
+	free(source->tidy_path);
+	return source->tidy_path = allocated(strdup(path + 1), err);
 }
 
 bool
