@@ -18,8 +18,11 @@ LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
-WARNING_CFLAGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes"
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes"
 WARNING_CFLAGS="$WARNING_CFLAGS -Wmissing-prototypes -Wvla"
+# A length is a uint64_t until it is bounded by its buffer, and is then passed as a size_t.
+AC_CHECK_SIZEOF([size_t])
+AS_IF([test "$ac_cv_sizeof_size_t" -ge 8], [WARNING_CFLAGS="$WARNING_CFLAGS -Wconversion"])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])

@@ -320,6 +320,7 @@ test_data = \
 	tests/support/match-listing \
 	tests/support/mkimage.bash \
 	tests/support/mtree-values.awk \
+	tests/support/reproduce \
 	tests/support/run-bats \
 	tests/support/systems.bash \
 	tests/support/tree.bash

@@ -21,6 +21,8 @@ struct part {
 	int spool;
 };
 
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
+
 static bool
 parse_offset(const char *text, struct fsimg_disk_part *asked)
 {

@@ -1,6 +1,7 @@
 #include "output/format.h"
 
 #include "cli/xalloc.h"
+#include "os/compat.h"
 #include "output/escape.h"
 
 #include <inttypes.h>
@@ -35,7 +36,7 @@ format_time(int64_t seconds)
 	time_t time = (time_t)seconds;
 	struct tm tm;
 
-	if (gmtime_r(&time, &tm) == NULL ||
+	if (!host_time_fits(seconds) || gmtime_r(&time, &tm) == NULL ||
 	    strftime(when.text, sizeof(when.text), "%Y-%m-%d %H:%M:%S", &tm) == 0)
 		snprintf(when.text, sizeof(when.text), "@%" PRId64, seconds);
 	return when;

@@ -150,7 +150,7 @@ mention_misfit(const struct job *job, size_t index)
 static uint64_t
 seed_of(const struct job *job)
 {
-	struct timespec now = {.tv_sec = job->options.time};
+	struct timespec now = {.tv_sec = (time_t)job->options.time};
 
 	if (!job->options.has_time) {
 		clock_gettime(CLOCK_REALTIME, &now);

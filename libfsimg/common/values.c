@@ -142,6 +142,9 @@ parse_date(const char *text, int64_t *seconds)
 
 	int day = tm.tm_mday;
 
-	*seconds = timegm(&tm) - zone.tm_gmtoff;
-	return at_end(text) && tm.tm_mday == day; /* timegm turns 30 February into March */
+	/* timegm turns 30 February into March, and names no weekday if the host has no such time.
+	 */
+	tm.tm_wday = -1;
+	*seconds = (int64_t)timegm(&tm) - zone.tm_gmtoff;
+	return at_end(text) && tm.tm_mday == day && tm.tm_wday >= 0;
 }

@@ -3,6 +3,8 @@
 #define OS_COMPAT_H
 
 #include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -22,5 +24,12 @@
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
 #endif
+
+/* Some 32-bit hosts still count seconds in 32 bits, and so does their libarchive. */
+static inline bool
+host_time_fits(int64_t seconds)
+{
+	return (time_t)seconds == seconds;
+}
 
 #endif

@@ -43,6 +43,7 @@ static const struct {
     [OMIT_FLAGS] = {"file flags", false},
     [OMIT_ATTRIBUTES] = {"extended attributes or ACLs", false},
     [OMIT_TIME] = {"times before 1970 or after 2106", false},
+    [OMIT_HOST_TIME] = {"times before 1901 or after 2038, on this host", false},
     [OMIT_NANOSECONDS] = {"fractions of a second", false},
     [OMIT_HOLES] = {"holes, which became zeros", false},
     [OMIT_DIGEST] = {"a digest over more than 4 GiB of holes", false},

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "common/holes.h"
 #include "common/stat_text.h"
+#include "os/compat.h"
 
 #include <string.h>
 
@@ -141,6 +142,15 @@ put_with_content(struct fsimg_exporter *exporter, const struct tree_member *memb
 	return put_header(exporter, err) && put_content(exporter, member, extents, err);
 }
 
+static time_t
+host_seconds(struct fsimg_exporter *exporter, const struct tree_member *member, int64_t seconds)
+{
+	if (host_time_fits(seconds))
+		return (time_t)seconds;
+	writer_omit(exporter, OMIT_HOST_TIME, member);
+	return seconds < 0 ? INT32_MIN : INT32_MAX;
+}
+
 static struct archive_entry *
 describe(struct fsimg_exporter *exporter, const struct tree_member *member)
 {
@@ -148,11 +158,12 @@ describe(struct fsimg_exporter *exporter, const struct tree_member *member)
 	struct archive_entry *entry = archive_entry_clear(exporter->entry);
 
 	archive_entry_copy_pathname(entry, *member->name == '\0' ? "." : member->name);
-	archive_entry_set_mode(entry, stat_mode(stat));
+	archive_entry_set_mode(entry, (mode_t)stat_mode(stat));
 	archive_entry_set_uid(entry, stat->uid);
 	archive_entry_set_gid(entry, stat->gid);
 	archive_entry_set_size(entry, 0);
-	archive_entry_set_mtime(entry, stat->mtime.sec, stat->mtime.nsec);
+	archive_entry_set_mtime(
+	    entry, host_seconds(exporter, member, stat->mtime.sec), stat->mtime.nsec);
 	if (type_is_device(stat->type)) {
 		archive_entry_set_rdevmajor(entry, stat->major);
 		archive_entry_set_rdevminor(entry, stat->minor);
@@ -224,8 +235,10 @@ put_pax_member(struct fsimg_exporter *exporter, const struct tree_member *member
 	const struct fsimg_stat *stat = member->stat;
 	struct archive_entry *entry = describe(exporter, member);
 
-	archive_entry_set_atime(entry, stat->atime.sec, stat->atime.nsec);
-	archive_entry_set_ctime(entry, stat->ctime.sec, stat->ctime.nsec);
+	archive_entry_set_atime(
+	    entry, host_seconds(exporter, member, stat->atime.sec), stat->atime.nsec);
+	archive_entry_set_ctime(
+	    entry, host_seconds(exporter, member, stat->ctime.sec), stat->ctime.nsec);
 	if (stat->flags != 0)
 		archive_entry_copy_fflags_text(entry, format_flags(stat->flags).text);
 	if (!reading_attributes(&member->reading, add_attribute, entry, err))
@@ -301,7 +314,8 @@ fit_into_cpio(struct fsimg_exporter *exporter, const struct tree_member *member)
 		writer_omit(exporter, OMIT_NANOSECONDS, member);
 	if (stat->mtime.sec < 0 || stat->mtime.sec > CPIO_LIMIT) {
 		writer_omit(exporter, OMIT_TIME, member);
-		archive_entry_set_mtime(exporter->entry, stat->mtime.sec < 0 ? 0 : CPIO_LIMIT, 0);
+		archive_entry_set_mtime(exporter->entry,
+		    host_seconds(exporter, member, stat->mtime.sec < 0 ? 0 : CPIO_LIMIT), 0);
 	}
 }
 

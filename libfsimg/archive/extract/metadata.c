@@ -55,7 +55,7 @@ set_owner(const struct host_file *host)
 static bool
 set_mode(const struct host_file *host, bool has_owner)
 {
-	mode_t mode = host->stat->permissions;
+	mode_t mode = (mode_t)host->stat->permissions;
 
 	if (!has_owner && host->stat->type != FSIMG_DIRECTORY &&
 	    (mode & (S_ISUID | S_ISGID)) != 0) {
@@ -71,9 +71,11 @@ static bool
 set_times(const struct host_file *host)
 {
 	const struct fsimg_stat *stat = host->stat;
-	const struct timespec times[] = {
-	    {stat->atime.sec, stat->atime.nsec}, {stat->mtime.sec, stat->mtime.nsec}};
+	const struct timespec times[] = {{(time_t)stat->atime.sec, stat->atime.nsec},
+	    {(time_t)stat->mtime.sec, stat->mtime.nsec}};
 
+	if (!host_time_fits(stat->atime.sec) || !host_time_fits(stat->mtime.sec))
+		return false;
 	return (host->fd >= 0 ? futimens(host->fd, times)
 			      : utimensat(host->directory_fd, host->name, times,
 				    AT_SYMLINK_NOFOLLOW)) == 0;

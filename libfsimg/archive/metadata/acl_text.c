@@ -28,7 +28,7 @@ fsimg_acl_text(const struct fsimg_file *file, fsimg_attribute_visitor *visit, vo
 
 	if (sorting.entry == NULL)
 		return NULL;
-	archive_entry_set_mode(sorting.entry, stat_mode(fsimg_stat(file)));
+	archive_entry_set_mode(sorting.entry, (mode_t)stat_mode(fsimg_stat(file)));
 	if (fsimg_attributes(file, sort_attribute, &sorting, err))
 		text = archive_entry_acl_types(sorting.entry) == 0
 		    ? allocate(1, 1, err)
