@@ -150,6 +150,7 @@ test_fuzzing = \
 	tests/fuzz/seed.h \
 	tests/fuzz/targets.c \
 	tests/fuzz/targets.h \
+	tests/fuzz/try_archive.c \
 	tests/fuzz/try_case.c \
 	tests/fuzz/try_container.c \
 	tests/fuzz/try_text.c
@@ -270,6 +271,13 @@ test_data = \
 	tests/boot/grub \
 	tests/faults/sweep.py \
 	tests/fuzz/README.md \
+	tests/fuzz/cases/archive/pax.tar \
+	tests/fuzz/cases/archive/sparse.tar \
+	tests/fuzz/cases/archive/two-members.tar.gz \
+	tests/fuzz/cases/archive/two-members.tar.xz \
+	tests/fuzz/cases/archive/two-members.tar.zst \
+	tests/fuzz/cases/archive/ustar.tar \
+	tests/fuzz/cases/archive/ustar.tar.bz2 \
 	tests/fuzz/cases/container/blocks.xz \
 	tests/fuzz/cases/container/frames.zst \
 	tests/fuzz/cases/container/method-L.uzip \

@@ -42,3 +42,7 @@ replay_all() {
 @test "mangled containers" {
 	replay_all container --container
 }
+
+@test "mangled archives" {
+	replay_all archive --archive
+}

@@ -43,7 +43,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 	struct fuzz_case fuzz_case;
 
 	if (target->seeds == NULL)
-		(strcmp(target->name, "text") == 0 ? try_text : try_container)(data, length);
+		target->try_bytes(data, length);
 	else if (case_parse(&fuzz_case, data, length))
 		try_case(&fuzz_case);
 	return 0;

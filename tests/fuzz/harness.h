@@ -19,13 +19,14 @@ extern struct fsimg_error error;
 
 _Noreturn void broken_promise(const char *file, int line, const char *condition);
 
-/* Call it before any of the next three. */
+/* Call it before any of the next four. */
 void harness_set_up(void);
 
 /* These abort at a fault, or when they have had too much CPU time. */
 void try_case(const struct fuzz_case *fuzz_case);
 void try_text(const uint8_t *text, size_t length);
 void try_container(const uint8_t *bytes, size_t length);
+void try_archive(const uint8_t *bytes, size_t length);
 
 /* Restarts the count of that time; or stops it. */
 void watch_time(bool on);

@@ -1,5 +1,7 @@
 #include "fuzz/targets.h"
 
+#include "fuzz/harness.h"
+
 #include <string.h>
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -21,25 +23,26 @@ static const struct target targets[] = {
     {"lfs",
 	LIST("small/lfs.img", "small/lfs-crashed.img", "small/lfs64-be.img", "small/lfs-v1.img",
 	    "crash/lfs-orphan.img"),
-	LIST(READING, CHANGING, HISTORY), ""},
+	LIST(READING, CHANGING, HISTORY), "", NULL},
     {"ffs",
 	LIST("small/ufs1-be.img", "small/ufs2ea.img", "small/ufs2-hashed.img",
 	    "small/ufs2-quota.img", "ffs/ufs1-olddir.img"),
-	LIST(READING, CHANGING), ""},
+	LIST(READING, CHANGING), "", NULL},
     {"wapbl", LIST("small/ufs2-wapbl.img", "small/ufs1-be-wapbl.img"),
 	LIST("info", "dump journal", "export", "fsck -n", "fsck -p", "fsck -y", "roll-forward",
 	    "salvage -o -"),
-	"journal"},
+	"journal", NULL},
     {"undo", LIST("small/repaired.undo", "small/cleaned.undo"),
-	LIST("undo", "undo --finish", "undo -n --json", "info", "fsck -n"), ""},
+	LIST("undo", "undo --finish", "undo -n --json", "info", "fsck -n"), "", NULL},
     {"disk",
 	LIST("small/gpt.img", "small/gpt-4k.img", "small/mbr.img", "small/logical.img",
 	    "small/bsd.img"),
 	LIST("info", "info --json", "info --scan", "ls", "ls --partition #", "ls --partition a",
 	    "fsck -n"),
-	""},
-    {"text", NULL, NULL, NULL},
-    {"container", NULL, NULL, NULL},
+	"", NULL},
+    {.name = "text", .try_bytes = try_text},
+    {.name = "container", .try_bytes = try_container},
+    {.name = "archive", .try_bytes = try_archive},
 };
 
 const struct target *

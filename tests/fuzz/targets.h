@@ -10,6 +10,7 @@ struct target {
 	const char *const *seeds;    /* NULL for the targets whose inputs are plain bytes */
 	const char *const *commands; /* with # for a small number, and @ for an address */
 	const char *focus;           /* most damage goes to the groups of places that start so */
+	void (*try_bytes)(const uint8_t *bytes, size_t length); /* if it has no seeds */
 };
 
 /* NULL if there is none. */
