@@ -291,6 +291,15 @@ library_sources = \
 	libfsimg/ffs/recover/sighting.h \
 	libfsimg/ffs/recovery_block.c \
 	libfsimg/ffs/recovery_block.h \
+	libfsimg/ffs/resize/evacuate.c \
+	libfsimg/ffs/resize/evacuate.h \
+	libfsimg/ffs/resize/limits.c \
+	libfsimg/ffs/resize/plan.c \
+	libfsimg/ffs/resize/plan.h \
+	libfsimg/ffs/resize/renumber.c \
+	libfsimg/ffs/resize/renumber.h \
+	libfsimg/ffs/resize/resize.c \
+	libfsimg/ffs/resize/resize.h \
 	libfsimg/ffs/snapshot/states.c \
 	libfsimg/ffs/snapshot/states.h \
 	libfsimg/ffs/snapshot/view.c \

@@ -73,6 +73,7 @@ test_suites = \
 	tests/crash/clean.c \
 	tests/crash/edit.c \
 	tests/crash/repair.c \
+	tests/crash/resize_ffs.c \
 	tests/crash/roll_forward.c \
 	tests/crash/rollback.c \
 	tests/crash/trim.c \

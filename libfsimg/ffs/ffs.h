@@ -74,6 +74,9 @@ void ffs_set_geometry(struct ffs *fs);
 /* Sets the shifts, masks and counts that follow from the block and fragment sizes. */
 void ffs_super_derive(struct ffs_super *sb, enum ffs_layout layout);
 
+/* Sets the size, and the counts that follow from it. */
+void ffs_super_set_size(struct ffs_super *sb, uint64_t size);
+
 /* `end` is the least that `cgsize` can be. */
 struct group_places ffs_group_places(
     const struct ffs_super *sb, enum ffs_layout layout, enum ffs_dialect dialect);
@@ -117,6 +120,12 @@ struct frag_run {
 	uint64_t count;
 };
 
+static inline bool
+runs_overlap(struct frag_run a, struct frag_run b)
+{
+	return a.addr < b.addr + b.count && b.addr < a.addr + a.count;
+}
+
 /* A group's superblock, header and inodes; in group 0, all that comes before them too. */
 static inline struct frag_run
 group_metadata(const struct ffs_super *sb, uint64_t group)
@@ -130,6 +139,21 @@ static inline struct frag_run
 summary_area(const struct ffs_super *sb)
 {
 	return (struct frag_run){sb->csaddr, div_up(sb->cssize, sb->fsize)};
+}
+
+/* What `dsize` should be. */
+static inline uint64_t
+ffs_data_frags(const struct ffs_super *sb)
+{
+	return sub_capped(
+	    sb->size, sb->sblkno + sb->ncg * (sb->dblkno - sb->sblkno) + summary_area(sb).count);
+}
+
+/* The shortest last group that is worth having, from its group_start. */
+static inline uint64_t
+ffs_least_group_frags(const struct ffs_super *sb)
+{
+	return sb->dblkno + 2 * sb->frag;
 }
 
 /* Whether a file may own these fragments: in range, within one block, and clear of metadata. */

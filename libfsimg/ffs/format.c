@@ -11,6 +11,7 @@
 #include "ffs/mark.h"
 #include "ffs/recover/salvage.h"
 #include "ffs/recover/sighting.h"
+#include "ffs/resize/resize.h"
 #include "ffs/snapshot/states.h"
 #include "ffs/tune/tune.h"
 #include "ffs/verdict.h"
@@ -176,6 +177,8 @@ const struct format ffs_format = {
     .clean = clean,
     .trim = ffs_trim,
     .stamp = ffs_stamp,
+    .size_limits = ffs_size_limits,
+    .resize = ffs_resize_volume,
     .identity = &ffs_identity_ops,
     .check = &ffs_check_ops,
     .dump = &ffs_dump_ops,

@@ -23,6 +23,16 @@ ffs_super_derive(struct ffs_super *sb, enum ffs_layout layout)
 	}
 }
 
+void
+ffs_super_set_size(struct ffs_super *sb, uint64_t size)
+{
+	sb->size = size;
+	sb->ncg = div_up(size, sb->fpg);
+	sb->ncyl = size / sb->fpg * sb->cpg + div_up(size % sb->fpg * sb->cpg, sb->fpg);
+	sb->cssize = round_up(sb->ncg * ffs_counts_record.size_bytes[0], sb->fsize);
+	sb->dsize = ffs_data_frags(sb);
+}
+
 static bool
 has_static_groups(const struct ffs_super *sb, enum ffs_layout layout)
 {
@@ -95,12 +105,6 @@ ffs_set_geometry(struct ffs *fs)
 	fs->group_how = (struct encoding){
 	    has_static_groups(sb, fs->how.layout) ? GROUP_STATIC : GROUP_DYNAMIC, fs->how.order};
 	fs->places = ffs_group_places(sb, fs->how.layout, fs->dialect);
-}
-
-static bool
-runs_overlap(struct frag_run a, struct frag_run b)
-{
-	return a.addr < b.addr + b.count && b.addr < a.addr + a.count;
 }
 
 bool

@@ -85,6 +85,20 @@ group_reset(const struct ffs *fs, struct group *group, uint64_t index)
 	group_reserve(fs, group, summary_area(sb));
 }
 
+void
+group_fit(const struct ffs *fs, struct group *group)
+{
+	const struct group_header right = empty_header(fs, group->index);
+	struct group_header *head = &group->head;
+
+	bitmap_fill(&group->free_frags, head->ndblk, sub_capped(right.ndblk, head->ndblk), true);
+	bitmap_fill(&group->free_frags, right.ndblk, fs->sb.fpg - right.ndblk, false);
+	head->ndblk = right.ndblk;
+	head->nclusterblks = right.nclusterblks;
+	head->old_ncyl = right.old_ncyl;
+	head->rotor = head->frotor = 0;
+}
+
 /* On the disk, bit i of a map is in byte i / 8, whatever the volume's byte order. */
 static void
 load_map(struct bitmap *map, const uint8_t *raw)

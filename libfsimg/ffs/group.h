@@ -25,6 +25,9 @@ void group_free(struct group *group);
 /* An empty group: only metadata and the reserved inodes are in use, and `initediblk` is 0. */
 void group_reset(const struct ffs *fs, struct group *group, uint64_t index);
 
+/* After the volume's size has changed: a group that was or now is the last gets its new length. */
+void group_fit(const struct ffs *fs, struct group *group);
+
 /* Marks as used the part of a run that is in the group. */
 void group_reserve(const struct ffs *fs, struct group *group, struct frag_run run);
 

@@ -1,15 +1,40 @@
 #include "ffs/recovery_block.h"
 
+#define WORDS 5
+#define BLOCK_BYTES (WORDS * sizeof(uint32_t))
+#define BLOCK_AT (UFS2_SUPER_AT - BLOCK_BYTES)
+
+static void
+encode(const struct ffs *fs, uint8_t raw[BLOCK_BYTES])
+{
+	const struct ffs_super *sb = &fs->sb;
+	const uint64_t words[WORDS] = {sb->magic, sb->fsbtodb, sb->sblkno, sb->fpg, sb->ncg};
+
+	for (size_t i = 0; i < WORDS; i++)
+		put32(raw + sizeof(uint32_t) * i, fs->how.order, words[i]);
+}
+
 bool
 ffs_recovery_block_write(const struct ffs *fs, struct fsimg_error *err)
 {
-	const struct ffs_super *sb = &fs->sb;
-	const uint64_t words[] = {sb->magic, sb->fsbtodb, sb->sblkno, sb->fpg, sb->ncg};
-	uint8_t raw[sizeof(uint32_t) * COUNT_OF(words)];
+	uint8_t raw[BLOCK_BYTES];
 
-	if (fs->how.layout != FFS_UFS2 || !ffs_has_hash(sb, CK_CYLGRP))
+	if (fs->how.layout != FFS_UFS2 || !ffs_has_hash(&fs->sb, CK_CYLGRP))
 		return true;
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		put32(raw + sizeof(uint32_t) * i, fs->how.order, words[i]);
-	return device_write(fs->vol.dev, raw, sizeof(raw), UFS2_SUPER_AT - sizeof(raw), err);
+	encode(fs, raw);
+	return device_write(fs->vol.dev, raw, sizeof(raw), BLOCK_AT, err);
+}
+
+/* Only the last word ever changes, so the others tell it from boot code. */
+bool
+ffs_recovery_block_refresh(const struct ffs *fs, struct fsimg_error *err)
+{
+	uint8_t raw[BLOCK_BYTES], found[BLOCK_BYTES];
+
+	if (fs->primary_offset != UFS2_SUPER_AT)
+		return true;
+	encode(fs, raw);
+	return device_read(fs->vol.dev, found, sizeof(found), BLOCK_AT, err) &&
+	    (memcmp(found, raw, sizeof(raw) - sizeof(uint32_t)) != 0 ||
+		device_write(fs->vol.dev, raw, sizeof(raw), BLOCK_AT, err));
 }

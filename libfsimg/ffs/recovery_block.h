@@ -7,4 +7,7 @@
 /* Does nothing unless the volume has check hashes, which came later. */
 bool ffs_recovery_block_write(const struct ffs *fs, struct fsimg_error *err);
 
+/* Brings it up to date if the volume has one, with check hashes or without. */
+bool ffs_recovery_block_refresh(const struct ffs *fs, struct fsimg_error *err);
+
 #endif

@@ -74,6 +74,7 @@ owns_up(struct device *image)
 	return marked;
 }
 
+/* A torn write of the superblock may leave just the flag that asks FreeBSD for a check. */
 static bool
 is_as(struct device *image, struct device *model, struct device *base)
 {
@@ -81,7 +82,8 @@ is_as(struct device *image, struct device *model, struct device *base)
 
 	ffs_primary_read(image, &ours);
 	ffs_primary_read(model, &theirs);
-	return ours.sb.clean == theirs.sb.clean && ours.sb.flags == theirs.sb.flags &&
+	return ours.sb.clean == theirs.sb.clean &&
+	    (ours.sb.flags | FS_NEEDSFSCK) == (theirs.sb.flags | FS_NEEDSFSCK) &&
 	    memcmp(&ours.sb.cstotal, &theirs.sb.cstotal, sizeof(ours.sb.cstotal)) == 0 &&
 	    same_but_for(
 		image, model, base, (struct fsimg_range){ours.disk_offset, ours.sb.sbsize});

@@ -232,21 +232,12 @@ ffs_resize(struct ffs *fs, uint64_t size)
 {
 	struct ffs_super *sb = &fs->sb;
 
-	sb->size = sb->providersize = size;
-	sb->ncyl = sb->ncg = div_up(size, sb->fpg);
+	ffs_super_set_size(sb, size);
+	sb->providersize = size;
 	sb->spc = sb->nsect = sb->npsect = sb->fpg * sb->nspf;
 	sb->csaddr = sb->dblkno;
-	sb->cssize = round_up(sb->ncg * ffs_counts_record.size_bytes[0], sb->fsize);
-	sb->dsize = sub_capped(
-	    size, sb->sblkno + sb->ncg * (sb->dblkno - sb->sblkno) + summary_area(sb).count);
 	ffs_set_geometry(fs);
 	sb->maxfilesize = max_file_bytes(&fs->vol) - 1;
-}
-
-uint64_t
-ffs_least_group_frags(const struct ffs_super *sb)
-{
-	return sb->dblkno + 2 * sb->frag;
 }
 
 uint64_t

@@ -23,9 +23,6 @@ bool ffs_plan_geometry(struct ffs *fs, const struct build_plan *plan);
 /* Sets the size in fragments, and all that follows from it. */
 void ffs_resize(struct ffs *fs, uint64_t size);
 
-/* The least that a last group can be, in fragments. */
-uint64_t ffs_least_group_frags(const struct ffs_super *sb);
-
 /* The most groups that the volume can grow to, and the end of the room for their summaries. */
 uint64_t ffs_most_groups(const struct ffs *fs, const struct build_plan *plan);
 uint64_t ffs_summary_end(const struct ffs *fs, const struct build_plan *plan);

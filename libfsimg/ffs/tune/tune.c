@@ -136,5 +136,5 @@ ffs_tune(struct volume *vol, const struct fsimg_tuning *tuning, struct fsimg_err
 	    (fs->sb.flags & ~old_flags & ~(uint64_t)FS_DOSOFTDEP) != 0)
 		fs->sb.sblockactualloc = fs->primary_offset;
 	return (vol->write != NULL ? stage_checkpoint(vol, err) : ffs_primary_write(fs, err)) &&
-	    ffs_backups_write(fs, 0, fs->sb.ncg, err);
+	    ffs_backups_write(fs, err);
 }

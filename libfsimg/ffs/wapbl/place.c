@@ -24,6 +24,14 @@ wapbl_ino(const struct ffs *fs)
 	    : 0;
 }
 
+enum byte_order
+wapbl_kernel_order(const struct ffs *fs)
+{
+	if (wapbl_locator(fs, JOURNAL_UNIT) == fs->sb.journallocs[JOURNAL_UNIT])
+		return fs->how.order;
+	return fs->how.order == BIG ? LITTLE : BIG;
+}
+
 void
 wapbl_point(struct ffs_super *sb, uint64_t addr, uint64_t bytes, uint64_t ino)
 {

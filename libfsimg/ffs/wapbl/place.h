@@ -12,6 +12,9 @@ struct fsimg_range wapbl_range(const struct ffs *fs);
 /* 0 unless it is inside the volume. */
 uint64_t wapbl_ino(const struct ffs *fs);
 
+/* The byte order of its locators. */
+enum byte_order wapbl_kernel_order(const struct ffs *fs);
+
 /* Sets the locators: of one in that inode, or with 0, of one after the volume. */
 void wapbl_point(struct ffs_super *sb, uint64_t addr, uint64_t bytes, uint64_t ino);
 

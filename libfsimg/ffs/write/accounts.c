@@ -68,8 +68,52 @@ ffs_summary_set(
 
 	publish(fs, index, counts);
 	record_encode(&ffs_counts_record, (struct encoding){0, fs->how.order}, counts, raw);
-	return device_write(
-	    fs->vol.dev, raw, ffs_counts_record.size_bytes[0], summary_offset(fs, index), err);
+	return fs->update->defers_summary ||
+	    device_write(
+		fs->vol.dev, raw, ffs_counts_record.size_bytes[0], summary_offset(fs, index), err);
+}
+
+bool
+ffs_summary_write(struct ffs *fs, struct fsimg_error *err)
+{
+	uint8_t *raw = allocate(fs->sb.cssize, 1, err);
+
+	if (raw == NULL)
+		return false;
+	for (uint64_t i = 0; i < fs->sb.ncg; i++)
+		record_encode(&ffs_counts_record, (struct encoding){0, fs->how.order},
+		    &fs->update->counts[i], raw + i * ffs_counts_record.size_bytes[0]);
+	fs->update->defers_summary = false;
+
+	bool ok = device_write(fs->vol.dev, raw, fs->sb.cssize, summary_offset(fs, 0), err);
+
+	free(raw);
+	return ok;
+}
+
+bool
+ffs_accounts_resize(struct ffs *fs, uint64_t groups, struct fsimg_error *err)
+{
+	struct ffs_update *update = fs->update;
+
+	for (uint64_t index = groups; index < fs->sb.ncg; index++)
+		publish(fs, index, &(struct ffs_counts){0});
+	if (groups <= fs->sb.ncg)
+		return true;
+
+	struct ffs_counts *counts = allocate(groups, sizeof(*counts), err);
+
+	if (counts == NULL)
+		return false;
+	memcpy(counts, update->counts, fs->sb.ncg * sizeof(*counts));
+	free(update->counts);
+	free(update->streaks);
+	free(fs->ready_inodes);
+	update->counts = counts;
+	update->streaks = allocate(groups, 1, err);
+	fs->ready_inodes = allocate(groups + 1, sizeof(*fs->ready_inodes), err);
+	fs->groups_present = groups;
+	return update->streaks != NULL && fs->ready_inodes != NULL;
 }
 
 static bool
@@ -172,17 +216,6 @@ ffs_run_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
 }
 
 bool
-ffs_stretch_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
-{
-	for (uint64_t at = run.addr, end = at + run.count, here; at < end; at += here) {
-		here = min_u64(end - at, fs->sb.frag - at % fs->sb.frag);
-		if (!ffs_run_take(fs, (struct frag_run){at, here}, err))
-			return false;
-	}
-	return true;
-}
-
-bool
 ffs_run_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
 {
 	if (run.count == 0 || !ffs_run_is_data(&fs->sb, run))
@@ -194,6 +227,31 @@ ffs_run_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
 		return may_skip_release(fs, err);
 	mark_run(fs, group, run, true);
 	return true;
+}
+
+static bool
+block_by_block(struct ffs *fs, struct frag_run run,
+    bool (*act)(struct ffs *fs, struct frag_run run, struct fsimg_error *err),
+    struct fsimg_error *err)
+{
+	for (uint64_t at = run.addr, end = at + run.count, here; at < end; at += here) {
+		here = min_u64(end - at, fs->sb.frag - at % fs->sb.frag);
+		if (!act(fs, (struct frag_run){at, here}, err))
+			return false;
+	}
+	return true;
+}
+
+bool
+ffs_stretch_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
+{
+	return block_by_block(fs, run, ffs_run_take, err);
+}
+
+bool
+ffs_stretch_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err)
+{
+	return block_by_block(fs, run, ffs_run_release, err);
 }
 
 static bool
@@ -255,24 +313,27 @@ ffs_inode_release(struct ffs *fs, uint64_t ino, bool directory, struct fsimg_err
 }
 
 bool
+ffs_group_store(struct ffs *fs, struct group *group, struct fsimg_error *err)
+{
+	/* In an old volume the wide time is a spare field, which fsck_ffs wants zero. */
+	if (fs->how.layout != FFS_OLD)
+		group->head.time = fs->vol.now;
+	if (fs->how.layout != FFS_UFS2)
+		group->head.old_time = fs->vol.now;
+	group_seal(fs, group);
+	return group_write(fs, group, err) &&
+	    ffs_summary_set(fs, group->index, &group->head.cs, err);
+}
+
+bool
 ffs_groups_flush(struct ffs *fs, struct fsimg_error *err)
 {
 	const struct map_entry *entry;
 
 	for (size_t at = 0; (entry = map_next(&fs->update->groups, &at)) != NULL;) {
 		struct open_group *open = entry->pointer;
-		struct group *group = &open->group;
 
-		if (!open->changed)
-			continue;
-		/* In an old volume the wide time is a spare field, which fsck_ffs wants zero. */
-		if (fs->how.layout != FFS_OLD)
-			group->head.time = fs->vol.now;
-		if (fs->how.layout != FFS_UFS2)
-			group->head.old_time = fs->vol.now;
-		group_seal(fs, group);
-		if (!group_write(fs, group, err) ||
-		    !ffs_summary_set(fs, group->index, &group->head.cs, err))
+		if (open->changed && !ffs_group_store(fs, &open->group, err))
 			return false;
 	}
 	ffs_groups_forget(fs->update);

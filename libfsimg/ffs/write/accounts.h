@@ -11,6 +11,15 @@ struct ffs_counts *ffs_summary_read(const struct ffs *fs, struct fsimg_error *er
 bool ffs_summary_set(
     struct ffs *fs, uint64_t index, const struct ffs_counts *counts, struct fsimg_error *err);
 
+/* Writes all of it, and ends `defers_summary`. */
+bool ffs_summary_write(struct ffs *fs, struct fsimg_error *err);
+
+/* Before the number of groups changes. None is open, and those that are added count nothing. */
+bool ffs_accounts_resize(struct ffs *fs, uint64_t groups, struct fsimg_error *err);
+
+/* Dates, seals and writes a group, with its summary. */
+bool ffs_group_store(struct ffs *fs, struct group *group, struct fsimg_error *err);
+
 /* A group with its changes so far, and true counts. It is good until another is opened. */
 const struct group *ffs_group_open(struct ffs *fs, uint64_t index, struct fsimg_error *err);
 
@@ -20,6 +29,7 @@ bool ffs_run_release(struct ffs *fs, struct frag_run run, struct fsimg_error *er
 
 /* The same for a run of any length within one group. */
 bool ffs_stretch_take(struct ffs *fs, struct frag_run run, struct fsimg_error *err);
+bool ffs_stretch_release(struct ffs *fs, struct frag_run run, struct fsimg_error *err);
 
 /* Taking an inode that was never written initialises the table up to it. */
 bool ffs_inode_take(struct ffs *fs, uint64_t ino, bool directory, struct fsimg_error *err);

@@ -158,14 +158,14 @@ ffs_primary_write(struct ffs *fs, struct fsimg_error *err)
 
 /* No kernel refreshes a backup, so one that named the journal or the snapshots would mislead. */
 bool
-ffs_backups_write(const struct ffs *fs, uint64_t first, uint64_t end, struct fsimg_error *err)
+ffs_backups_write(const struct ffs *fs, struct fsimg_error *err)
 {
 	struct ffs plain = *fs;
 
 	plain.sb.journal_version = plain.sb.journal_location = plain.sb.journal_flags = 0;
 	memset(plain.sb.journallocs, 0, sizeof(plain.sb.journallocs));
 	memset(plain.sb.snapinum, 0, sizeof(plain.sb.snapinum));
-	for (uint64_t group = first; group < end; group++) {
+	for (uint64_t group = 0; group < fs->sb.ncg; group++) {
 		if (!ffs_super_write(&plain, group_super_offset(&fs->sb, group), err))
 			return false;
 	}

@@ -17,6 +17,7 @@ struct ffs_update {
 	struct map groups;         /* index -> struct open_group */
 	struct quota_usage usage_changes[QUOTA_KINDS];
 	uint64_t steered_ino, steered_addr;
+	bool defers_summary; /* while that area has no place */
 };
 
 /* Sets the volume's write_ops. The summary area is believed, except where a group is opened. */
@@ -32,8 +33,8 @@ void ffs_steer(struct ffs *fs, uint64_t ino, uint64_t addr);
 /* Writes `fs->sb` as the primary superblock, dated now. */
 bool ffs_primary_write(struct ffs *fs, struct fsimg_error *err);
 
-/* Writes it as the backups of the groups from `first` up to `end`. */
-bool ffs_backups_write(const struct ffs *fs, uint64_t first, uint64_t end, struct fsimg_error *err);
+/* Writes it as every backup. */
+bool ffs_backups_write(const struct ffs *fs, struct fsimg_error *err);
 
 /* Makes bytes of the volume zeros, and writes only where they are not yet. */
 bool ffs_clear(const struct ffs *fs, uint64_t length, uint64_t offset, struct fsimg_error *err);
