@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Remakes map.svg and browse.svg from the program itself. Needs tmux.
 
-usage: docs/pictures.py LFSTOOL IMAGE    (the README's are of the fixture lfs/v2-aged)
+usage: docs/pictures.py LFSTOOL FIXTURES    (FIXTURES is build/tests/expanded)
 """
 
 import html
@@ -18,23 +18,27 @@ COLUMNS, ROWS = 104, 24
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8, 17, 12
 INK, PAPER = "#d0d4da", "#161b22"
 
-Style = tuple[str, bool, bool]  # colour, bold, reverse
+Style = tuple[str, str, bool, bool]  # ink, ground, bold, reverse
 Cell = tuple[int, int, str, Style]  # row, column, character
 Shape = tuple[float, float, float, float]
 
-# The keys that lead to each screen, and text that shows when it has come.
+LFS, FFS = "lfs/v2-aged.img", "ffs/ufs2-aged.img"
+
+# For each screen: the fixture, the keys that lead to it, and text that shows when it has come.
 SCREENS = [
-    (["/", "/sizes/1500001", "Enter"], r"/sizes .*MiB\)"),
-    (["m"], "By use"),
+    (LFS, ["/", "/sizes/1500001", "Enter"], r"/sizes .*MiB\)"),
+    (FFS, ["/", "/sizes/1500001", "Enter", "m"], "By use"),
+    ("lfs/history.img", ["6", "Space", "Space"], "2 marked"),
 ]
 
 # Block and line characters are drawn as (x, y, width, height) of a cell: fonts leave gaps.
 SHAPES: dict[str, Shape] = {chr(0x2580 + n): (0, 1 - n / 8, 1, n / 8) for n in range(1, 9)}
 SHAPES |= {chr(0x2590 - n): (0, 0, n / 8, 1) for n in range(1, 8)}
 SHAPES |= {"─": (0, 0.47, 1, 0.06), "━": (0, 0.4, 1, 0.2), "│": (0.44, 0, 0.12, 1)}
+SHAPES |= {"▒": (0, 0.125, 1, 0.875)}
 
 
-def capture(program: str, image: str) -> Iterator[str]:
+def capture(program: str, image: str, keys: list[str], sign: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
 
         def tmux(*words: str) -> str:
@@ -53,10 +57,9 @@ def capture(program: str, image: str) -> Iterator[str]:
         tmux("new-session", "-d", *size, "env", *settings, program, "browse", image)
         try:
             wait_for(r"items, ")
-            for keys, pattern in SCREENS:
-                tmux("send-keys", *keys)
-                wait_for(pattern)
-                yield tmux("capture-pane", "-p", "-e", "-N")
+            tmux("send-keys", *keys)
+            wait_for(sign)
+            return tmux("capture-pane", "-p", "-e", "-N")
         finally:
             tmux("kill-server")
 
@@ -70,27 +73,29 @@ def colour(number: int) -> str:
 
 
 def cells(screen: str) -> Iterator[Cell]:
-    ink, bold, reverse = INK, False, False
+    ink, ground, bold, reverse = INK, PAPER, False, False
     row = column = 0
     for codes, character in re.findall(r"\033\[([\d;]*)m|(.)", screen, re.DOTALL):
         if character == "\n":
             row, column = row + 1, 0
         elif character:
-            yield row, column, character, (ink, bold, reverse)
+            yield row, column, character, (ink, ground, bold, reverse)
             column += 1
         else:
-            for number, code in re.findall(r"38;5;(\d+)|(\d+)", codes or "0"):
-                ink = colour(int(number)) if number else INK if code in ("0", "39") else ink
+            for layer, number, code in re.findall(r"([34])8;5;(\d+)|(\d+)", codes or "0"):
+                ink = colour(int(number)) if layer == "3" else INK if code in ("0", "39") else ink
+                if layer == "4" or code in ("0", "49"):
+                    ground = colour(int(number)) if layer else PAPER
                 bold = code == "1" or (bold and code not in ("0", "22"))
                 reverse = code == "7" or (reverse and code not in ("0", "27"))
 
 
 def draw(screen: str) -> Iterator[str]:
     """Yields the elements of one screen: a path for each colour, and then the text."""
-    paths: dict[str, list[str]] = {}
+    paths: dict[tuple[bool, str], list[str]] = {}  # by whether it is in front, and colour
     texts = []
 
-    def box(fill: str, x: float, y: float, width: float, height: float) -> None:
+    def box(fill: tuple[bool, str], x: float, y: float, width: float, height: float) -> None:
         x, width = x * CELL_WIDTH, width * CELL_WIDTH
         y, height = y * CELL_HEIGHT, height * CELL_HEIGHT
         paths.setdefault(fill, []).append(f"M{x:g} {y:.4g}h{width:g}v{height:.3g}h{-width:g}z")
@@ -100,23 +105,24 @@ def draw(screen: str) -> Iterator[str]:
         return row, SHAPES.get(character), character == " ", style
 
     for (row, shape, blank, style), alike in itertools.groupby(cells(screen), likeness):
-        ink, bold, reverse = style
+        ink, ground, bold, reverse = style
         run = list(alike)
         start = run[0][1]
         if reverse:
-            box(ink, start, row, len(run), 1)
-            ink = PAPER
+            ink, ground = ground, ink
+        if ground != PAPER:
+            box((False, ground), start, row, len(run), 1)
         if shape:
             x, y, width, height = shape
-            box(ink, start + x, row + y, len(run) - 1 + width, height)
+            box((True, ink), start + x, row + y, len(run) - 1 + width, height)
         elif not blank:
             word = html.escape("".join(cell[2] for cell in run))
             place = f'x="{start * CELL_WIDTH}" y="{row * CELL_HEIGHT + 13}"'
             weight = ' font-weight="bold"' if bold else ""
             fill = "" if ink == INK else f' fill="{ink}"'
             texts.append(f"<text {place}{fill}{weight}>{word}</text>")
-    for fill in sorted(paths, key=lambda fill: fill == PAPER):
-        yield f'<path fill="{fill}" d="{"".join(paths[fill])}"/>'
+    for (_, fill), boxes in sorted(paths.items()):
+        yield f'<path fill="{fill}" d="{"".join(boxes)}"/>'
     yield from texts
 
 
@@ -139,10 +145,11 @@ def write_screens(path: str, screens: list[str]) -> None:
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    program, image = sys.argv[1:]
+    program, fixtures = sys.argv[1:]
     docs = os.path.dirname(os.path.abspath(__file__))
-    subprocess.run([program, "map", image, "-o", f"{docs}/map.svg"], check=True)
-    write_screens(f"{docs}/browse.svg", list(capture(program, image)))
+    subprocess.run([program, "map", f"{fixtures}/{LFS}", "-o", f"{docs}/map.svg"], check=True)
+    screens = [capture(program, f"{fixtures}/{name}", keys, sign) for name, keys, sign in SCREENS]
+    write_screens(f"{docs}/browse.svg", screens)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ program_sources = \
 	lfstool/browse/page.c \
 	lfstool/browse/page.h \
 	lfstool/browse/page_draw.c \
+	lfstool/browse/partitions.c \
+	lfstool/browse/partitions.h \
 	lfstool/browse/preview.h \
 	lfstool/browse/screen.c \
 	lfstool/browse/screen.h \
@@ -19,6 +21,7 @@ program_sources = \
 	lfstool/browse/terminal.h \
 	lfstool/browse/tree.c \
 	lfstool/browse/tree.h \
+	lfstool/browse/view_deleted.c \
 	lfstool/browse/view_files.c \
 	lfstool/browse/view_help.c \
 	lfstool/browse/view_map.c \

@@ -245,6 +245,7 @@ library_sources = \
 	libfsimg/ffs/dump/dump.c \
 	libfsimg/ffs/dump/dump.h \
 	libfsimg/ffs/dump/groups.c \
+	libfsimg/ffs/dump/parts.c \
 	libfsimg/ffs/dump/wapbl.c \
 	libfsimg/ffs/features.c \
 	libfsimg/ffs/features.h \

@@ -2,6 +2,7 @@
 #include "browse/browser.h"
 
 #include "browse/notes.h"
+#include "browse/partitions.h"
 #include "browse/terminal.h"
 #include "cli/interrupt.h"
 #include "cli/xalloc.h"
@@ -19,24 +20,32 @@
 struct browser browser;
 
 static const struct view *const tabs[] = {
-    &files_view, &map_view, &structures_view, &problems_view, &time_view};
+    &files_view, &map_view, &structures_view, &problems_view, &time_view, &deleted_view};
 
 #define TAB_COUNT (sizeof(tabs) / sizeof(tabs[0]))
 
 static char *last_search;
 
-bool
-state_open(struct state *state, const struct fsimg_open_options *options)
+static bool
+state_try(struct state *state, const struct fsimg_open_options *options, struct fsimg_error *err)
 {
 	const struct fsimg_dump_options for_us = {
 	    .size = sizeof(for_us), .for_people = true, .losses = &browser.losses};
+
+	state->volume = fsimg_open(browser.image->path, options, err);
+	state->dump = state->volume == NULL ? NULL : fsimg_dump_open(state->volume, &for_us, err);
+	if (state->dump == NULL)
+		state_close(state);
+	return state->dump != NULL;
+}
+
+bool
+state_open(struct state *state, const struct fsimg_open_options *options)
+{
 	struct fsimg_error err;
 
-	state->volume = fsimg_open(browser.image->path, options, &err);
-	state->dump = state->volume == NULL ? NULL : fsimg_dump_open(state->volume, &for_us, &err);
-	if (state->dump != NULL)
+	if (state_try(state, options, &err))
 		return true;
-	state_close(state);
 	tell_failure(&err);
 	return false;
 }
@@ -74,6 +83,58 @@ uncover_view(void)
 	show_view(browser.covered);
 }
 
+static void
+close_volume(void)
+{
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		tabs[i]->close();
+	preview_view.close();
+	state_close(&browser.past);
+	state_close(&browser.latest);
+	state_close(&browser.disk);
+}
+
+/* Takes the place of the volume that is open, unless this fails. */
+static bool
+open_volume(const struct fsimg_open_options *options, struct fsimg_error *err)
+{
+	struct fsimg_open_options on_disk = *options;
+	struct state disk = {0};
+
+	on_disk.state = FSIMG_CHECKPOINT;
+	on_disk.tolerant = true;
+	if (!state_try(&disk, &on_disk, err))
+		return false;
+	close_volume();
+	browser.disk = disk;
+	browser.image->options = *options;
+	state_open(&browser.latest, options);
+	return true;
+}
+
+static void
+show_first_view(void)
+{
+	show_view(browser.latest.volume != NULL ? &files_view : &structures_view);
+}
+
+/* False if none was chosen. */
+static bool
+choose_volume(void)
+{
+	struct fsimg_open_options options = browser.image->options;
+	struct fsimg_error err;
+
+	while (pick_partition(&options)) {
+		if (open_volume(&options, &err)) {
+			show_first_view();
+			return true;
+		}
+		tell(INK_WARNING, "%s", err.message);
+	}
+	return false;
+}
+
 static size_t
 current_tab(void)
 {
@@ -89,8 +150,11 @@ draw_tabs(struct area area)
 {
 	const struct fsimg_info *info = fsimg_info(browser.disk.volume);
 	const char *slash = strrchr(browser.image->path, '/');
-	char *title = xformat("%s  %s, %s ", slash == NULL ? browser.image->path : slash + 1,
-	    fsimg_format_name(info->format), format_size(info->size_bytes).text);
+	const char *partition = browser.image->options.partition;
+	char *facts = xformat(
+	    " %s, %s ", fsimg_format_name(info->format), format_size(info->size_bytes).text);
+	char *title = xformat("%s%s%s %s", slash == NULL ? browser.image->path : slash + 1,
+	    partition != NULL ? ":" : "", partition != NULL ? partition : "", facts);
 
 	for (size_t i = 0; i < TAB_COUNT; i++) {
 		size_t width = strlen(tabs[i]->name) + strlen(" 1  ");
@@ -102,14 +166,16 @@ draw_tabs(struct area area)
 		put(INK_PLAIN, tabs[i]->name);
 		area = rest;
 	}
+	if (text_width(title) >= area.columns)
+		title[strlen(title) - strlen(facts)] = '\0';
 	start_line(area, 0);
 	skip_to(area.columns > text_width(title) ? area.columns - text_width(title) : 1);
 	put_name(INK_FAINT, title);
 	free(title);
+	free(facts);
 }
 
-/* Leaves out the hints that do not fit whole. */
-static void
+void
 draw_hints(struct area area, const char *hints)
 {
 	start_line(area, 0);
@@ -171,6 +237,8 @@ press(int key)
 	else if (key == NEXT_VIEW || key == PREVIOUS_VIEW)
 		show_view(
 		    tabs[(current_tab() + (key == NEXT_VIEW ? 1 : TAB_COUNT - 1)) % TAB_COUNT]);
+	else if (key == 'p')
+		choose_volume();
 	else if (key == '?')
 		cover_view(&help_view);
 	else if ((key == '/' || key == 'n') && browser.view->find != NULL)
@@ -209,38 +277,28 @@ run_views(void)
 }
 
 static void
-close_all(void)
-{
-	for (size_t i = 0; i < TAB_COUNT; i++)
-		tabs[i]->close();
-	preview_view.close();
-	state_close(&browser.past);
-	state_close(&browser.latest);
-	state_close(&browser.disk);
-	free(last_search);
-}
-
-static void
 open_and_run(void)
 {
-	struct fsimg_open_options on_disk = browser.image->options;
+	struct fsimg_open_options options = browser.image->options;
+	struct fsimg_error err;
+	bool is_open = open_volume(&options, &err);
 
-	on_disk.state = FSIMG_CHECKPOINT;
-	on_disk.tolerant = true;
-	if (!state_open(&browser.disk, &on_disk)) {
+	if (!is_open && (err.code != FSIMG_AMBIGUOUS || !has_partitions())) {
 		browser.status = STATUS_FAILED;
+		tell_failure(&err);
 		keep_message();
 		return;
 	}
-	state_open(&browser.latest, &browser.image->options);
 	if (!terminal_open()) {
 		say("TERM does not name a terminal that can show a full screen; try TERM=xterm");
 		browser.status = STATUS_FAILED;
 		return;
 	}
 	screen_set_colours();
-	show_view(browser.latest.volume != NULL ? &files_view : &structures_view);
-	run_views();
+	if (is_open)
+		show_first_view();
+	if (is_open || choose_volume())
+		run_views();
 	terminal_close();
 }
 
@@ -250,7 +308,9 @@ browse(struct image *image)
 	browser = (struct browser){.image = image, .losses = {NULL, hear_loss}};
 	image->options.listener = (struct fsimg_listener){NULL, hear_note, hear_progress};
 	open_and_run();
-	close_all();
+	close_volume();
+	forget_partitions();
+	free(last_search);
 	print_notes();
 	return interrupted() ? STATUS_INTERRUPTED : browser.status;
 }

@@ -25,7 +25,8 @@ struct view {
 	void (*close)(void);
 };
 
-extern const struct view files_view, map_view, structures_view, problems_view, time_view;
+extern const struct view files_view, map_view, structures_view, problems_view, time_view,
+    deleted_view;
 extern const struct view preview_view, help_view; /* these two cover another until they are left */
 
 struct browser {
@@ -42,6 +43,9 @@ extern struct browser browser;
 
 /* Takes an image that is prepared, and not yet open. */
 enum status browse(struct image *image);
+
+/* On the bottom line. Leaves out those that do not fit whole. */
+void draw_hints(struct area area, const char *hints);
 
 void show_view(const struct view *view);
 void cover_view(const struct view *cover);

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum { DATE_COLUMNS = 10, MINUTE_COLUMNS = 16, NAME_COLUMNS = 34, SHORT_NAME_COLUMNS = 12 };
+
 #define VALUE_COLUMN 10
 #define MAX_COUNTED_SPANS 10000 /* so that moving the cursor stays quick */
 
@@ -35,6 +37,16 @@ put_details(const struct fsimg_file *file)
 		put(INK_FAINT, "  -> ");
 		put_target(file);
 	}
+}
+
+void
+put_list_time(const int64_t *seconds)
+{
+	int width = columns_left() >= NAME_COLUMNS + MINUTE_COLUMNS ? MINUTE_COLUMNS : DATE_COLUMNS;
+
+	if (columns_left() >= SHORT_NAME_COLUMNS + DATE_COLUMNS)
+		put_format(INK_FAINT, "%-*.*s  ", width, width,
+		    seconds == NULL ? "-" : format_time(*seconds).text);
 }
 
 static void

@@ -24,19 +24,20 @@ expand_home(const char *answer)
 	return is_home && home != NULL ? xformat("%s%s", home, answer + 1) : xstrdup(answer);
 }
 
+struct paths {
+	char *const *items;
+	size_t count;
+};
+
 static enum status
-extract_paths(struct fsimg_volume *volume, const char *directory, char *const *paths, size_t count)
+extract_paths(struct image *image, const char *directory, void *context)
 {
-	struct image image = {.path = browser.image->path,
-	    .options.listener = {(void *)browser.image->path, say_note, progress_show},
-	    .volume = volume,
-	    .losses = browser.image->losses};
+	const struct paths *paths = context;
 	struct selection selection;
-	enum status status = selection_open(&selection, &image, paths, count);
-	enum status extracted = selection_extract(&selection, &image, directory);
+	enum status status = selection_open(&selection, image, paths->items, paths->count);
+	enum status extracted = selection_extract(&selection, image, directory);
 
 	selection_close(&selection);
-	progress_clear();
 	return extracted > status ? extracted : status;
 }
 
@@ -51,7 +52,7 @@ wait_for_enter(void)
 }
 
 bool
-offer_extraction(struct fsimg_volume *volume, char *const *paths, size_t count)
+offer_extraction(struct fsimg_volume *volume, size_t count, extractor *extract, void *context)
 {
 	char *question = xformat(
 	    "Extract %zu item%s, with full paths, into directory:", count, count == 1 ? "" : "s");
@@ -63,13 +64,18 @@ offer_extraction(struct fsimg_volume *volume, char *const *paths, size_t count)
 
 	char *directory = expand_home(answer);
 	uint64_t losses_before = browser.image->loss_count;
+	struct image image = {.path = browser.image->path,
+	    .options.listener = {(void *)browser.image->path, say_note, progress_show},
+	    .volume = volume,
+	    .losses = browser.image->losses};
 
 	terminal_suspend();
 	interrupts_defer();
 
-	enum status status = extract_paths(volume, directory, paths, count);
+	enum status status = extract(&image, directory, context);
 	bool whole = status == STATUS_OK && browser.image->loss_count == losses_before;
 
+	progress_clear();
 	if (!whole) {
 		say("%s holds only part of what was asked for", directory);
 		wait_for_enter();
@@ -82,4 +88,10 @@ offer_extraction(struct fsimg_volume *volume, char *const *paths, size_t count)
 	free(directory);
 	free(answer);
 	return whole;
+}
+
+bool
+offer_paths(struct fsimg_volume *volume, char *const *paths, size_t count)
+{
+	return offer_extraction(volume, count, extract_paths, &(struct paths){paths, count});
 }

@@ -11,7 +11,13 @@
 
 #define MANY_COLOURS 256
 
-static bool in_colour;
+/* With so many, the row under the cursor has a ground of its own, and pale inks. */
+enum { CURSOR_GROUND = 24, CURSOR_INK = 231 };
+
+static const short cursor_inks[INK_COUNT] = {
+    [INK_FAINT] = 110, [INK_GOOD] = 120, [INK_WARNING] = 222, [INK_BAD] = 217, [INK_MARK] = 219};
+
+static bool in_colour, has_cursor_ground;
 
 static struct {
 	int y, x;
@@ -28,6 +34,10 @@ screen_set_colours(void)
 		init_pair(ink,
 		    (short)(COLORS >= MANY_COLOURS ? ink_styles[ink].of_256 : ink_styles[ink].of_8),
 		    -1);
+	has_cursor_ground = in_colour && COLORS >= MANY_COLOURS;
+	for (short ink = INK_PLAIN; has_cursor_ground && ink < INK_COUNT; ink++)
+		init_pair((short)(INK_COUNT + ink),
+		    (short)(cursor_inks[ink] != 0 ? cursor_inks[ink] : CURSOR_INK), CURSOR_GROUND);
 }
 
 static size_t
@@ -68,11 +78,19 @@ cut_right(struct area *area, size_t columns)
 	return (struct area){area->top, area->left + area->columns, area->rows, columns};
 }
 
+bool
+line_is_reversed(void)
+{
+	return line.selected && !has_cursor_ground;
+}
+
 static attr_t
 attributes_of(enum ink ink)
 {
-	if (line.selected)
+	if (line_is_reversed())
 		return A_REVERSE | (in_colour ? COLOR_PAIR(INK_LINK) : 0);
+	if (line.selected)
+		return (ink_styles[ink].bold ? A_BOLD : 0) | COLOR_PAIR(INK_COUNT + ink);
 	return (ink_styles[ink].bold ? A_BOLD : 0) | (in_colour ? COLOR_PAIR(ink) : 0);
 }
 

@@ -28,6 +28,9 @@ void start_line(struct area area, size_t row);
 /* The same for the row under the cursor, which stands out with or without colour. */
 void start_row(struct area area, size_t row, bool selected);
 
+/* Whether this line shows so by having its ink and its ground swapped. */
+bool line_is_reversed(void);
+
 /* Moves the pen on to a column of its line, unless it is already past it. */
 void skip_to(size_t column);
 size_t columns_left(void);

@@ -89,10 +89,12 @@ read_child(const struct tree *tree, struct node *child)
 	struct fsimg_error err;
 	struct fsimg_file *file = fsimg_file_open_inode(tree->volume, child->ino, &err);
 
-	if (file == NULL)
+	if (file == NULL) {
 		lose_by(child, &err);
-	else
+	} else {
 		child->type = fsimg_stat(file)->type;
+		child->mtime = fsimg_stat(file)->mtime.sec;
+	}
 	if (file != NULL && child->type != FSIMG_DIRECTORY)
 		child->size_bytes = fsimg_stat(file)->size_bytes;
 	child->is_loaded = child->is_summed = child->type != FSIMG_DIRECTORY;

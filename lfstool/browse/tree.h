@@ -13,6 +13,7 @@ struct node {
 	size_t child_count;
 	uint64_t ino;
 	uint64_t size_bytes; /* of a directory, once summed: of all the files beneath it */
+	int64_t mtime;
 	enum fsimg_type type;
 	bool is_loaded, is_summed;
 	bool damaged; /* once judged: it, or anything beneath it */

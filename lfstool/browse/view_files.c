@@ -13,13 +13,15 @@
 
 enum { SIZE_COLUMNS = 10, BAR_COLUMNS = 10, PANE_COLUMNS = 48, COLUMNS_FOR_PANE = 96 };
 
+enum order { BY_NAME, BY_SIZE, BY_TIME };
+
 static struct {
 	struct tree tree;
 	struct node *directory; /* NULL until there is a tree */
 	struct node **rows;
 	struct list list;
 	uint64_t largest;
-	bool by_size;
+	enum order order;
 	size_t mark_count;
 } files;
 
@@ -39,6 +41,16 @@ largest_first(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+static int
+newest_first(const void *left, const void *right)
+{
+	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+
+	if (a->mtime != b->mtime)
+		return a->mtime > b->mtime ? -1 : 1;
+	return (a > b) - (a < b);
+}
+
 /* `chosen` may be NULL. */
 static void
 list_directory(struct node *directory, const struct node *chosen)
@@ -53,8 +65,9 @@ list_directory(struct node *directory, const struct node *chosen)
 	files.largest = 0;
 	for (size_t i = 0; i < directory->child_count; i++)
 		files.rows[i] = &directory->children[i];
-	if (files.by_size)
-		qsort(files.rows, files.list.count, sizeof(*files.rows), largest_first);
+	if (files.order != BY_NAME)
+		qsort(files.rows, files.list.count, sizeof(*files.rows),
+		    files.order == BY_SIZE ? largest_first : newest_first);
 	for (size_t i = 0; i < files.list.count; i++) {
 		if (files.rows[i] == chosen)
 			files.list.cursor = i;
@@ -132,17 +145,18 @@ files_open_selected(char **path)
 	return file;
 }
 
-/* A line and not blocks, which would read backwards under the cursor. */
+/* In reverse, a solid bar would look like a gap in the row. */
 static void
 put_share(uint64_t size_bytes)
 {
 	double share = size_bytes >= files.largest ? size_bytes > 0
 						   : (double)size_bytes / (double)files.largest;
 	size_t filled = (size_t)(share * BAR_COLUMNS + 0.5);
+	const char *full = line_is_reversed() ? "#" : glyph("━", "#");
+	const char *empty = line_is_reversed() ? "." : glyph("─", ".");
 
 	for (size_t i = 0; i < BAR_COLUMNS; i++)
-		put(i < filled ? INK_GOOD : INK_FAINT,
-		    i < filled ? glyph("━", "#") : glyph("─", "."));
+		put(i < filled ? INK_GOOD : INK_FAINT, i < filled ? full : empty);
 }
 
 static void
@@ -166,8 +180,23 @@ draw_row(size_t index)
 	    node->is_summed ? format_size(node->size_bytes).text : "...");
 	put_share(node->size_bytes);
 	skip_to(SIZE_COLUMNS + BAR_COLUMNS + 4);
+	put_list_time(node->type != FSIMG_UNKNOWN ? &node->mtime : NULL);
 	put_name(ink, node->name);
 	put(ink, suffixes[node->type] != NULL ? suffixes[node->type] : "");
+}
+
+/* The caller frees it. */
+static char *
+name_of_state(const struct fsimg_info *info)
+{
+	enum fsimg_state asked = browser.image->options.state;
+
+	if (info->snapshot != 0)
+		return xformat("  as of snapshot %" PRIu64, info->snapshot);
+	if (fsimg_is_lfs(info->format) &&
+	    (shown_state() == &browser.past || asked == FSIMG_AT_SERIAL || asked == FSIMG_AT_TIME))
+		return xformat("  as of serial %" PRIu64, info->serial);
+	return xstrdup(info->replayed ? "  after replay" : "");
 }
 
 static void
@@ -178,9 +207,7 @@ draw_title(struct area area)
 	char *path = node_path(directory);
 	char *marks =
 	    files.mark_count > 0 ? xformat(", %zu marked", files.mark_count) : xstrdup("");
-	char *when = shown_state() == &browser.past
-	    ? xformat("  as of serial %" PRIu64, info->serial)
-	    : xstrdup(info->replayed ? "  after replay" : "");
+	char *when = name_of_state(info);
 	char *title = xformat("%s  (%zu item%s%s%s%s)%s", path, files.list.count,
 	    files.list.count == 1 ? "" : "s", directory->is_summed ? ", " : "",
 	    directory->is_summed ? format_size(directory->size_bytes).text : "", marks, when);
@@ -207,7 +234,7 @@ draw(struct area area)
 	draw_title(cut_top(&area, 1));
 	if (area.columns >= COLUMNS_FOR_PANE) {
 		struct area divider = cut_right(&area,
-		    area.columns > 2 * PANE_COLUMNS + 16 ? area.columns / 2 - 8 : PANE_COLUMNS);
+		    area.columns > 2 * PANE_COLUMNS + 32 ? area.columns / 2 - 16 : PANE_COLUMNS);
 		struct area pane = cut_right(&divider, divider.columns - 2);
 
 		draw_divider(divider);
@@ -257,7 +284,7 @@ extract_marked(const struct node *otherwise)
 	}
 	if (count == 0)
 		paths[count++] = node_path(otherwise);
-	if (offer_extraction(files.tree.volume, paths, count)) {
+	if (offer_paths(files.tree.volume, paths, count)) {
 		for (struct node *node = &files.tree.root; files.mark_count > 0;
 		     node = node_next(node)) {
 			if (node->marked)
@@ -292,8 +319,10 @@ press(int key)
 	if (key == LEFT || key == BACK) {
 		if (files.directory->parent != NULL)
 			select_node(files.directory);
-	} else if (key == 's') {
-		files.by_size = !files.by_size;
+	} else if (key == 's' || key == 't') {
+		enum order order = key == 's' ? BY_SIZE : BY_TIME;
+
+		files.order = files.order == order ? BY_NAME : order;
 		list_directory(files.directory, NULL);
 	} else if (key == 'e') {
 		extract_marked(selected() != NULL ? selected() : files.directory);
@@ -312,7 +341,7 @@ work(void)
 		return tree_judge(&files.tree);
 	if (node->parent == files.directory && node->size_bytes > files.largest)
 		files.largest = node->size_bytes;
-	if (node == files.directory && node->is_summed && files.by_size)
+	if (node == files.directory && node->is_summed && files.order == BY_SIZE)
 		list_directory(files.directory, selected());
 	return true;
 }
@@ -344,7 +373,7 @@ find(const char *wanted)
 static const char *
 hints(void)
 {
-	return "Enter:open i:inode /:find s:sort Space:mark e:extract m:map";
+	return "Enter:open i:inode /:find s,t:sort Space:mark e:extract m:map";
 }
 
 const struct view files_view = {.name = "Files",

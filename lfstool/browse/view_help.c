@@ -9,7 +9,7 @@ static const struct {
 	const char *keys, *meaning;
 } lines[] = {
     {"Everywhere", NULL},
-    {"1-5  Tab", "choose a view"},
+    {"1-6  Tab  p", "choose a view; choose a partition"},
     {"arrows  h j k l", "move; right opens, left goes back"},
     {"PgUp PgDn  g G", "by pages; to the start, to the end"},
     {"/  n", "find; find the next"},
@@ -18,10 +18,10 @@ static const struct {
     {"Enter", "open a directory; show a file as text or hex"},
     {"i  m", "its inode and blocks; its place on the map"},
     {"Space  e", "mark; extract what is marked, or else this file"},
-    {"s", "sort by size, or by name"},
+    {"s  t", "sort by size; by time; again, by name"},
     {"/", "search the whole tree, or go to a path that starts with /"},
     {"Map", NULL},
-    {"Enter  s", "open the segment or group; shade in another way"},
+    {"Enter  b  s", "open the segment or group; its block; shade in another way"},
     {"Structures", NULL},
     {"Enter", "follow a row that starts with an arrow"},
     {"i  b  m  f", "the row's inode, block, place on the map, or file"},
@@ -29,8 +29,10 @@ static const struct {
     {"Problems", NULL},
     {"Enter  i", "go to what is wrong; to its inode"},
     {"Time", NULL},
-    {"Enter", "into a checkpoint's changes, and on to a file as it was"},
+    {"Enter", "into a state's changes, and on to a file as it was"},
     {"f", "browse the files as they were; on the top row, as they are"},
+    {"Deleted", NULL},
+    {"Space  a  e", "mark; mark all that are whole, or none; extract"},
 };
 
 #define LINE_COUNT (sizeof(lines) / sizeof(lines[0]))

@@ -1,4 +1,5 @@
-/* Map: a cell for each segment or group, with the blocks of the file chosen in Files. */
+/* Map: a cell for each segment or part of a group, with the blocks of the file chosen in Files. */
+#include "base/arith.h"
 #include "browse/browser.h"
 #include "browse/notes.h"
 #include "cli/xalloc.h"
@@ -16,7 +17,7 @@ enum {
 static struct {
 	struct chart chart;
 	struct grid grid; /* as last drawn */
-	size_t region;    /* under the cursor */
+	size_t piece;     /* under the cursor */
 	char *marked_path;
 	struct fsimg_error why; /* there is no chart */
 } map;
@@ -50,16 +51,16 @@ map_show(uint64_t region)
 {
 	show_view(&map_view);
 	if (region < map.chart.count)
-		map.region = (size_t)region;
+		map.piece = (size_t)region * map.chart.parts;
 }
 
 void
 map_show_file(void)
 {
 	show_view(&map_view);
-	for (size_t i = map.chart.count; i-- > 0;) {
-		if (map.chart.regions[i].marked)
-			map.region = i;
+	for (size_t i = map.chart.piece_count; i-- > 0;) {
+		if (map.chart.pieces[i].marked)
+			map.piece = i;
 	}
 }
 
@@ -67,14 +68,22 @@ static void
 put_cell_facts(size_t first, size_t count)
 {
 	struct cell cell = chart_cell(&map.chart, first, count);
-	size_t last = first + count > map.chart.count ? map.chart.count - 1 : first + count - 1;
+	size_t parts = map.chart.parts, region = first / parts;
+	size_t last = ((size_t)min_u64(first + count, map.chart.piece_count) - 1) / parts;
+	uint64_t unit = map.chart.info->address_bytes;
 
-	if (last == first)
-		put_format(INK_STRONG, " %s %zu: ", map.chart.noun, first);
+	if (count < parts)
+		put_format(INK_STRONG, " %s %zu, addresses %" PRIu64 "-%" PRIu64 ": ",
+		    map.chart.noun, region, cell.disk_offset / unit,
+		    (cell.disk_offset + cell.size_bytes) / unit - 1);
+	else if (last == region)
+		put_format(INK_STRONG, " %s %zu: ", map.chart.noun, region);
 	else
-		put_format(INK_STRONG, " %ss %zu-%zu: ", map.chart.noun, first, last);
+		put_format(INK_STRONG, " %ss %zu-%zu: ", map.chart.noun, region, last);
 	if (cell.lost || cell.clean)
-		put(INK_PLAIN, cell.lost ? "cannot be read" : "clean");
+		put(INK_PLAIN, cell.lost ? "cannot be read" : parts > 1 ? "free" : "clean");
+	else if (cell_is_fixed(&cell))
+		put(INK_PLAIN, "inodes and maps");
 	else
 		put_format(INK_PLAIN, "%s in use (%u%%)", format_size(cell.used_bytes).text,
 		    cell_percent(&cell));
@@ -83,7 +92,7 @@ put_cell_facts(size_t first, size_t count)
 	if (map.chart.shading == BY_FRAGMENTATION)
 		put_format(INK_PLAIN, ", %" PRIu32 " of %" PRIu32 " blocks out of order",
 		    cell.breaks, cell.following_blocks);
-	else if (cell.time != 0)
+	else if (cell.time != 0 && (count >= parts || map.chart.shading == BY_AGE))
 		put_format(INK_PLAIN, ", written %s", format_time(cell.time).text);
 }
 
@@ -103,7 +112,7 @@ static void
 draw_cursor(struct area area)
 {
 	const struct grid *grid = &map.grid;
-	size_t cell = map.region / grid->regions_per_cell, row = cell / grid->cells_per_row;
+	size_t cell = map.piece / grid->pieces_per_cell, row = cell / grid->cells_per_row;
 	size_t left = area.left + grid->label_width + cell % grid->cells_per_row * grid->cell_width;
 
 	if (row >= area.rows)
@@ -131,7 +140,7 @@ draw_cells(struct area area)
 static void
 draw_footer(struct area area)
 {
-	size_t per_cell = map.grid.regions_per_cell;
+	size_t per_cell = map.grid.pieces_per_cell;
 
 	start_line(area, 0);
 	skip_to(1);
@@ -142,7 +151,7 @@ draw_footer(struct area area)
 		put_path(INK_PLAIN, map.marked_path);
 	}
 	start_line(area, 2);
-	put_cell_facts(map.region / per_cell * per_cell, per_cell);
+	put_cell_facts(map.piece / per_cell * per_cell, per_cell);
 }
 
 static void
@@ -175,30 +184,30 @@ draw(struct area area)
 static void
 move_cursor(int key)
 {
-	size_t per_cell = map.grid.regions_per_cell, cell = map.region / per_cell;
+	size_t per_cell = map.grid.pieces_per_cell, cell = map.piece / per_cell;
 	size_t distance = key == UP || key == DOWN ? map.grid.cells_per_row : 1;
 
 	if ((key == UP || key == LEFT) && cell >= distance)
-		map.region = (cell - distance) * per_cell;
+		map.piece = (cell - distance) * per_cell;
 	else if ((key == DOWN || key == RIGHT) && cell + distance < map.grid.cell_count)
-		map.region = (cell + distance) * per_cell;
+		map.piece = (cell + distance) * per_cell;
 	else if (key == HOME || key == PAGE_UP)
-		map.region = 0;
+		map.piece = 0;
 	else if (key == END || key == PAGE_DOWN)
-		map.region = map.chart.count - 1;
+		map.piece = map.chart.piece_count - 1;
 }
 
 /* Of a cell that stands for several regions, the first with something in it is opened. */
 static size_t
 region_to_open(void)
 {
-	size_t per_cell = map.grid.regions_per_cell, end = (map.region / per_cell + 1) * per_cell;
+	size_t per_cell = map.grid.pieces_per_cell, end = (map.piece / per_cell + 1) * per_cell;
 
-	for (size_t i = map.region; i < end && i < map.chart.count; i++) {
-		if (!map.chart.regions[i].clean)
-			return i;
+	for (size_t i = map.piece; i < end && i < map.chart.piece_count; i++) {
+		if (!map.chart.pieces[i].clean)
+			return i / map.chart.parts;
 	}
-	return map.region;
+	return map.piece / map.chart.parts;
 }
 
 static void
@@ -210,6 +219,9 @@ press(int key)
 		load((map.chart.shading + 1) % SHADING_COUNT);
 	else if (key == ENTER)
 		structures_show(&browser.disk, FSIMG_DUMP_REGION, region_to_open());
+	else if (key == 'b')
+		structures_show(&browser.disk, FSIMG_DUMP_BLOCK,
+		    map.chart.pieces[map.piece].disk_offset / map.chart.info->address_bytes);
 	else
 		move_cursor(key);
 }
@@ -217,7 +229,7 @@ press(int key)
 static const char *
 hints(void)
 {
-	return "arrows:move Enter:open s:shade";
+	return "arrows:move Enter:open b:block s:shade";
 }
 
 static void
@@ -225,6 +237,8 @@ close_map(void)
 {
 	chart_free(&map.chart);
 	free(map.marked_path);
+	map.marked_path = NULL;
+	map.piece = 0;
 }
 
 const struct view map_view = {.name = "Map",

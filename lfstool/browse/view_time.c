@@ -1,4 +1,4 @@
-/* Time: the checkpoints that the log still holds, newest first, and what each one changed. */
+/* Time: the checkpoints of the log or the snapshots, newest first, and what each one changed. */
 #include "base/error.h"
 #include "browse/browser.h"
 #include "browse/notes.h"
@@ -44,6 +44,12 @@ checkpoint_of(size_t row)
 	    : &past.checkpoints[past.checkpoint_count - row];
 }
 
+static bool
+has_snapshots(void)
+{
+	return !fsimg_is_lfs(fsimg_info(browser.disk.volume)->format);
+}
+
 static struct fsimg_open_options
 options_for(size_t row)
 {
@@ -63,7 +69,10 @@ add_checkpoint(void *context, const struct fsimg_checkpoint *checkpoint, struct 
 	(void)context;
 	(void)err;
 	past.checkpoints = xgrow(past.checkpoints, past.checkpoint_count, sizeof(*checkpoint));
-	past.checkpoints[past.checkpoint_count++] = *checkpoint;
+	past.checkpoints[past.checkpoint_count] = *checkpoint;
+	if (checkpoint->snapshot != NULL)
+		past.checkpoints[past.checkpoint_count].snapshot = xstrdup(checkpoint->snapshot);
+	past.checkpoint_count++;
 	return true;
 }
 
@@ -108,7 +117,7 @@ compare(size_t row)
 
 	forget_changes();
 	past.compared = row;
-	past.remark = "The log holds nothing older to compare this with.";
+	past.remark = "Nothing older is left to compare this with.";
 	if (checkpoint_of(row + 1) == NULL)
 		return;
 
@@ -128,6 +137,8 @@ static void
 forget(void)
 {
 	forget_changes();
+	for (size_t i = 0; i < past.checkpoint_count; i++)
+		free((char *)past.checkpoints[i].snapshot);
 	free(past.checkpoints);
 	memset(&past, 0, sizeof(past));
 	past.compared = NOT_COMPARED;
@@ -161,6 +172,21 @@ work(void)
 }
 
 static void
+put_survival(const struct fsimg_checkpoint *checkpoint)
+{
+	if (checkpoint->survival == FSIMG_GONE) {
+		put(INK_FAINT, has_snapshots() ? "unreadable" : "overwritten");
+		return;
+	}
+	put_format(INK_PLAIN, "%7" PRIu64 " files %10s  ", checkpoint->files,
+	    format_size(checkpoint->surviving_bytes).text);
+	if (checkpoint->survival == FSIMG_WHOLE)
+		put(INK_GOOD, "whole");
+	else
+		put_format(INK_WARNING, "%" PRIu64 " whole", checkpoint->whole_files);
+}
+
+static void
 draw_checkpoint(size_t row)
 {
 	const struct fsimg_checkpoint *checkpoint = checkpoint_of(row);
@@ -172,16 +198,11 @@ draw_checkpoint(size_t row)
 	put_format(INK_LINK, " %8" PRIu64, checkpoint->serial);
 	put_format(INK_PLAIN, "  %-19s  ",
 	    checkpoint->time == 0 ? "-" : format_time(checkpoint->time).text);
-	if (checkpoint->survival == FSIMG_GONE) {
-		put(INK_FAINT, "overwritten");
-		return;
+	put_survival(checkpoint);
+	if (checkpoint->snapshot != NULL) {
+		put(INK_PLAIN, "  ");
+		put_path(INK_NAME, checkpoint->snapshot);
 	}
-	put_format(INK_PLAIN, "%7" PRIu64 " files %10s  ", checkpoint->files,
-	    format_size(checkpoint->surviving_bytes).text);
-	if (checkpoint->survival == FSIMG_WHOLE)
-		put(INK_GOOD, "whole");
-	else
-		put_format(INK_WARNING, "%" PRIu64 " whole", checkpoint->whole_files);
 }
 
 static void
@@ -212,10 +233,10 @@ draw_changes(struct area area)
 		return;
 	}
 
-	char *title =
-	    xformat("%zu change%s since serial %" PRIu64 "%s%s%s", count, count == 1 ? "" : "s",
-		older->serial, past.unknown > 0 ? "; some files are overwritten" : "",
-		past.remark != NULL ? "; " : "", past.remark != NULL ? past.remark : "");
+	char *title = xformat("%zu change%s since %s %" PRIu64 "%s%s%s", count,
+	    count == 1 ? "" : "s", has_snapshots() ? "snapshot" : "serial", older->serial,
+	    past.unknown > 0 ? "; some files are overwritten" : "", past.remark != NULL ? "; " : "",
+	    past.remark != NULL ? past.remark : "");
 
 	draw_rule(cut_top(&area, 1), title);
 	if (past.in_changes)
@@ -229,14 +250,14 @@ static void
 draw(struct area area)
 {
 	if (!past.is_done) {
-		draw_notice(
-		    area, "Checkpoints", past.is_wanted ? "Reading the log..." : past.why.message);
+		draw_notice(area, has_snapshots() ? "Snapshots" : "Checkpoints",
+		    past.is_wanted ? "Reading the past..." : past.why.message);
 		return;
 	}
 
 	size_t rows = area.rows / 3 > FEWEST_ROWS ? area.rows / 3 : FEWEST_ROWS;
-	char *title = xformat("%zu checkpoint%s, by serial", past.checkpoint_count,
-	    past.checkpoint_count == 1 ? "" : "s");
+	char *title = xformat("%zu %s%s, by serial", past.checkpoint_count,
+	    has_snapshots() ? "snapshot" : "checkpoint", past.checkpoint_count == 1 ? "" : "s");
 
 	draw_rule(cut_top(&area, 1), title);
 	list_draw(&past.list, cut_top(&area, rows < past.list.count ? rows : past.list.count),

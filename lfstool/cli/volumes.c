@@ -13,9 +13,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Of a volume at the very start of a disk, outside its partitions. */
-#define START_NAME "0"
-
 struct volume_list {
 	char **prefixes;
 	size_t count, partition_count;
@@ -77,13 +74,14 @@ consider(void *context, const struct fsimg_partition *partition, struct fsimg_er
 	return true;
 }
 
-static bool
+bool
 has_volume_at_start(const struct image *image)
 {
 	struct fsimg_open_options options = image->options;
 	struct fsimg_error err;
 
 	options.partition = NULL;
+	options.has_offset = false;
 	options.listener.note = NULL;
 	options.state = FSIMG_CHECKPOINT;
 

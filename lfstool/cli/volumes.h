@@ -2,7 +2,12 @@
 #ifndef CLI_VOLUMES_H
 #define CLI_VOLUMES_H
 
-#include "cli/command.h"
+#include "cli/image.h"
+
+/* Of a volume at the very start of a disk, outside its partitions. */
+#define START_NAME "0"
+
+bool has_volume_at_start(const struct image *image);
 
 bool wants_all_volumes(const struct invocation *inv);
 

@@ -23,8 +23,8 @@ const struct command browse_command = {
     .group = GROUP_INSPECT,
     .usage = "IMAGE",
     .summary = "explore an image on the full screen",
-    .details = "Five views: Files, Map, Structures, Problems and Time. Press ? for the keys.\n"
-	       "It never writes to the image.",
+    .details = "Six views: Files, Map, Structures, Problems, Time and Deleted. Press ? for the\n"
+	       "keys. It never writes to the image.",
     .example = "lfstool browse disk.img",
     .options = OPTIONS(READING_OPTIONS, &threads_option),
     .min_args = 1,

@@ -43,8 +43,8 @@ print_chart(const struct chart *chart)
 	char *summary = chart_summary(chart);
 
 	print_inked(INK_STRONG, summary);
-	if (grid.regions_per_cell > 1)
-		printf("; %zu to a cell", grid.regions_per_cell);
+	if (grid.pieces_per_cell != chart->parts)
+		printf("; %s", chart_cell_size(chart, grid.pieces_per_cell).text);
 	fputs("\n\n", stdout);
 	for (size_t row = 0; row < grid.rows; row++) {
 		draw_grid_row(print_inked, chart, &grid, row);
@@ -181,8 +181,8 @@ const struct command map_command = {
     .group = GROUP_INSPECT,
     .usage = "IMAGE [-o FILE.svg]",
     .summary = "draw how the volume is used, in the terminal or as SVG",
-    .details = "Each cell is an LFS segment or an FFS cylinder group, or several neighbours on a\n"
-	       "large volume. A histogram shows how full they are.",
+    .details = "Each cell is an LFS segment or some blocks of an FFS cylinder group, or several\n"
+	       "of those on a large volume. A histogram shows how full they are.",
     .example = "lfstool map disk.img --by age -o disk.svg",
     .options = OPTIONS(&by_option, &svg_option, &json_option, READING_OPTIONS),
     .min_args = 1,

@@ -9,6 +9,9 @@
 /* The top of the scale: every second block out of place is as bad as it gets in practice. */
 #define WORST_BREAK_SHARE 0.5
 
+/* Groups are cut in halves while the parts of all of them are no more than this. */
+#define MOST_PARTS 2048
+
 const char *const shading_names[] = {"use", "age", "fragmentation", NULL};
 
 static uint32_t
@@ -21,6 +24,7 @@ static void
 add_cell(struct cell *sum, const struct cell *cell)
 {
 	sum->used_bytes += cell->used_bytes;
+	sum->fixed_bytes += cell->fixed_bytes;
 	sum->size_bytes += cell->size_bytes;
 	sum->missing_bytes += cell->missing_bytes;
 	if (!cell->clean && cell->time > sum->time)
@@ -48,13 +52,12 @@ step_of(double fraction, unsigned steps)
 	return fraction >= 1 ? steps - 1 : (unsigned)(fraction * steps);
 }
 
-static bool
-add_region(void *context, const struct fsimg_region *region, struct fsimg_error *err)
+static struct cell
+cell_of(const struct fsimg_region *region)
 {
-	struct chart *chart = context;
-	const struct cell cell = {.used_bytes = region->used_bytes < region->size_bytes
-		? region->used_bytes
-		: region->size_bytes,
+	return (struct cell){.disk_offset = region->disk_offset,
+	    .fixed_bytes = region->fixed_bytes,
+	    .used_bytes = min_u64(region->used_bytes, region->size_bytes),
 	    .size_bytes = region->size_bytes,
 	    .time = region->time,
 	    .following_blocks = add_count(0, region->following_blocks),
@@ -63,10 +66,26 @@ add_region(void *context, const struct fsimg_region *region, struct fsimg_error 
 	    .has_superblock = region->has_superblock,
 	    .is_log_head = region->is_log_head,
 	    .lost = region->lost};
+}
+
+static bool
+add_part(void *context, const struct fsimg_region *part, struct fsimg_error *err)
+{
+	struct chart *chart = context;
 
 	(void)err;
-	if (chart->count == 0)
-		chart->first_offset = region->disk_offset;
+	chart->pieces = xgrow(chart->pieces, chart->piece_count, sizeof(*chart->pieces));
+	chart->pieces[chart->piece_count++] = cell_of(part);
+	return true;
+}
+
+static bool
+add_region(void *context, const struct fsimg_region *region, struct fsimg_error *err)
+{
+	struct chart *chart = context;
+	const struct cell cell = cell_of(region);
+
+	(void)err;
 	chart->regions = xgrow(chart->regions, chart->count, sizeof(cell));
 	chart->regions[chart->count++] = cell;
 	add_cell(&chart->total, &cell);
@@ -80,6 +99,24 @@ add_region(void *context, const struct fsimg_region *region, struct fsimg_error 
 	return true;
 }
 
+static bool
+load_pieces(
+    struct chart *chart, struct fsimg_volume *volume, unsigned flags, struct fsimg_error *err)
+{
+	const struct fsimg_info *info = chart->info;
+	uint64_t most = fsimg_is_lfs(info->format) ? 1
+						   : min_u64(info->region_bytes / info->block_bytes,
+							 MOST_PARTS / max_u64(chart->count, 1));
+
+	for (chart->parts = 1; 2 * chart->parts <= most;)
+		chart->parts *= 2;
+	if (chart->parts > 1)
+		return fsimg_region_parts(volume, chart->parts, flags, add_part, chart, err);
+	chart->pieces = chart->regions;
+	chart->piece_count = chart->count;
+	return true;
+}
+
 bool
 chart_load(
     struct chart *chart, struct fsimg_volume *volume, enum shading shading, struct fsimg_error *err)
@@ -88,9 +125,11 @@ chart_load(
 	    .info = fsimg_info(volume), .has_breaks = shading == BY_FRAGMENTATION};
 
 	if (chart->info == NULL || (fresh.has_breaks && !chart->has_breaks)) {
+		unsigned flags = fresh.has_breaks ? FSIMG_COUNT_BREAKS : 0;
+
 		fresh.noun = fsimg_is_lfs(fresh.info->format) ? "segment" : "group";
-		if (!fsimg_regions(volume, fresh.has_breaks ? FSIMG_COUNT_BREAKS : 0, add_region,
-			&fresh, err)) {
+		if (!fsimg_regions(volume, flags, add_region, &fresh, err) ||
+		    !load_pieces(&fresh, volume, flags, err)) {
 			chart_free(&fresh);
 			return false;
 		}
@@ -104,24 +143,54 @@ chart_load(
 void
 chart_free(struct chart *chart)
 {
+	if (chart->pieces != chart->regions)
+		free(chart->pieces);
 	free(chart->regions);
 	*chart = (struct chart){0};
+}
+
+static uint64_t
+find_missing(
+    struct cell *cells, size_t count, const struct image *image, struct fsimg_volume *volume)
+{
+	uint64_t total = 0;
+
+	for (struct cell *cell = cells; cell < cells + count; cell++) {
+		uint64_t room = sub_capped(fsimg_info(volume)->size_bytes, cell->disk_offset);
+
+		cell->missing_bytes = missing_bytes(image, volume,
+		    (struct fsimg_range){cell->disk_offset, min_u64(cell->size_bytes, room)});
+		total += cell->missing_bytes;
+	}
+	return total;
 }
 
 void
 chart_find_bad_areas(struct chart *chart, const struct image *image, struct fsimg_volume *volume)
 {
-	const struct fsimg_info *info = chart->info;
+	if (chart->count == 0)
+		return;
+	chart->total.missing_bytes = find_missing(chart->regions, chart->count, image, volume);
+	if (chart->parts > 1)
+		find_missing(chart->pieces, chart->piece_count, image, volume);
+}
 
-	chart->total.missing_bytes = 0;
-	for (size_t i = 0; i < chart->count; i++) {
-		uint64_t start = chart->first_offset + i * info->region_bytes;
-		uint64_t length = min_u64(info->region_bytes, sub_capped(info->size_bytes, start));
+/* The first piece that ends after this byte. */
+static size_t
+piece_at(const struct chart *chart, uint64_t disk_offset)
+{
+	size_t low = 0, high = chart->piece_count;
 
-		chart->regions[i].missing_bytes =
-		    missing_bytes(image, volume, (struct fsimg_range){start, length});
-		chart->total.missing_bytes += chart->regions[i].missing_bytes;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (chart->pieces[middle].disk_offset + chart->pieces[middle].size_bytes <=
+		    disk_offset)
+			low = middle + 1;
+		else
+			high = middle;
 	}
+	return low;
 }
 
 void
@@ -129,30 +198,50 @@ chart_mark(struct chart *chart, const struct fsimg_file *file)
 {
 	struct fsimg_span span = {0};
 
-	for (size_t i = 0; i < chart->count; i++)
-		chart->regions[i].marked = false;
+	for (size_t i = 0; i < chart->piece_count; i++)
+		chart->pieces[i].marked = false;
 	while (file != NULL && fsimg_span_at(file, span.offset + span.length, &span)) {
-		if (span.kind != FSIMG_SPAN_DATA || span.disk_offset == 0 ||
-		    span.disk_offset < chart->first_offset)
+		if (span.kind != FSIMG_SPAN_DATA || span.disk_offset == 0)
 			continue;
-
-		uint64_t start = span.disk_offset - chart->first_offset;
-		uint64_t last = (start + span.length - 1) / chart->info->region_bytes;
-
-		for (uint64_t i = start / chart->info->region_bytes; i <= last && i < chart->count;
+		for (size_t i = piece_at(chart, span.disk_offset); i < chart->piece_count &&
+		     chart->pieces[i].disk_offset < span.disk_offset + span.length;
 		     i++)
-			chart->regions[i].marked = true;
+			chart->pieces[i].marked = true;
 	}
 }
 
 struct cell
 chart_cell(const struct chart *chart, size_t first, size_t count)
 {
-	struct cell sum = {.clean = true};
+	struct cell sum = {.disk_offset = chart->pieces[first].disk_offset, .clean = true};
 
-	for (size_t i = first; i < chart->count && i - first < count; i++)
-		add_cell(&sum, &chart->regions[i]);
+	for (size_t i = first; i < chart->piece_count && i - first < count; i++)
+		add_cell(&sum, &chart->pieces[i]);
 	return sum;
+}
+
+struct short_text
+chart_cell_size(const struct chart *chart, size_t pieces_per_cell)
+{
+	struct short_text size = {""};
+
+	if (pieces_per_cell < chart->parts)
+		snprintf(size.text, sizeof(size.text), "%.20s to a cell",
+		    format_size(chart->info->region_bytes / (chart->parts / pieces_per_cell)).text);
+	else if (pieces_per_cell > chart->parts)
+		snprintf(
+		    size.text, sizeof(size.text), "%zu to a cell", pieces_per_cell / chart->parts);
+	return size;
+}
+
+struct short_text
+chart_label(const struct chart *chart, size_t piece)
+{
+	struct short_text label = {""};
+
+	if (piece % chart->parts == 0)
+		snprintf(label.text, sizeof(label.text), "%zu", piece / chart->parts);
+	return label;
 }
 
 unsigned

@@ -15,8 +15,10 @@ enum shading { BY_USE, BY_AGE, BY_FRAGMENTATION, SHADING_COUNT };
 /* "use", "age" and "fragmentation"; ended by NULL. */
 extern const char *const shading_names[];
 
-/* One region, or the sum of several neighbours. */
+/* One region or part of one, or the sum of several neighbours. */
 struct cell {
+	uint64_t disk_offset;
+	uint64_t fixed_bytes; /* see struct fsimg_region */
 	uint64_t used_bytes;
 	uint64_t size_bytes;
 	uint64_t missing_bytes; /* see bad_areas.h */
@@ -34,7 +36,11 @@ struct chart {
 
 	struct cell *regions;
 	size_t count;
-	uint64_t first_offset;
+
+	/* What is drawn: the parts of the FFS groups, so many to each; with 1, the regions again.
+	 */
+	struct cell *pieces;
+	size_t piece_count, parts;
 
 	struct cell total;
 	int64_t oldest;
@@ -51,11 +57,25 @@ void chart_free(struct chart *chart);
 void chart_find_bad_areas(
     struct chart *chart, const struct image *image, struct fsimg_volume *volume);
 
-/* Marks the regions that hold a file's data, and no others. `file` may be NULL. */
+/* Marks the pieces that hold a file's data, and no others. `file` may be NULL. */
 void chart_mark(struct chart *chart, const struct fsimg_file *file);
 
-/* The sum of up to `count` regions. */
+/* The sum of up to `count` pieces. */
 struct cell chart_cell(const struct chart *chart, size_t first, size_t count);
+
+/* Whether it is mostly superblocks, maps and inodes. */
+static inline bool
+cell_is_fixed(const struct cell *cell)
+{
+	return cell->fixed_bytes > cell->size_bytes / 2;
+}
+
+/* "8 to a cell", "64 KiB to a cell", or nothing where a cell is a region. */
+struct short_text chart_cell_size(const struct chart *chart, size_t pieces_per_cell);
+
+/* What stands before a row that starts with this piece: the number of a region that starts there.
+ */
+struct short_text chart_label(const struct chart *chart, size_t piece);
 
 /* Below SHADE_LEVELS. */
 unsigned cell_level(const struct chart *chart, const struct cell *cell);

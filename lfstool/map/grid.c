@@ -19,24 +19,40 @@ divide_up(size_t number, size_t divisor)
 	return (number + divisor - 1) / divisor;
 }
 
+/* The parts of a group are a power of two, so with these, no cell or row straddles two groups. */
+static void
+fit_parts(struct grid *grid, size_t count, size_t room, size_t rows)
+{
+	grid->cell_width = grid->cells_per_row = grid->pieces_per_cell = 1;
+	while (2 * grid->cells_per_row <= room)
+		grid->cells_per_row *= 2;
+	while (grid->pieces_per_cell * grid->cells_per_row * rows < count)
+		grid->pieces_per_cell *= 2;
+}
+
+static void
+fit_regions(struct grid *grid, size_t count, size_t room, size_t rows)
+{
+	grid->cell_width = WIDEST_CELL + 1;
+	do {
+		grid->cell_width--;
+		grid->cells_per_row = room / grid->cell_width / ROUND_CELLS * ROUND_CELLS;
+	} while (grid->cell_width > 1 && grid->cells_per_row * rows < count);
+	if (grid->cells_per_row == 0)
+		grid->cells_per_row = 1;
+	grid->pieces_per_cell = count == 0 ? 1 : divide_up(count, grid->cells_per_row * rows);
+}
+
 struct grid
 grid_fit(const struct chart *chart, size_t columns, size_t rows)
 {
-	struct grid grid = {.label_width = digits(chart->count) + 1, .cell_width = WIDEST_CELL + 1};
+	struct grid grid = {.label_width = digits(chart->count) + 1};
 	size_t room =
 	    columns > grid.label_width + ROUND_CELLS ? columns - grid.label_width : ROUND_CELLS;
 
-	if (rows == 0)
-		rows = 1;
-	do {
-		grid.cell_width--;
-		grid.cells_per_row = room / grid.cell_width / ROUND_CELLS * ROUND_CELLS;
-	} while (grid.cell_width > 1 && grid.cells_per_row * rows < chart->count);
-	if (grid.cells_per_row == 0)
-		grid.cells_per_row = 1;
-	grid.regions_per_cell =
-	    chart->count == 0 ? 1 : divide_up(chart->count, grid.cells_per_row * rows);
-	grid.cell_count = divide_up(chart->count, grid.regions_per_cell);
+	(chart->parts > 1 ? fit_parts : fit_regions)(
+	    &grid, chart->piece_count, room, rows > 0 ? rows : 1);
+	grid.cell_count = divide_up(chart->piece_count, grid.pieces_per_cell);
 	grid.rows = divide_up(grid.cell_count, grid.cells_per_row);
 	return grid;
 }
@@ -56,12 +72,17 @@ clean_glyph(void)
 	return glyph("·", ".");
 }
 
+static const char *
+fixed_glyph(void)
+{
+	return glyph("▒", "i");
+}
+
 /* A cell is its shade, repeated, and then a gap. A letter or a mark comes first. */
 static void
 draw_cell(pen *put, const struct chart *chart, const struct grid *grid, size_t index)
 {
-	struct cell cell =
-	    chart_cell(chart, index * grid->regions_per_cell, grid->regions_per_cell);
+	struct cell cell = chart_cell(chart, index * grid->pieces_per_cell, grid->pieces_per_cell);
 	size_t width = grid->cell_width > 1 ? grid->cell_width - 1 : 1;
 	unsigned level = cell_level(chart, &cell);
 	const char letter[] = {cell_letter(&cell), '\0'};
@@ -76,6 +97,8 @@ draw_cell(pen *put, const struct chart *chart, const struct grid *grid, size_t i
 			put(INK_MARK, glyph("◆", "@"));
 		else if (i == (cell.marked && width > 1) && *letter != '\0')
 			put(cell.is_log_head ? INK_BAD : INK_STRONG, letter);
+		else if (cell_is_fixed(&cell))
+			put(INK_FAINT, fixed_glyph());
 		else if (cell.clean)
 			put(INK_FAINT, clean_glyph());
 		else
@@ -89,10 +112,10 @@ void
 draw_grid_row(pen *put, const struct chart *chart, const struct grid *grid, size_t row)
 {
 	size_t first = row * grid->cells_per_row;
-	char label[32];
+	char label[80];
 
-	snprintf(label, sizeof(label), "%*zu ", (int)grid->label_width - 1,
-	    first * grid->regions_per_cell);
+	snprintf(label, sizeof(label), "%*s ", (int)grid->label_width - 1,
+	    chart_label(chart, first * grid->pieces_per_cell).text);
 	put(INK_FAINT, label);
 	for (size_t i = first; i < first + grid->cells_per_row && i < grid->cell_count; i++)
 		draw_cell(put, chart, grid, i);
@@ -119,6 +142,10 @@ draw_legend(pen *put, const struct chart *chart)
 	if (fsimg_is_lfs(chart->info->format)) {
 		draw_key(put, INK_FAINT, clean_glyph(), "clean");
 		draw_key(put, INK_BAD, "H", "head");
+	}
+	if (chart->parts > 1) {
+		draw_key(put, INK_FAINT, clean_glyph(), "free");
+		draw_key(put, INK_FAINT, fixed_glyph(), "inodes");
 	}
 	if (chart->total.has_superblock)
 		draw_key(put, INK_STRONG, "S", "super");

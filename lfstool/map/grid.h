@@ -5,12 +5,12 @@
 #include "map/chart.h"
 #include "output/ink.h"
 
-/* The label of each row is the number of its first region. */
+/* The label of each row is the number of the region that starts it, if one does. */
 struct grid {
 	size_t label_width;
 	size_t cell_width;
 	size_t cells_per_row;
-	size_t regions_per_cell;
+	size_t pieces_per_cell;
 	size_t cell_count;
 	size_t rows;
 };

@@ -28,11 +28,12 @@ static const char style[] =
     ".head{font-size:14px;font-weight:bold;fill:#1f2328}"
     ".end{text-anchor:end}.mid{text-anchor:middle}"
     ".s0{fill:#fdbb84}.s1{fill:#fee8a0}.s2{fill:#c7e9b4}.s3{fill:#7fcdbb}"
-    ".s4{fill:#41b6c4}.s5{fill:#1d91c0}.s6{fill:#225ea8}.clean{fill:#e6e9ed}.lost{fill:#1f2328}"
+    ".s4{fill:#41b6c4}.s5{fill:#1d91c0}.s6{fill:#225ea8}.clean{fill:#e6e9ed}"
+    ".fixed{fill:#8c959f}.lost{fill:#1f2328}"
     ".H{fill:#d1242f;stroke:#fff;stroke-width:1.5}.S{fill:#fff;stroke:#1f2328;stroke-width:1.5}";
 
 struct layout {
-	size_t columns, rows, regions_per_cell;
+	size_t columns, rows, pieces_per_cell;
 	double pitch;
 };
 
@@ -57,8 +58,8 @@ lay_out(size_t count)
 {
 	const size_t most = (size_t)MOST_COLUMNS * MOST_ROWS;
 	struct layout layout = {.columns = FEWEST_COLUMNS,
-	    .regions_per_cell = count > most ? (count + most - 1) / most : 1};
-	size_t cells = (count + layout.regions_per_cell - 1) / layout.regions_per_cell;
+	    .pieces_per_cell = count > most ? (count + most - 1) / most : 1};
+	size_t cells = (count + layout.pieces_per_cell - 1) / layout.pieces_per_cell;
 
 	while (layout.columns < MOST_COLUMNS && cells > layout.columns * layout.columns / 2)
 		layout.columns *= 2;
@@ -104,14 +105,17 @@ write_grid(FILE *to, const struct chart *chart, const struct layout *layout, boo
 {
 	double side = layout->pitch - (layout->columns == FEWEST_COLUMNS ? 3 : 1), labelled = 0;
 
-	for (size_t i = 0; i * layout->regions_per_cell < chart->count; i++) {
+	for (size_t i = 0; i * layout->pieces_per_cell < chart->piece_count; i++) {
 		struct cell cell =
-		    chart_cell(chart, i * layout->regions_per_cell, layout->regions_per_cell);
+		    chart_cell(chart, i * layout->pieces_per_cell, layout->pieces_per_cell);
 		size_t row = i / layout->columns, column = i % layout->columns;
 		double x = MARGIN + LABEL_WIDTH + (double)column * layout->pitch,
 		       y = GRID_TOP + (double)row * layout->pitch;
 		const char *class = cell.clean ? "clean" : shade_class(cell_level(chart, &cell));
+		struct short_text label = chart_label(chart, i * layout->pieces_per_cell);
 
+		if (cell_is_fixed(&cell))
+			class = "fixed";
 		if (dots && cell_letter(&cell) != '\0')
 			write_dot(to, cell_letter(&cell), x + side / 2, y + side / 2,
 			    side / 8 + (cell.is_log_head ? 4 : 1.5));
@@ -120,9 +124,9 @@ write_grid(FILE *to, const struct chart *chart, const struct layout *layout, boo
 		write_box(to, cell.lost ? "lost" : class, x, y, side, side);
 		if (cell.missing_bytes > 0)
 			write_bad_area(to, &cell, x, y, side);
-		if (column == 0 && y - labelled >= LABEL_SPACING) {
-			fprintf(to, "<text class=\"end\" x=\"%g\" y=\"%g\">%zu</text>\n", x - 8,
-			    y + side / 2 + 4, i * layout->regions_per_cell);
+		if (column == 0 && *label.text != '\0' && y - labelled >= LABEL_SPACING) {
+			fprintf(to, "<text class=\"end\" x=\"%g\" y=\"%g\">%s</text>\n", x - 8,
+			    y + side / 2 + 4, label.text);
 			labelled = y;
 		}
 	}
@@ -156,6 +160,9 @@ write_legend(FILE *to, const struct chart *chart, double y)
 	x = write_word(to, chart_scale_end(chart, true).text, x + 6, y) + SWATCH;
 	if (fsimg_is_lfs(chart->info->format))
 		x = write_key(to, "H", "log head", write_key(to, "clean", "clean", x, y), y);
+	if (chart->parts > 1)
+		x = write_key(
+		    to, "fixed", "inodes and maps", write_key(to, "clean", "free", x, y), y);
 	if (chart->total.has_superblock)
 		x = write_key(to, "S", "superblock", x, y);
 	if (chart->total.lost)
@@ -197,8 +204,8 @@ write_heading(FILE *to, const struct chart *chart, const struct layout *layout, 
 	write_text(to, title);
 	fprintf(to, "</text>\n<text x=\"%d\" y=\"64\">%s: %s. Shaded by %s", MARGIN,
 	    fsimg_format_name(chart->info->format), summary, shading_names[chart->shading]);
-	if (layout->regions_per_cell > 1)
-		fprintf(to, ", %zu to a cell", layout->regions_per_cell);
+	if (layout->pieces_per_cell != chart->parts)
+		fprintf(to, ", %s", chart_cell_size(chart, layout->pieces_per_cell).text);
 	fputs(".</text>\n", to);
 	free(summary);
 }
@@ -206,7 +213,7 @@ write_heading(FILE *to, const struct chart *chart, const struct layout *layout, 
 void
 svg_write(FILE *to, const struct chart *chart, const char *title)
 {
-	struct layout layout = lay_out(chart->count);
+	struct layout layout = lay_out(chart->piece_count);
 	int grid_end = GRID_TOP + (int)((double)layout.rows * layout.pitch);
 	int height = grid_end + LEGEND_HEIGHT + HISTOGRAM_HEIGHT;
 

@@ -192,16 +192,42 @@ fsimg_read_disk(struct fsimg_volume *volume, void *buffer, size_t length, uint64
 	return device_read(volume->vol->dev, buffer, length, disk_offset, err);
 }
 
+static bool
+flags_are_known(unsigned flags, struct fsimg_error *err)
+{
+	return (flags & ~(unsigned)FSIMG_COUNT_BREAKS) == 0 ||
+	    fail(err, FSIMG_INVALID, "unknown flags %#x", flags);
+}
+
+bool
+fsimg_region_parts(struct fsimg_volume *volume, uint64_t parts, unsigned flags,
+    fsimg_region_visitor *visit, void *context, struct fsimg_error *err)
+{
+	struct volume *vol = volume->vol;
+	const struct dump_ops *ops = vol->kind->dump;
+
+	if (!flags_are_known(flags, err))
+		return false;
+	if (ops->usage_of_parts == NULL)
+		return fail(
+		    err, FSIMG_UNSUPPORTED, "%s keeps no map of its blocks", vol->kind->name);
+	if (parts == 0 || parts > volume->info.region_bytes / vol->block_bytes)
+		return fail(
+		    err, FSIMG_INVALID, "a group cannot be cut into %" PRIu64 " parts", parts);
+	if (flags == FSIMG_COUNT_BREAKS)
+		return regions_with_breaks(vol, ops, parts, visit, context, err);
+	return ops->usage_of_parts(vol, parts, visit, context, err);
+}
+
 bool
 fsimg_regions(struct fsimg_volume *volume, unsigned flags, fsimg_region_visitor *visit,
     void *context, struct fsimg_error *err)
 {
 	struct volume *vol = volume->vol;
 
-	if ((flags & ~(unsigned)FSIMG_COUNT_BREAKS) != 0)
-		return fail(err, FSIMG_INVALID, "unknown flags %#x", flags);
-
+	if (!flags_are_known(flags, err))
+		return false;
 	if (flags == FSIMG_COUNT_BREAKS)
-		return regions_with_breaks(vol, vol->kind->dump, visit, context, err);
+		return regions_with_breaks(vol, vol->kind->dump, 0, visit, context, err);
 	return vol->kind->dump->usage(vol, visit, context, err);
 }

@@ -10,6 +10,7 @@ struct tally {
 struct census {
 	struct volume *vol;
 	const struct dump_ops *ops;
+	uint64_t parts;
 	struct map by_region; /* -> one more than an index of `tallies` */
 	VECTOR(struct tally) tallies;
 	uint64_t inodes, spent;
@@ -22,8 +23,9 @@ static bool
 count_block(struct census *census, uint64_t addr, uint64_t expected_addr, struct fsimg_error *err)
 {
 	struct volume *vol = census->vol;
-	struct map_entry *entry =
-	    map_add(&census->by_region, census->ops->region_of(vol, addr), err);
+	uint64_t index = census->parts == 0 ? census->ops->region_of(vol, addr)
+					    : census->ops->part_of(vol, census->parts, addr);
+	struct map_entry *entry = map_add(&census->by_region, index, err);
 
 	if (entry == NULL)
 		return false;
@@ -82,12 +84,14 @@ add_tally(void *context, const struct fsimg_region *region, struct fsimg_error *
 }
 
 bool
-regions_with_breaks(struct volume *vol, const struct dump_ops *ops, fsimg_region_visitor *visit,
-    void *context, struct fsimg_error *err)
+regions_with_breaks(struct volume *vol, const struct dump_ops *ops, uint64_t parts,
+    fsimg_region_visitor *visit, void *context, struct fsimg_error *err)
 {
-	struct census census = {.vol = vol, .ops = ops, .visit = visit, .context = context};
+	struct census census = {
+	    .vol = vol, .ops = ops, .parts = parts, .visit = visit, .context = context};
 	bool ok = (vol->ops->scan_inodes(vol, count_file, &census, err) || fsimg_is_loss(err)) &&
-	    ops->usage(vol, add_tally, &census, err);
+	    (parts == 0 ? ops->usage(vol, add_tally, &census, err)
+			: ops->usage_of_parts(vol, parts, add_tally, &census, err));
 
 	map_free(&census.by_region);
 	free(census.tallies.items);

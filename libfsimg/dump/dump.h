@@ -55,6 +55,11 @@ struct dump_ops {
 	bool (*usage)(struct volume *vol, fsimg_region_visitor *visit, void *context,
 	    struct fsimg_error *err);
 
+	/* The same two for fsimg_region_parts. Both may be NULL. */
+	uint64_t (*part_of)(struct volume *vol, uint64_t parts, uint64_t addr);
+	bool (*usage_of_parts)(struct volume *vol, uint64_t parts, fsimg_region_visitor *visit,
+	    void *context, struct fsimg_error *err);
+
 	/* With no volume: reports "super" if one has its magic number on `dev`. May be NULL. */
 	bool (*bare_super)(
 	    struct device *dev, uint64_t superblock_sector, const struct fsimg_report *report);
@@ -83,8 +88,8 @@ void dump_volume(const struct fsimg_dump *dump);
 bool dump_inode(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err);
 bool dump_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err);
 
-/* As fsimg_regions with FSIMG_COUNT_BREAKS. */
-bool regions_with_breaks(struct volume *vol, const struct dump_ops *ops,
+/* As fsimg_region_parts with FSIMG_COUNT_BREAKS; with 0 parts, as fsimg_regions. */
+bool regions_with_breaks(struct volume *vol, const struct dump_ops *ops, uint64_t parts,
     fsimg_region_visitor *visit, void *context, struct fsimg_error *err);
 
 #endif

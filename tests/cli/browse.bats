@@ -200,13 +200,17 @@ make_volume() {
 @test "every view of an FFS volume" {
 	start "$FIXTURES/ffs/ufs2-aged.img"
 	press 2
-	see 'groups of' 'group 0: .* in use' 'How full the groups are'
-	press l Enter
+	see 'groups of' 'group 0, addresses 0-[0-9]+: inodes and maps' '^ 2 .(▒){15}▄(·){47}$'
+	press G
+	see 'group 3, addresses [0-9]+-65535: '
+	press b
+	see ' block 655[0-9]{2} '
+	press h g j j j j Enter
 	see ' group 1 ' 'magic +0x90255 +[0-9a-f]{8}  55 02 09 00'
 	press 4
 	see 'No problems found|Damage: 0'
 	press 5
-	see 'Checkpoints' 'keeps no past states'
+	see 'Snapshots' 'keeps no past states'
 	press q
 	ends_with 0
 }
@@ -284,7 +288,7 @@ make_volume() {
 	for size in '1 1' '7 3' '30 8' '200 60'; do
 		read -r columns rows <<<"$size"
 		term resize-window -x "$columns" -y "$rows"
-		press 2 j Enter j 4 5 j '?' q 1
+		press 2 j Enter j 4 5 j 6 j p '?' q 1
 	done
 	press '?'
 	see 'Help.*─{140}'
@@ -329,9 +333,135 @@ make_volume() {
 @test "--at starts in a past state of either format" {
 	AT=/monday start "$FIXTURES/snapshots/ufs2.img"
 	go_to /home/old/letter
-	see ' /home/old  \(2 items'
+	see ' /home/old  \(2 items.*as of snapshot 1'
 	term kill-server
 	rm tmux
 	AT=105 start "$FIXTURES/lfs/history.img"
-	see "$(lfstool ls "$FIXTURES/lfs/history.img" --at 105 | grep -vxFf <(lfstool ls "$FIXTURES/lfs/history.img") | head -n1 | grep .)"
+	see 'as of serial 105' ' report.txt$'
+}
+
+@test "Files: each row has its time, and t puts the newest first" {
+	mkdir tree
+	touch -d 2001-02-03T04:05Z tree/a
+	touch -d 2011-12-13T14:15Z tree/b
+	lfstool mkimage test.img from tree
+	start test.img
+	see ' 2001-02-03 04:05  a$' ' 2011-12-13 14:15  b$'
+	press t Space
+	see '^\*.* b$'
+	term resize-window -x 100 -y 24
+	see ' 2001-02-03  a +│'
+}
+
+@test "Files: the size bar under the cursor is never a solid bar in reverse" {
+	make_volume
+	start TERM=tmux-256color test.img
+	press s
+	see '━{10} .* large'
+	screen -e | grep large | grep -qE $'\033''\[48;5;24m.*38;5;120m━{10}'
+	term kill-server
+	rm tmux
+	start NO_COLOR=1 test.img
+	press s
+	see '#{10} .* large'
+	press j
+	see '━{10} .* large'
+}
+
+@test "a disk with several volumes starts with its partitions, and p goes back to them" {
+	make_volume -t ufs2
+	lfstool mkdisk disk.img -p swap::1m -p ufs/root:=test.img -p "ufs/data:=$FIXTURES/snapshots/ufs2.img"
+	start disk.img
+	see 'Partitions of disk.img' '^  1 +1 MiB .*swap' '^  2 .* ufs2 .* root$' '^  3 +8 MiB +ufs2 .* data$'
+	press k Enter
+	see 'nothing but zeros' 'Partitions of'
+	press j Enter
+	see 'disk.img:2$' ' large$'
+	press 2 4 5 6 p j Enter
+	see 'disk.img:3$' ' monday$'
+	press 5
+	see '2 snapshots'
+	press p
+	see 'Partitions of'
+	press q
+	see '2 snapshots'
+	press q
+	ends_with 0
+	term kill-server
+	rm tmux
+	start test.img
+	press p
+	see 'no partition table'
+}
+
+@test "Time: the snapshots of FFS, what changed between them, and their files" {
+	image=$FIXTURES/snapshots/ufs2.img
+	start "$image"
+	press 5
+	see '2 snapshots, by serial' ' 1 .* 14 files .* whole  /monday' 'changes since snapshot 2' 'added +/home/last'
+	press j
+	see 'changes since snapshot 1' 'changed +/home/database +content mtime'
+	go_to old/letter
+	press Enter
+	see ' /home/old  \(.*as of snapshot 1'
+	press e
+	answer out
+	see 'extracted into out'
+	lfstool cat "$image" --at /monday /home/old/letter | cmp - out/home/old/letter
+	press q
+	ends_with 0
+}
+
+@test "Deleted: a file, a directory and all that is whole come back as undelete gives them" {
+	image=$FIXTURES/lfs/history.img
+	mkdir expected
+	lfstool undelete "$image" -o - | tar -xf - -C expected
+	start "$image"
+	press 6
+	see '[0-9]+ deleted, [0-9]+ whole' 'whole +46.9 KiB  2026-12-25 09:49  /report.txt' '48000 of 48000 bytes left'
+	press e
+	answer one
+	see 'extracted into one'
+	[ "$(find one -type f)" = one/report.txt ]
+	cmp {one,expected}/report.txt
+	go_to /src/module1
+	press e
+	answer folder
+	see 'extracted into folder'
+	diff -r {folder,expected}/src/module1
+	[ "$(ls folder/src)" = module1 ]
+	press a
+	see '[0-9]+ marked'
+	press e
+	answer all
+	see 'extracted into all'
+	diff -r all expected
+	press q
+	ends_with 0
+}
+
+@test "Deleted: a name with no content is a loss, and makes no file" {
+	start "$FIXTURES/crash/ffs-wapbl.img"
+	press 6
+	see 'gone .* /after/dir-4/tmp' 'Only its name is left'
+	press e
+	answer out
+	see 'nothing is left of its content' 'Press Enter'
+	press Enter q
+	ends_with 4
+	[ ! -e out/after ]
+}
+
+@test "Deleted: the files in a journal of the corpus come back byte for byte" {
+	needs_shared
+	base=$SHARED/corpus/netbsd/past/wapbl-deleted-ufs2
+	zstd -q -d --long=27 --sparse "$base.img.zst" -o test.img
+	start test.img
+	press 6 a e
+	answer out
+	see 'extracted into out'
+	[ "$(find out -type f | wc -l)" -gt 50 ]
+	while read -r digest path; do
+		grep -q "^\./${path#out/} .*sha256digest=$digest" "$base.before.mtree"
+	done < <(find out -type f -exec sha256sum {} +)
 }

@@ -26,10 +26,28 @@ load ../support/common
 	[ "$(breaks lfs/v2-aged)" -gt "$(breaks lfs/v2-8k)" ]
 }
 
-@test "map draws the groups of an FFS volume" {
-	image=$FIXTURES/ffs/ufs2-aged.img
+@test "map draws the blocks of each FFS group as its map of free space has them" {
+	image=$FIXTURES/snapshots/ufs2.img
 	run -0 lfstool map "$image"
 	contains "$output" "$(lfstool dump --json "$image" super | jq .super.ncg) groups of"
+	contains "$output" "8 KiB to a cell"
+	# A cell is 16 fragments, and a dot if one free run covers them all.
+	drawn=$(LC_ALL=C lfstool map "$image" | sed -n '3,/^$/s/^..//p' | tr -d '\n' | tr -c . x)
+	expected=$(lfstool dump --json "$image" super groups | jq -j '.super.fpg as $size | .groups[] |
+		.free_fragments as $runs | range(0; $size; 16) as $at |
+		if any($runs[]; .first <= $at and .last >= $at + 15) then "." else "x" end')
+	[ "$drawn" = "$expected" ]
+	[[ $drawn == *x.* && $drawn == *.x* ]]
+	[ "$(lfstool map "$image" -o - | grep -c '<rect')" -gt 2048 ]
+}
+
+@test "the breaks in FFS files are drawn where they are, and a lost group as lost" {
+	fixture ffs/ufs2-aged
+	cells() { LC_ALL=C lfstool map test.img "$@" | sed -n '3,/^$/s/^..//p' | tr -d '\n'; }
+	[ "$(cells --by fragmentation | tr -d '.i_' | wc -c)" -gt 10 ]
+	[ "$(cells --by fragmentation | tr -c . x)" = "$(cells | tr -c . x)" ]
+	wipe test.img $(($(lfstool dump --json test.img group=1 | jq '.. | .addr? // empty' | head -n1) * 1024)) 512
+	[[ $(cells) =~ ^[^?]{256}\?{256}[^?]{512}$ ]]
 }
 
 @test "the picture is well formed, and a name stays text" {

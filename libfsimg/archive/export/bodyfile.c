@@ -95,6 +95,7 @@ put_line(struct fsimg_exporter *exporter, const struct tree_member *member,
 			mode.text[0] = '-';
 	}
 	if (exporter->options.md5 && stat->type == FSIMG_REGULAR &&
+	    !fsimg_is_snapshot(member->reading.file) &&
 	    (deleted == NULL || deleted->survival == FSIMG_WHOLE) &&
 	    !member_digest(exporter, member, &nettle_md5, &digest, err))
 		return false;

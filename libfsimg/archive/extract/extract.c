@@ -16,6 +16,7 @@ enum { USUAL_THREADS = 4, BATCH_FILES = 64 };
 
 struct planner {
 	struct worker *worker;
+	const struct fsimg_file *top;
 	struct node *top_parent; /* NULL if the top of this walk is the root */
 	struct node *directory;  /* the last one that was entered */
 	struct hard_links originals;
@@ -79,6 +80,8 @@ plan_file(struct planner *planner, struct node *parent, const struct fsimg_walk_
 
 	if (node == NULL)
 		return false;
+	if (entry->depth == 0)
+		node->given = planner->top;
 	if (original != NULL) {
 		node->original = *original;
 		return true;
@@ -144,6 +147,7 @@ plan_tree(struct planner *planner, const struct fsimg_tree *top)
 		if (parent == NULL)
 			return;
 	}
+	planner->top = top->top;
 	planner->directory = parent;
 	planner->top_parent = *name == '\0' ? NULL : parent;
 	if (!fsimg_walk(top->top, top->path, plan_entry, planner, &worker->losses, &err) &&

@@ -22,8 +22,9 @@ struct node {
 	struct node *parent; /* NULL for the target itself */
 	uint64_t ino;        /* 0 for a directory whose metadata is left alone */
 	uint64_t disk_offset;
-	struct node *original; /* of a hard link */
-	dev_t host_device;     /* these two identify a directory */
+	const struct fsimg_file *given; /* the caller's, for a file that is the top of a tree */
+	struct node *original;          /* of a hard link */
+	dev_t host_device;              /* these two identify a directory */
 	ino_t host_ino;
 	uint32_t depth;
 	bool is_new; /* this extraction has made it */

@@ -227,11 +227,12 @@ make_file(struct worker *worker, const struct fsimg_file *file)
 void
 restore_file(struct worker *worker)
 {
-	struct fsimg_file *file = open_source(worker);
+	struct fsimg_file *opened = worker->node->given != NULL ? NULL : open_source(worker);
+	const struct fsimg_file *file = opened != NULL ? opened : worker->node->given;
 
 	worker->node->is_new =
 	    file != NULL && enter_parent(worker) && make_way(worker) && make_file(worker, file);
-	fsimg_file_close(file);
+	fsimg_file_close(opened);
 }
 
 void

@@ -157,5 +157,7 @@ const struct dump_ops ffs_dump_ops = {
     .mark_metadata = ffs_mark_metadata,
     .region_of = region_of,
     .usage = usage,
+    .part_of = ffs_part_of,
+    .usage_of_parts = ffs_usage_of_parts,
     .bare_super = dump_bare_super,
 };

@@ -17,4 +17,9 @@ bool ffs_dump_group(struct fsimg_dump *dump, uint64_t index, struct fsimg_error 
 /* dump_journal.c */
 bool ffs_dump_wapbl(struct fsimg_dump *dump, struct fsimg_error *err);
 
+/* For `part_of` and `usage_of_parts`. */
+uint64_t ffs_part_of(struct volume *vol, uint64_t parts, uint64_t addr);
+bool ffs_usage_of_parts(struct volume *vol, uint64_t parts, fsimg_region_visitor *visit,
+    void *context, struct fsimg_error *err);
+
 #endif

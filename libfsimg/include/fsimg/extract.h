@@ -6,7 +6,7 @@
 
 struct fsimg_tree {
 	const char *path; /* starts with a slash, and has no ".", ".." or empty component */
-	const struct fsimg_file *top;
+	const struct fsimg_file *top; /* unless it is a directory, it may be a deleted file */
 };
 
 /*

@@ -19,10 +19,13 @@ struct fsimg_region {
 	uint64_t following_blocks;
 	uint64_t breaks;
 
-	bool clean;          /* LFS: the log may overwrite it */
+	bool clean;          /* LFS: the log may overwrite it. Of a part: it is all free */
 	bool has_superblock; /* LFS: one of the few copies is here */
 	bool is_log_head;
 	bool lost; /* its use cannot be read */
+
+	uint64_t
+	    fixed_bytes; /* of a part: those of superblocks, maps and inodes, which are in use */
 };
 
 enum {
@@ -35,6 +38,14 @@ typedef bool fsimg_region_visitor(
 
 /* Visits the regions in order. */
 FSIMG_API bool fsimg_regions(struct fsimg_volume *volume, unsigned flags,
+    fsimg_region_visitor *visit, void *context, struct fsimg_error *err);
+
+/*
+ * FFS: the same with each group cut into so many parts of whole blocks, from its map of free space.
+ * Part p of group g has the index g * parts + p, and the last group may lack some. There can be no
+ * more parts than a group has blocks.
+ */
+FSIMG_API bool fsimg_region_parts(struct fsimg_volume *volume, uint64_t parts, unsigned flags,
     fsimg_region_visitor *visit, void *context, struct fsimg_error *err);
 
 #endif
