@@ -103,13 +103,6 @@ trailer_of(const struct sample *sample, size_t member)
 	return sample->packed + sample->member_ends[member] - TRAILER_BYTES;
 }
 
-static bool
-checks(void *state, const uint8_t *bytes, size_t length, bool is_last)
-{
-	return gzip_decoder.check == NULL ||
-	    gzip_decoder.check(state, gzip_decoder.sum(bytes, length), length, is_last);
-}
-
 /* The verdict on the last member, or the first fault. Whatever comes out must be right. */
 static enum decoded
 decode_in_pieces(const struct sample *sample, uint64_t *seed)
@@ -133,9 +126,6 @@ decode_in_pieces(const struct sample *sample, uint64_t *seed)
 		ok(result != DECODED_SOME || flow.in > before.in || flow.out > before.out);
 		if (result == DECODED_MEMBER)
 			ok(flow.in == sample->packed + sample->member_ends[members++]);
-		if (!checks(state, before.out, (size_t)(flow.out - before.out),
-			members == sample->members))
-			result = DECODED_BAD_CHECKSUM;
 	}
 	gzip_decoder.close(state);
 	ok(result != DECODED_MEMBER || flow.out == out + sample->plain_bytes);
@@ -201,7 +191,6 @@ file_of(const struct sample *sample)
 	return file;
 }
 
-/* A reader that starts late leaves the sums to the thread. */
 enum pace { NO_THREAD, PROMPT, LATE, PACE_COUNT };
 
 static bool
@@ -216,7 +205,7 @@ reads_to_the_end(const struct sample *sample, enum pace pace)
 	if (good && pace != NO_THREAD)
 		feed_read_ahead(feed);
 
-	/* With zlib, the thread stops at the first wrong trailer, so it may get no further. */
+	/* The thread stops at the first wrong trailer, so it may get no further. */
 	while (good && pace == LATE &&
 	    input_bytes_read(input) < MIN(sample->member_ends[0], LARGE_BYTES / 2))
 		usleep(1000);

@@ -28,13 +28,6 @@ struct decoder {
 	void *(*open)(unsigned threads); /* NULL without memory */
 	enum decoded (*step)(void *state, struct flow *flow);
 	void (*close)(void *state);
-
-	/*
-	 * Both NULL if the steps test the checksums. Otherwise any thread may sum a piece of their
-	 * output, and one gives `check` every piece's sum, in order, while the steps go on.
-	 */
-	uint32_t (*sum)(const uint8_t *bytes, size_t length);
-	bool (*check)(void *state, uint32_t sum, size_t length, bool is_last);
 };
 
 extern const struct decoder gzip_decoder, xz_decoder, zstd_decoder;

@@ -11,8 +11,6 @@
 struct slot {
 	size_t length;
 	uint8_t *bytes;
-	enum { FILLED, SUMMED, CHECKED } stage;
-	uint32_t sum;
 };
 
 /* The counts only grow. Slots from `released` up to `filled` are the reader's. */
@@ -37,31 +35,10 @@ fill(struct feed *feed, struct slot *slot)
 	slot->length = 0;
 	if (slot->bytes == NULL && (slot->bytes = allocate(1, CHUNK_BYTES, &feed->failure)) == NULL)
 		return false;
-	slot->stage = FILLED;
 	return input_read(feed->input, slot->bytes, CHUNK_BYTES, &slot->length, &feed->failure) &&
 	    slot->length > 0;
 }
 
-static void
-take_sum(const struct feed *feed, struct slot *slot)
-{
-	slot->sum = input_sum(feed->input, slot->bytes, slot->length);
-	slot->stage = SUMMED;
-}
-
-/* The first chunk is given twice, and must count once. */
-static bool
-check(struct feed *feed, struct slot *slot, struct fsimg_error *err)
-{
-	if (slot->stage == CHECKED)
-		return true;
-	if (slot->stage == FILLED)
-		take_sum(feed, slot);
-	slot->stage = CHECKED;
-	return input_check(feed->input, slot->sum, slot->length, slot->length < CHUNK_BYTES, err);
-}
-
-/* Decompression mostly sets the pace, so this thread takes sums only while it is well ahead. */
 static void *
 keep_filling(void *context)
 {
@@ -75,14 +52,11 @@ keep_filling(void *context)
 		}
 
 		struct slot *slot = &feed->ring[feed->filled % RING_CHUNKS];
-		bool has_time = feed->filled - feed->released > RING_CHUNKS / 4;
 
 		pthread_mutex_unlock(&feed->lock);
 
 		bool more = fill(feed, slot);
 
-		if (more && has_time)
-			take_sum(feed, slot);
 		pthread_mutex_lock(&feed->lock);
 		feed->filled += more;
 		feed->ended = !more;
@@ -180,17 +154,14 @@ feed_next(struct feed *feed, struct chunk *chunk, struct fsimg_error *err)
 	}
 
 	struct slot *slot = feed->threaded ? take_from_ring(feed) : take_directly(feed);
-	struct slot end = {.bytes = feed->ring[0].bytes};
 
-	*chunk = (struct chunk){end.bytes, 0, feed->offset};
+	*chunk = (struct chunk){feed->ring[0].bytes, 0, feed->offset};
 	if (slot == NULL && feed->failure.code != FSIMG_OK) {
 		*err = feed->failure;
 		return false;
 	}
 	if (slot == NULL)
-		slot = &end;
-	if (!check(feed, slot, err))
-		return false;
+		return true;
 	*chunk = (struct chunk){slot->bytes, slot->length, feed->offset};
 	feed->offset += slot->length;
 	return true;

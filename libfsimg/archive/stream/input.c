@@ -179,13 +179,6 @@ input_close(struct input *input)
 }
 
 static bool
-fail_checksum(const struct input *input, struct fsimg_error *err)
-{
-	return fail(err, FSIMG_INVALID, "the %s data is damaged: its checksum is wrong",
-	    input->decoder->name);
-}
-
-static bool
 decode_step(struct input *input, struct fsimg_error *err)
 {
 	const char *name = input->decoder->name;
@@ -199,7 +192,8 @@ decode_step(struct input *input, struct fsimg_error *err)
 	if (result == DECODED_TOO_LARGE)
 		return fail(err, FSIMG_NO_MEMORY, "not enough memory for this %s data", name);
 	if (result == DECODED_BAD_CHECKSUM)
-		return fail_checksum(input, err);
+		return fail(
+		    err, FSIMG_INVALID, "the %s data is damaged: its checksum is wrong", name);
 	if (result == DECODED_SOME && before.in == before.in_end)
 		return fail(err, FSIMG_INVALID, "the %s data is truncated", name);
 	return fail(err, FSIMG_INVALID, "the %s data is damaged, before byte %" PRIu64, name,
@@ -249,25 +243,6 @@ input_read(
 
 	*length = (size_t)(input->flow.out - buffer);
 	return ok;
-}
-
-static bool
-checks_later(const struct input *input)
-{
-	return input->decoder != NULL && input->decoder->check != NULL;
-}
-
-uint32_t
-input_sum(const struct input *input, const uint8_t *bytes, size_t length)
-{
-	return checks_later(input) ? input->decoder->sum(bytes, length) : 0;
-}
-
-bool
-input_check(struct input *input, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err)
-{
-	return !checks_later(input) || input->decoder->check(input->state, sum, length, is_last) ||
-	    fail_checksum(input, err);
 }
 
 bool

@@ -15,14 +15,6 @@ void input_close(struct input *input);
 bool input_read(
     struct input *input, uint8_t *buffer, size_t capacity, size_t *length, struct fsimg_error *err);
 
-/*
- * What each read gave must be summed, on any thread, and its sum checked, once and in order. Only
- * after the last has every checksum been tested.
- */
-uint32_t input_sum(const struct input *input, const uint8_t *bytes, size_t length);
-bool input_check(
-    struct input *input, uint32_t sum, size_t length, bool is_last, struct fsimg_error *err);
-
 /* The next bytes where they lie, good until the next call. If false, input_read gives them. */
 bool input_view(struct input *input, const uint8_t **bytes, size_t *length);
 

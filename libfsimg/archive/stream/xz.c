@@ -81,4 +81,4 @@ xz_close(void *state)
 	free(xz);
 }
 
-const struct decoder xz_decoder = {"xz", xz_recognises, xz_open, xz_step, xz_close, NULL, NULL};
+const struct decoder xz_decoder = {"xz", xz_recognises, xz_open, xz_step, xz_close};

@@ -54,5 +54,4 @@ zstd_close(void *state)
 	ZSTD_freeDCtx(state);
 }
 
-const struct decoder zstd_decoder = {
-    "zstd", zstd_recognises, zstd_open, zstd_step, zstd_close, NULL, NULL};
+const struct decoder zstd_decoder = {"zstd", zstd_recognises, zstd_open, zstd_step, zstd_close};
