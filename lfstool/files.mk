@@ -88,6 +88,7 @@ program_sources = \
 	lfstool/cmd/roll_forward.c \
 	lfstool/cmd/rollback.c \
 	lfstool/cmd/salvage.c \
+	lfstool/cmd/set.c \
 	lfstool/cmd/stat.c \
 	lfstool/cmd/trim.c \
 	lfstool/cmd/tune.c \

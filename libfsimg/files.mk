@@ -27,6 +27,7 @@ library_headers = \
 	libfsimg/include/fsimg/rescue_map.h \
 	libfsimg/include/fsimg/rollback.h \
 	libfsimg/include/fsimg/salvage.h \
+	libfsimg/include/fsimg/set.h \
 	libfsimg/include/fsimg/source.h \
 	libfsimg/include/fsimg/trim.h \
 	libfsimg/include/fsimg/tune.h \
@@ -138,6 +139,7 @@ library_sources = \
 	libfsimg/change/replaced.h \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/rollback.c \
+	libfsimg/change/set.c \
 	libfsimg/change/sound.c \
 	libfsimg/change/sound.h \
 	libfsimg/change/trim.c \
@@ -165,6 +167,8 @@ library_sources = \
 	libfsimg/check/problems.c \
 	libfsimg/check/run.c \
 	libfsimg/check/tree.c \
+	libfsimg/codec/assign.c \
+	libfsimg/codec/assign.h \
 	libfsimg/codec/crc32c.c \
 	libfsimg/codec/crc32c.h \
 	libfsimg/codec/endian.h \
@@ -200,6 +204,7 @@ library_sources = \
 	libfsimg/dump/inode.c \
 	libfsimg/dump/names.c \
 	libfsimg/dump/names.h \
+	libfsimg/dump/stored.h \
 	libfsimg/edit/acls.c \
 	libfsimg/edit/acls.h \
 	libfsimg/edit/amend.c \
@@ -246,6 +251,7 @@ library_sources = \
 	libfsimg/ffs/dump/dump.h \
 	libfsimg/ffs/dump/groups.c \
 	libfsimg/ffs/dump/parts.c \
+	libfsimg/ffs/dump/stored.c \
 	libfsimg/ffs/dump/wapbl.c \
 	libfsimg/ffs/features.c \
 	libfsimg/ffs/features.h \
@@ -463,6 +469,7 @@ library_sources = \
 	libfsimg/lfs/dump/ifile.c \
 	libfsimg/lfs/dump/log.c \
 	libfsimg/lfs/dump/partial.c \
+	libfsimg/lfs/dump/stored.c \
 	libfsimg/lfs/format.c \
 	libfsimg/lfs/former.c \
 	libfsimg/lfs/former.h \

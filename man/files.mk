@@ -27,6 +27,7 @@ dist_man_MANS = \
 	man/lfstool-roll-forward.1 \
 	man/lfstool-rollback.1 \
 	man/lfstool-salvage.1 \
+	man/lfstool-set.1 \
 	man/lfstool-stat.1 \
 	man/lfstool-trim.1 \
 	man/lfstool-tune.1 \

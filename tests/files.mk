@@ -56,6 +56,7 @@ test_scripts = \
 	tests/cli/rollback.bats \
 	tests/cli/salvage.bats \
 	tests/cli/scale.bats \
+	tests/cli/set.bats \
 	tests/cli/snapshots.bats \
 	tests/cli/streams.bats \
 	tests/cli/systems.bats \
@@ -104,6 +105,7 @@ test_suites = \
 	tests/unit/own_image.c \
 	tests/unit/problems_page.c \
 	tests/unit/rooms.c \
+	tests/unit/set.c \
 	tests/unit/tree.c \
 	tests/unit/ustar.c \
 	tests/unit/values.c \

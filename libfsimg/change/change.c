@@ -8,8 +8,8 @@
 #include "io/device/write_counter.h"
 #include "io/undo/apply.h"
 
-static bool
-volume_can_change(const struct fsimg_change *change, struct fsimg_error *err)
+bool
+change_is_writable(const struct fsimg_change *change, struct fsimg_error *err)
 {
 	const struct fsimg_info *info = &change->handle.info;
 	const struct volume *vol = change->handle.vol;
@@ -29,7 +29,7 @@ change_is_possible(const struct fsimg_change *change, struct fsimg_error *err)
 {
 	struct volume *vol = change->handle.vol;
 
-	return volume_can_change(change, err) &&
+	return change_is_writable(change, err) &&
 	    (vol->kind->may_change == NULL || vol->kind->may_change(vol, err));
 }
 
@@ -66,7 +66,7 @@ open_volume(struct fsimg_change *change, struct fsimg_error *err)
 		return false;
 	describe(handle);
 	return volume_is_certain(handle->vol, err) &&
-	    (change->info.dry_run || volume_can_change(change, err));
+	    (change->info.dry_run || change_is_writable(change, err));
 }
 
 bool
@@ -138,7 +138,7 @@ change_begin(struct fsimg_change *change, struct fsimg_error *err)
 	struct volume *vol = change->handle.vol;
 
 	return vol->write != NULL ||
-	    (volume_can_change(change, err) && vol->kind->begin_change(vol, err));
+	    (change_is_writable(change, err) && vol->kind->begin_change(vol, err));
 }
 
 /* Adds to the error what became of the image. */
@@ -186,6 +186,8 @@ plan_steps(
 	struct device *overlay = change->handle.dev;
 	struct fsimg_range last[MAX_COMMIT_RANGES];
 
+	if (change->is_unmarked)
+		return transaction_plan(overlay, NULL, 0, steps, err);
 	if (vol->kind->make_mark != NULL)
 		return vol->kind->make_mark(vol, overlay->below, mark, err) &&
 		    transaction_plan_marked(overlay, mark, steps, err);

@@ -23,6 +23,7 @@ struct fsimg_change {
 	struct undo_journal *journal; /* NULL if there is none */
 	struct change_files *files;   /* NULL unless it was opened by path */
 	bool broken;                  /* a commit failed, so no other may follow */
+	bool is_unmarked; /* a commit does not mark the volume as half written meanwhile */
 };
 
 /*
@@ -41,7 +42,10 @@ bool change_reopen(struct fsimg_change *change, struct fsimg_error *err);
 /* Forgets all since the last commit (in a dry run, all), and reopens. */
 bool change_discard(struct fsimg_change *change, struct fsimg_error *err);
 
-/* Fails for what a dry run lets through, and for what only a repair may take on. */
+/* Fails for what a dry run lets through. */
+bool change_is_writable(const struct fsimg_change *change, struct fsimg_error *err);
+
+/* Also fails for what only a repair may take on. */
 bool change_is_possible(const struct fsimg_change *change, struct fsimg_error *err);
 
 /* Makes the volume ready for changes , unless it already is. */

@@ -60,7 +60,7 @@ field_report(const struct field *field, struct encoding how, const uint8_t *raw,
 {
 	const struct place at = field->at[how.layout];
 	uint64_t numbers[MAX_ELEMENTS] = {0};
-	size_t count = min_u64(field->host_bytes / sizeof(uint64_t), MAX_ELEMENTS);
+	size_t count = min_u64(field_elements(field), MAX_ELEMENTS);
 	struct fsimg_value value = {.name = field->name,
 	    .kind = field->kind,
 	    .disk_offset = disk_offset + at.offset,
@@ -72,12 +72,8 @@ field_report(const struct field *field, struct encoding how, const uint8_t *raw,
 		report->value(report->context, &value);
 		return;
 	}
-	for (size_t i = 0; i < count; i++) {
-		const uint8_t *from = raw + at.offset + i * at.width;
-
-		numbers[i] = at.is_signed ? get_signed(from, at.width, how.order)
-					  : get_unsigned(from, at.width, how.order);
-	}
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = element_get(at, how.order, raw + at.offset + i * at.width);
 	value.number = numbers[0];
 	if (count > 1) {
 		value.numbers = numbers;

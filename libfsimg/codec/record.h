@@ -65,6 +65,20 @@ struct encoding {
 #define RECORD(fields, ...)	{(fields), COUNT_OF(fields), {__VA_ARGS__}}
 /* clang-format on */
 
+/* 1 unless it is an array of numbers. */
+static inline size_t
+field_elements(const struct field *field)
+{
+	return field->kind == FSIMG_TEXT ? 1 : field->host_bytes / sizeof(uint64_t);
+}
+
+ALWAYS_INLINE uint64_t
+element_get(struct place at, enum byte_order order, const uint8_t *from)
+{
+	return at.is_signed ? get_signed(from, at.width, order)
+			    : get_unsigned(from, at.width, order);
+}
+
 /* Fields that the layout lacks decode as 0. */
 void record_decode(
     const struct record *record, struct encoding how, const uint8_t *raw, void *host);
@@ -100,9 +114,7 @@ field_decode(const struct field *field, unsigned layout, enum byte_order order, 
 	}
 #pragma GCC unroll 12
 	for (size_t i = 0; i < field->host_bytes / sizeof(uint64_t); i++) {
-		const uint8_t *from = raw + at.offset + i * at.width;
-		uint64_t value = at.is_signed ? get_signed(from, at.width, order)
-					      : get_unsigned(from, at.width, order);
+		uint64_t value = element_get(at, order, raw + at.offset + i * at.width);
 
 		memcpy(to + i * sizeof(value), &value, sizeof(value));
 	}

@@ -4,7 +4,7 @@
 
 #include "base/bitmap.h"
 #include "dump/names.h"
-#include "ufs/volume.h"
+#include "dump/stored.h"
 
 #include <fsimg/dump.h>
 #include <fsimg/region.h>
@@ -59,6 +59,10 @@ struct dump_ops {
 	uint64_t (*part_of)(struct volume *vol, uint64_t parts, uint64_t addr);
 	bool (*usage_of_parts)(struct volume *vol, uint64_t parts, fsimg_region_visitor *visit,
 	    void *context, struct fsimg_error *err);
+
+	/* Lists a section's records, for fsimg_set; none if the format has no such section. */
+	bool (*find_stored)(struct volume *vol, enum fsimg_section section, uint64_t number,
+	    stored_list *found, struct fsimg_error *err);
 
 	/* With no volume: reports "super" if one has its magic number on `dev`. May be NULL. */
 	bool (*bare_super)(

@@ -110,6 +110,10 @@ repaired() {
 	sweep_on "lfs ufs2" "trim test.img" "trim --undo test.img.undo test.img"
 }
 
+@test "setting a field" {
+	sweep_on "lfs ufs2" "set test.img inode=2 mode=40700"
+}
+
 write_script() {
 	printf '#mtree\n./new/link type=link link=piece uname=ann\n./new/piece contents=spec\n' >spec
 	cat >script <<-EOF

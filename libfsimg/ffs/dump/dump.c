@@ -159,5 +159,6 @@ const struct dump_ops ffs_dump_ops = {
     .usage = usage,
     .part_of = ffs_part_of,
     .usage_of_parts = ffs_usage_of_parts,
+    .find_stored = ffs_find_stored,
     .bare_super = dump_bare_super,
 };

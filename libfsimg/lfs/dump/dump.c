@@ -160,5 +160,6 @@ const struct dump_ops lfs_dump_ops = {
     .mark_metadata = mark_metadata,
     .region_of = region_of,
     .usage = usage,
+    .find_stored = lfs_find_stored,
     .bare_super = dump_bare_super,
 };

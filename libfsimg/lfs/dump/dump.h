@@ -7,6 +7,10 @@
 
 extern const struct dump_ops lfs_dump_ops;
 
+/* stored.c */
+bool lfs_find_stored(struct volume *vol, enum fsimg_section section, uint64_t number,
+    stored_list *found, struct fsimg_error *err);
+
 /* dump_ifile.c */
 bool lfs_dump_segments(struct fsimg_dump *dump, struct fsimg_error *err);
 bool lfs_dump_ifile(struct fsimg_dump *dump, struct fsimg_error *err);

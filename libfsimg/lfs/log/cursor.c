@@ -252,6 +252,7 @@ log_verify(struct log_cursor *cursor)
 		if (!sample(cursor, &sampler, addr))
 			return false;
 	} while (addr < partial->end);
+	cursor->found_datasum = sampler.narrow;
 	if (partial->summary.datasum == sampler.narrow ||
 	    (fs->how.layout == LFS_V1 && partial->summary.datasum == sampler.wide))
 		return true;

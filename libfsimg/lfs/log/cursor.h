@@ -38,6 +38,7 @@ struct log_cursor {
 	bool follows_chain;
 	bool at_start;
 	uint64_t segment;
+	uint16_t found_datasum; /* by log_verify, if it could read all */
 
 	/* Why the walk ended: FSIMG_NOT_FOUND where the log just stops, else a loss. */
 	struct fsimg_error why;
