@@ -29,7 +29,11 @@ open_state(const struct fsimg_change *change, struct device *dev, const struct f
 	    !kind->reach_state(&state->vol, &state->dev, &state->options, err))
 		return false;
 	volume_describe(state->vol, &state->info);
-	return true;
+	return !state->vol->is_stand_in ||
+	    fail_advising(err, FSIMG_NOT_FOUND, FSIMG_ADVISE_LIST_CHECKPOINTS,
+		"that state is not in the log, and serial %" PRIu64
+		", the newest before it, may have other files",
+		state->info.serial);
 }
 
 /* After a crash, the log is rolled forward first, so that the newest states are kept too. */

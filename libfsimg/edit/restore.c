@@ -80,6 +80,20 @@ create_like(
 	return link;
 }
 
+static bool
+have_same_target(struct restoration *job, const struct inode *now, const struct inode *old,
+    bool *same, struct fsimg_error *err)
+{
+	char *ours = content_link(job->vol, now, err),
+	     *theirs = ours == NULL ? NULL : content_link(job->past, old, err);
+	bool ok = theirs != NULL;
+
+	*same = ok && strcmp(ours, theirs) == 0;
+	free(ours);
+	free(theirs);
+	return ok;
+}
+
 /* A directory that is there stays, and so does the same file, with its other names. */
 static bool
 restore_file(
@@ -92,6 +106,12 @@ restore_file(
 
 	bool stays = inode_type(&now) == inode_type(old) &&
 	    (inode_is_directory(old) || (now.inumber == old->inumber && now.gen == old->gen));
+
+	/* After a rollback, a number and a generation may be given out a second time. */
+	if (stays && inode_type(old) == FSIMG_SYMLINK &&
+	    !have_same_target(job, &now, old, &stays, err))
+		return false;
+
 	bool has_content =
 	    stays && staged_file(job->vol, slot->ino) == NULL && has_same_blocks(&now, old);
 	struct inode *file =
@@ -201,34 +221,96 @@ restore_step(void *context, struct walk_step *step, struct fsimg_error *err)
 	return entry != NULL;
 }
 
-static bool
-restore_parent(struct restoration *job, const char *path, struct fsimg_error *err)
-{
+/* One directory, then and now. */
+struct waypoint {
 	struct inode old;
-	struct slot slot;
+	uint64_t ino;
+};
 
-	if (names_resolve(&job->editor->names, path, false, &old, err))
-		return true;
-	return err->code == FSIMG_NOT_FOUND && path_resolve(job->past, path, true, &old, err) &&
-	    slot_find(job->editor, path, &slot, err) && restore_file(job, &slot, &old, err);
+static bool retrace(struct restoration *job, struct waypoint *at, const char *path, size_t length,
+    struct fsimg_error *err);
+
+/* Else the path would lead to another place today, and what is there would be overwritten. */
+static bool
+require_same_way(struct restoration *job, const struct slot *slot, const struct inode *old,
+    struct fsimg_error *err)
+{
+	struct inode now;
+
+	if (!inode_read(job->vol, slot->ino, &now, err))
+		return false;
+
+	bool same = inode_type(&now) == inode_type(old);
+
+	if (same && !inode_is_directory(old) && !have_same_target(job, &now, old, &same, err))
+		return false;
+	return same ||
+	    fail(err, FSIMG_EXISTS,
+		"'%s', on the way there, has another type or target now, and must come back first",
+		slot->name);
 }
 
 static bool
-restore_parents(struct restoration *job, const char *path, struct fsimg_error *err)
+pass_through(struct restoration *job, struct waypoint *at, const char *name, size_t length,
+    struct fsimg_error *err)
 {
-	char *part = copy_text(path, strlen(path), err);
-	bool ok = part != NULL;
+	struct inode directory, old;
+	struct slot slot;
+	uint64_t ino;
 
-	for (size_t end = strspn(path, "/"); ok; end += strspn(path + end, "/")) {
-		end += strcspn(path + end, "/");
-		if (path[end + strspn(path + end, "/")] == '\0')
-			break;
-		part[end] = '\0';
-		ok = restore_parent(job, part, err);
-		part[end] = '/';
+	if (!dir_lookup(job->past, &at->old, name, length, &ino, err) ||
+	    !inode_read(job->past, ino, &old, err) ||
+	    !inode_read(job->vol, at->ino, &directory, err) ||
+	    !names_find(&job->editor->names, &directory, name, length, &slot, err) ||
+	    !(slot.ino == 0 ? restore_file(job, &slot, &old, err)
+			    : require_same_way(job, &slot, &old, err)))
+		return false;
+	if (inode_is_directory(&old)) {
+		*at = (struct waypoint){old, slot.ino};
+		return true;
 	}
-	free(part);
+
+	char *target = content_link(job->past, &old, err);
+	bool ok = target != NULL && retrace(job, at, target, strlen(target), err);
+
+	free(target);
 	return ok;
+}
+
+static bool
+go_to_root(struct restoration *job, struct waypoint *at, struct fsimg_error *err)
+{
+	at->ino = FSIMG_ROOT_INO;
+	return inode_read(job->past, FSIMG_ROOT_INO, &at->old, err);
+}
+
+/* Goes the way that a path to a directory went in the past state, and brings back what is missing.
+ */
+static bool
+retrace(struct restoration *job, struct waypoint *at, const char *path, size_t length,
+    struct fsimg_error *err)
+{
+	bool ok = *path != '/' || go_to_root(job, at, err);
+
+	for (size_t start = 0, name_length; ok && start < length; start += name_length + 1) {
+		name_length = strcspn(path + start, "/");
+		if (name_length > 1 || (name_length == 1 && path[start] != '.'))
+			ok = pass_through(job, at, path + start, name_length, err);
+	}
+	return ok;
+}
+
+/* The path must resolve in the past state, which bounds the symlinks that are followed. */
+static bool
+find_top(struct restoration *job, const char *path, struct fsimg_error *err)
+{
+	const char *slash = strrchr(path, '/'), *name = slash == NULL ? path : slash + 1;
+	struct waypoint at;
+
+	if (!go_to_root(job, &at, err) || !retrace(job, &at, path, (size_t)(name - path), err))
+		return false;
+	job->top.ino = at.ino;
+	return (slash != NULL && *name == '\0') || slot_find(job->editor, path, &job->top, err);
 }
 
 bool
@@ -238,14 +320,10 @@ restore_path(
 	struct restoration job = {.editor = editor,
 	    .vol = editor->names.vol,
 	    .past = past,
-	    .top = {.ino = FSIMG_ROOT_INO},
 	    .buffer = allocate(1, COPY_BYTES, err)};
-	bool is_root = *path == '/' && path[strspn(path, "/")] == '\0';
 	struct inode top;
 	bool ok = job.buffer != NULL && path_resolve(past, path, false, &top, err) &&
-	    (is_root ||
-		(restore_parents(&job, path, err) && slot_find(editor, path, &job.top, err))) &&
-	    walk_tree(past, &top, path, restore_step, &job, NULL, err);
+	    find_top(&job, path, err) && walk_tree(past, &top, path, restore_step, &job, NULL, err);
 
 	map_free(&editor->attempt.dated);
 	map_free(&job.placed);

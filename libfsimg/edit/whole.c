@@ -51,10 +51,11 @@ bool
 require_whole(struct volume *past, const char *path, const struct fsimg_losses *losses,
     struct fsimg_error *err)
 {
-	struct inspection job = {.past = past, .theirs = losses, .ours = {&job, count_loss}};
+	struct inspection job = {
+	    .past = past, .theirs = losses, .ours = {&job, count_loss}, .path = path};
 	struct inode top;
 
-	if (!path_resolve(past, path, false, &top, err))
+	if (!path_resolve_judging(past, path, false, &top, &job.ours, err))
 		return fail_within(err, "in that state");
 	return walk_tree(past, &top, path, inspect, &job, &job.ours, err) &&
 	    (job.loss_count == 0 ||

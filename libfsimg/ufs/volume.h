@@ -135,6 +135,8 @@ struct volume {
 	bool half_written;
 
 	bool is_chosen; /* its superblock was asked for, so no other copy outvotes it */
+	bool
+	    is_stand_in; /* for a later state that was asked for, and which the log may have lost */
 
 	/* If set, a block is served only when this agrees that the file still owns it. */
 	bool (*vouch)(struct volume *vol, const struct inode *owner, const struct block *block,

@@ -97,6 +97,84 @@ sound() {
 	edit_fails 16 "a state is" restore yesterday /a
 }
 
+@test "restore does not follow a path that leads elsewhere now" {
+	blank
+	echo precious >precious
+	script "mkdir /a /b" "put hello /a/f" "put precious /b/f" "ln -s a /soft" "ln -s /soft /far" | edit
+	before=$(serial)
+	edit ln -sf b /soft
+	for path in /soft/f /soft/ /far/f /b/../far/./f; do
+		edit_fails 8 "'soft', on the way" restore "$before" $path
+	done
+	script "rm -r /a /soft" "ln -s b /a" | edit
+	edit_fails 8 "'a', on the way" restore "$before" /a/f
+	edit_fails 8 "'a', on the way" restore "$before" /far/f
+	edit rm /a
+	edit restore "$before" far/f
+	[ "$(lfstool cat test.img /a/f)" = hello ]
+	run -1 lfstool diff test.img "$before"
+	[ "$(awk 'NR > 2 { print $2 }' <<<"$output" | sort -u)" = inode ]
+}
+
+@test "a symlink is restored though its number and generation were given out twice" {
+	blank
+	edit ln -s first /link
+	first=$(serial)
+	script "rm /link" "ln -s second /link" | edit
+	second=$(serial)
+	lfstool rollback --no-undo test.img --to "$first"
+	script "rm /link" "ln -s third /link" | edit
+	edit restore "$second" /link
+	contains "$(lfstool ls -l test.img /link)" second
+}
+
+@test "an older state does not stand in for one that is gone" {
+	blank --segment-size 256k -T 1000
+	noise large 1000000
+	edit -T 2000 put hello /kept
+	early=$(serial)
+	edit -T 3000 put large /large
+	edit -T 4000 put hello /wanted
+	wanted=$(serial)
+	script "rm /large /wanted" "put large /more" | edit -T 5000
+	edit -T 6000 rm /more
+	for state in $((early + 1)) @2500; do
+		run -0 lfstool rollback -n test.img --to "$state"
+		[[ $output =~ to\ serial\ +$early ]]
+	done
+	offset=$(grep -abo wanted test.img | head -n 1 | cut -d: -f1)
+	wipe test.img $((offset / 262144 * 262144)) 524288
+	for state in "$wanted" @4500 9999; do
+		edit_fails 8 "not in the log" restore "$state" /
+		run -8 lfstool rollback test.img --to "$state"
+		cmp before.img test.img
+	done
+}
+
+@test "a volume in a partition of a qcow2 goes back as a bare one does" {
+	printf hello >hello
+	lfstool mkimage -s 24m --label gpt --container qcow2 test.img >/dev/null
+	edit put hello /a
+	before=$(serial)
+	edit rm /a
+	edit restore "$before" /a
+	[ "$(lfstool cat test.img /a)" = hello ]
+	edit truncate 2 /a
+	lfstool rollback test.img --to "$before"
+	[ "$(lfstool cat test.img /a)" = hello ]
+	lfstool undo test.img
+	[ "$(lfstool cat test.img /a)" = he ]
+}
+
+@test "a file is not restored by way of a suspect directory" {
+	blank --segment-size 256k
+	echo marker >marker
+	script "mkdir /d" "put marker /d/other" "touch /d/f" | edit
+	edit put hello /d/f
+	poke test.img "$(grep -abo marker test.img | cut -d: -f1)" XXXX
+	edit_fails 4 "suspect" restore checkpoint /d/f
+}
+
 @test "restore does not clean away what it needs" {
 	blank --segment-size 256k
 	noise large 14000000

@@ -240,10 +240,40 @@ partials_written(const struct log_index *index, const struct fsimg_open_options 
 	return count;
 }
 
+/* Each change of ours skips one serial, and goes on where the log had stopped. */
 static bool
-enter_newest(struct lfs_past *past, size_t written, const struct fsimg_open_options *options,
-    struct fsimg_error *err)
+is_next(const struct lfs *fs, const struct indexed_partial *a, const struct indexed_partial *b)
 {
+	uint64_t step = b->serial - a->serial, segment = segment_of(fs, b->addr);
+
+	return step <= 1 || (step == 2 && (b->addr == a->end || segment == a->next_segment));
+}
+
+/* Whether a partial is gone that lay between the one at `position` and the state asked for. */
+static bool
+has_gap_after(
+    const struct lfs_past *past, size_t position, const struct fsimg_open_options *options)
+{
+	const struct log_index *index = past->index;
+
+	for (size_t written = partials_written(index, options); position < written; position++) {
+		const struct indexed_partial *partial = index->by_serial.items[position];
+
+		if (options->state == FSIMG_AT_SERIAL && partial->serial == options->serial)
+			break;
+		if (position + 1 == index->by_serial.count ||
+		    !is_next(&past->fs, partial, index->by_serial.items[position + 1]))
+			return true;
+	}
+	return false;
+}
+
+static bool
+enter_newest(
+    struct lfs_past *past, const struct fsimg_open_options *options, struct fsimg_error *err)
+{
+	size_t written = partials_written(past->index, options);
+
 	while (written > 0 && past_checkpoint_addr(past, written - 1) == 0)
 		written--;
 	if (written == 0)
@@ -252,6 +282,7 @@ enter_newest(struct lfs_past *past, size_t written, const struct fsimg_open_opti
 
 	uint64_t serial = past->index->by_serial.items[written - 1]->serial;
 
+	past->fs.vol.is_stand_in = has_gap_after(past, written - 1, options);
 	if (options->state == FSIMG_AT_TIME)
 		note(&options->listener,
 		    "reading checkpoint %" PRIu64 ", the newest that is left from before that time",
@@ -269,7 +300,8 @@ go_forward(struct lfs *fs, uint64_t serial, bool was_asked, struct fsimg_error *
 {
 	if (serial > fs->sb.serial && !lfs_replay_for_reading(fs, serial, err))
 		return false;
-	if (was_asked && fs->sb.serial != serial)
+	fs->vol.is_stand_in = was_asked && fs->sb.serial != serial;
+	if (fs->vol.is_stand_in)
 		note(&fs->vol.listener,
 		    "the log has no complete state with serial %" PRIu64 "; reading %" PRIu64
 		    ", the newest before it",
@@ -300,5 +332,5 @@ lfs_go_back(struct volume **vol, const struct fsimg_open_options *options, struc
 	}
 	volume_close(*vol);
 	*vol = &past->fs.vol;
-	return enter_newest(past, written, options, err);
+	return enter_newest(past, options, err);
 }
