@@ -42,12 +42,10 @@ compare(const struct invocation *inv, struct side *before, struct side *after, b
 	    .shows_values = given(inv, &json_option),
 	    .ignored = given(inv, &ignore_times_option) ? FSIMG_DIFF_MTIME : 0};
 	struct fsimg_error err;
-
-	fsimg_report_begin(
-	    listing.report, listing.shows_values ? FSIMG_LIST : FSIMG_TABLE, "paths");
-
 	bool ok = list(&listing, before, after, are_states, &err);
 
+	if (ok)
+		listing_begin(&listing);
 	output_close(output);
 	if (!ok)
 		return image_failure(before->is_source ? &after->image : &before->image, &err);

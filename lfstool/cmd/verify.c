@@ -62,7 +62,7 @@ compare(const struct invocation *inv, struct problems *problems)
 	if (status == STATUS_OK &&
 	    !(given(inv, &oci_option) ? compare_with_layers : compare_with_source)(latest.volume,
 		latest.path, option_text(inv, &against_option),
-		&(struct differences){problems, on_difference}, &err))
+		&(struct differences){problems, on_difference, true}, &err))
 		status = image_failure(&latest, &err);
 	return image_close(&latest, status);
 }

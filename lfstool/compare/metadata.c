@@ -42,7 +42,8 @@ compare_time(struct comparison *comparison, struct fsimg_time actual, struct fsi
 
 	if (actual.sec == expected.sec && (coarse || actual.nsec == expected.nsec))
 		return;
-	if (actual.sec == ceiling && actual.nsec == 0 && expected.sec >= ceiling)
+	if (comparison->differences->excuses_ceiling && actual.sec == ceiling && actual.nsec == 0 &&
+	    expected.sec >= ceiling)
 		comparison->capped_times++;
 	else
 		differs(comparison, "different-time",

@@ -113,8 +113,8 @@ list_against_source(struct listing *listing, struct image *image, const char *so
     bool image_is_old, struct fsimg_error *err)
 {
 	struct gathering job = {.listing = listing, .image = image, .image_is_old = image_is_old};
-	bool ok = compare_with_source(
-	    image->volume, image->path, source_path, &(struct differences){&job, gather}, err);
+	bool ok = compare_with_source(image->volume, image->path, source_path,
+	    &(struct differences){&job, gather, false}, err);
 
 	end_row(&job);
 	return ok;

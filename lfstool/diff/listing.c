@@ -64,6 +64,15 @@ show_values(const struct fsimg_report *report, const char *name, const struct ve
 }
 
 void
+listing_begin(struct listing *listing)
+{
+	if (!listing->has_begun)
+		fsimg_report_begin(
+		    listing->report, listing->shows_values ? FSIMG_LIST : FSIMG_TABLE, "paths");
+	listing->has_begun = true;
+}
+
+void
 listing_add(struct listing *listing, const char *path, uint32_t how, const struct version *before,
     const struct version *after)
 {
@@ -77,6 +86,7 @@ listing_add(struct listing *listing, const char *path, uint32_t how, const struc
 			return;
 		kind = FSIMG_CHANGED;
 	}
+	listing_begin(listing);
 	listing->differs |= how != FSIMG_DIFF_UNKNOWN;
 	fsimg_report_begin(report, FSIMG_RECORD, "path");
 	report_difference(report, kind, how);

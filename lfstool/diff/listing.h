@@ -19,8 +19,11 @@ struct listing {
 	const struct fsimg_report *report;
 	bool shows_values;
 	uint32_t ignored; /* FSIMG_DIFF_ bits */
-	bool differs;
+	bool has_begun, differs;
 };
+
+/* The first path does this too, so that a comparison that fails at once shows no empty list. */
+void listing_begin(struct listing *listing);
 
 /* `file` may be NULL. The caller frees the target. */
 struct version version_of(const struct fsimg_file *file);

@@ -208,6 +208,8 @@ struct side {
 	struct fsimg_losses recorder;
 	const struct fsimg_losses *losses;
 	struct fsimg_error failure; /* of the recorder, which cannot return one */
+
+	struct map partners; /* for files with several names: its number -> the other side's */
 };
 
 static void
@@ -251,6 +253,7 @@ side_close(struct side *side)
 	for (size_t i = 0; i < side->lost.count; i++)
 		free(side->lost.items[i]);
 	free(side->lost.items);
+	map_free(&side->partners);
 }
 
 /* Whether a loss may be why this side lacks a path. Paths must come in order. */
@@ -297,16 +300,39 @@ judge(const struct side *side, struct fsimg_error *err)
 	return verdict_on_file(side->vol, file, NULL, err);
 }
 
+/* Names that are one file on this side must be one on the other. */
+static bool
+compare_partners(
+    struct side *side, const struct side *other, uint32_t *how, struct fsimg_error *err)
+{
+	const struct inode *file = side->step->inode;
+
+	if (inode_is_directory(file) || file->nlink < 2)
+		return true;
+
+	struct map_entry *partner = map_add(&side->partners, file->inumber, err);
+
+	if (partner == NULL)
+		return false;
+	if (partner->number == 0)
+		partner->number = other->step->inode->inumber;
+	*how |= partner->number == other->step->inode->inumber ? 0 : FSIMG_DIFF_LINKS;
+	return true;
+}
+
 /* With FSIMG_DIFF_UNKNOWN, `err` holds the cause, and `blamed` has it. */
 static bool
-compare_sides(const struct comparison *job, uint32_t *how, const struct side **blamed,
-    struct fsimg_error *err)
+compare_sides(
+    struct comparison *job, uint32_t *how, const struct side **blamed, struct fsimg_error *err)
 {
 	*blamed = &job->before;
 	if (!compare_pair(state_of(&job->before), state_of(&job->after), job->related, how, err))
 		return false;
 	if (job->related)
 		return true;
+	if (!compare_partners(&job->before, &job->after, how, err) ||
+	    !compare_partners(&job->after, &job->before, how, err))
+		return false;
 
 	struct fsimg_error why;
 

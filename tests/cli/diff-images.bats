@@ -69,3 +69,27 @@ CHANGES="changed:content:/link changed:content:/text changed:mode:/mode"
 		[[ $stderr != *"good.img: /large"* ]]
 	done
 }
+
+@test "names that have changed partners differ" {
+	needs jq
+	blank
+	script "put hello /a" "put hello /b" "ln /a /c" "ln /b /d" | edit -T 1000
+	cp test.img old.img
+	script "ln -f /b /c" "ln -f /a /d" | edit -T 1000
+	[ "$(rows old.img test.img)" = "changed:links:/c changed:links:/d" ]
+}
+
+@test "a time that is later in the source differs, even from the volume's own" {
+	needs jq
+	mkdir tree
+	touch tree/file
+	lfstool mkimage -T 1000 test.img from tree
+	[ "$(rows tree test.img)" = "changed:mtime:/ changed:mtime:/file" ]
+}
+
+@test "a comparison that cannot be made does not look like one that found nothing" {
+	blank
+	tar -cf - hello | head -c 1024 >cut.tar
+	run -8 --separate-stderr lfstool diff cut.tar test.img
+	[ -z "$output" ]
+}
