@@ -2,10 +2,11 @@
 #include "base/error.h"
 #include "cli/source.h"
 #include "cli/xalloc.h"
+#include "common/stat_text.h"
 #include "edit/perform.h"
 
 #include <fsimg/accounts.h>
-#include <string.h>
+#include <stdlib.h>
 
 struct applying {
 	struct fsimg_editor *editor;
@@ -26,20 +27,6 @@ end_filling(struct applying *job, struct fsimg_error *err)
 	return ok;
 }
 
-static bool
-has_other_target(struct applying *job, const struct fsimg_build_entry *file, bool *differs,
-    struct fsimg_error *err)
-{
-	struct fsimg_file *link = fsimg_file_open(job->volume, file->path, false, err);
-	char *target = link == NULL ? NULL : fsimg_readlink(link, err);
-	bool ok = target != NULL;
-
-	*differs = ok && strcmp(target, file->symlink_target) != 0;
-	free(target);
-	fsimg_file_close(link);
-	return ok;
-}
-
 /* A spec can make anything but a regular file, which needs `contents`. */
 static bool
 apply_file(struct applying *job, const struct fsimg_source_entry *entry,
@@ -53,9 +40,8 @@ apply_file(struct applying *job, const struct fsimg_source_entry *entry,
 		return true;
 	if (is_new && needs_content && !entry->has_content)
 		return fail(err, FSIMG_NOT_FOUND, "%s: no such file or directory", file->path);
-	if (found == FSIMG_SYMLINK && file->type == found && file->symlink_target != NULL &&
-	    !has_other_target(job, file, &is_new, err))
-		return false;
+	if (is_new && type_is_device(file->type) && (file->given & FSIMG_SET_DEVICE) == 0)
+		return fail(err, FSIMG_INVALID, "%s: a new device needs device=", file->path);
 	if (is_new)
 		return fsimg_edit_add(job->editor, "/", file, err);
 	if (!entry->has_content || found != FSIMG_REGULAR)

@@ -110,7 +110,7 @@ parse_values(struct operation *operation, struct fsimg_error *err)
 			   parse_size(first, &operation->size_bytes)) ||
 		    fail(err, FSIMG_INVALID, "'%s' is not a size such as 0 or 4m", first);
 	case VERB_TOUCH:
-		return !operation->has_time || parse_date(first, &operation->time.sec) ||
+		return !operation->has_time || parse_moment(first, &operation->time.sec) ||
 		    fail(err, FSIMG_INVALID,
 			"'%s' is not a date such as 2024-03-31T14:05:00 or @1711893900", first);
 	case VERB_MKNOD:

@@ -115,10 +115,11 @@ take_time(const char **text, const char *format, struct tm *tm)
 	return end != NULL;
 }
 
-bool
-parse_date(const char *text, int64_t *seconds)
+/* `tm` has what the text may leave out. */
+static bool
+parse_date_over(struct tm tm, const char *text, int64_t *seconds)
 {
-	struct tm tm = {.tm_hour = 23, .tm_min = 59, .tm_sec = 59}, zone = {0};
+	struct tm zone = {0};
 	uint64_t number;
 
 	text = skip_space(text);
@@ -147,4 +148,17 @@ parse_date(const char *text, int64_t *seconds)
 	tm.tm_wday = -1;
 	*seconds = (int64_t)timegm(&tm) - zone.tm_gmtoff;
 	return at_end(text) && tm.tm_mday == day && tm.tm_wday >= 0;
+}
+
+bool
+parse_date(const char *text, int64_t *seconds)
+{
+	return parse_date_over(
+	    (struct tm){.tm_hour = 23, .tm_min = 59, .tm_sec = 59}, text, seconds);
+}
+
+bool
+parse_moment(const char *text, int64_t *seconds)
+{
+	return parse_date_over((struct tm){0}, text, seconds);
 }

@@ -21,4 +21,7 @@ bool parse_size(const char *text, uint64_t *bytes);
  */
 bool parse_date(const char *text, int64_t *seconds);
 
+/* The same, with the start of that day or minute. */
+bool parse_moment(const char *text, int64_t *seconds);
+
 #endif

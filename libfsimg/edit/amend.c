@@ -3,7 +3,7 @@
 #include "ufs/acl.h"
 #include "ufs/attributes.h"
 #include "ufs/change_attributes.h"
-#include "ufs/stat.h"
+#include "ufs/content.h"
 
 struct flag_change {
 	uint32_t clear, set;
@@ -33,24 +33,51 @@ fsimg_edit_chflags(struct fsimg_editor *editor, const char *path, uint32_t clear
 	    editor, path, recursive, change_flags, &(struct flag_change){clear, set}, err);
 }
 
+static bool
+can_describe(const struct fsimg_build_entry *entry, const struct inode *file)
+{
+	if (entry->type != FSIMG_UNKNOWN)
+		return entry->type == inode_type(file);
+	return (entry->symlink_target == NULL || inode_type(file) == FSIMG_SYMLINK) &&
+	    ((entry->given & FSIMG_SET_DEVICE) == 0 || inode_is_device(file));
+}
+
+static bool
+retarget(
+    struct fsimg_editor *editor, struct inode *file, const char *target, struct fsimg_error *err)
+{
+	if (target == NULL || inode_type(file) != FSIMG_SYMLINK)
+		return true;
+
+	char *old = content_link(editor->names.vol, file, err);
+	bool ok =
+	    old != NULL && (strcmp(old, target) == 0 || link_set_target(editor, file, target, err));
+
+	free(old);
+	return ok;
+}
+
 /* apply_entry is for new files, and fills in what an entry leaves out. Here the file's own stays.
  */
 static bool
 amend(struct fsimg_editor *editor, struct inode *file, const void *context, struct fsimg_error *err)
 {
 	struct fsimg_build_entry entry = *(const struct fsimg_build_entry *)context;
-	const struct inode old = *file;
-	struct fsimg_stat stat;
 
-	if (entry.type != FSIMG_UNKNOWN && entry.type != inode_type(file))
+	if (!can_describe(&entry, file))
 		return fail(err, FSIMG_EXISTS, "it exists, and is of another type");
-	inode_stat(editor->names.vol, file, &stat);
-	if ((entry.given & FSIMG_SET_DEVICE) == 0) {
-		entry.major = stat.major;
-		entry.minor = stat.minor;
-	}
+	if (!retarget(editor, file, entry.symlink_target, err))
+		return false;
+
+	const struct inode old = *file;
+	bool keeps_device = inode_is_device(file) && (entry.given & FSIMG_SET_DEVICE) == 0;
+
+	if (keeps_device)
+		entry.major = entry.minor = 0;
 	if (!apply_entry(editor, file, &entry, entry.path, err))
 		return false;
+	if (keeps_device)
+		file->db[0] = old.db[0];
 	if ((entry.given & FSIMG_SET_MTIME) == 0) {
 		file->mtime = old.mtime;
 		file->mtimensec = old.mtimensec;

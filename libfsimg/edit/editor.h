@@ -70,6 +70,10 @@ struct inode *slot_create(
 struct inode *slot_create_symlink(
     struct fsimg_editor *editor, struct slot *slot, const char *target, struct fsimg_error *err);
 
+/* Points a staged symlink at `target`, and dates it. */
+bool link_set_target(
+    struct fsimg_editor *editor, struct inode *link, const char *target, struct fsimg_error *err);
+
 /* Stages a directory whose entries are about to change, and dates it. */
 struct inode *stage_directory(struct fsimg_editor *editor, uint64_t ino, struct fsimg_error *err);
 

@@ -31,17 +31,27 @@ change_mode(
 }
 
 static bool
+set_owner(const struct volume *vol, struct inode *file, uint64_t uid, uint64_t gid,
+    struct fsimg_error *err)
+{
+	uint64_t limit = vol->inode_layout == INODE_43BSD ? UINT16_MAX : UINT32_MAX;
+
+	file->uid = uid;
+	file->gid = gid;
+	file_touch(vol, file, false);
+	return (uid <= limit && gid <= limit) ||
+	    fail(err, FSIMG_LIMIT, "this volume holds no user or group above %" PRIu64, limit);
+}
+
+static bool
 change_owner(
     struct fsimg_editor *editor, struct inode *file, const void *context, struct fsimg_error *err)
 {
 	const struct owner_change *change = context;
-	uint64_t limit = editor->names.vol->inode_layout == INODE_43BSD ? UINT16_MAX : UINT32_MAX;
 
-	file->uid = change->uid == FSIMG_SAME_ID ? file->uid : change->uid;
-	file->gid = change->gid == FSIMG_SAME_ID ? file->gid : change->gid;
-	file_touch(editor->names.vol, file, false);
-	return (file->uid <= limit && file->gid <= limit) ||
-	    fail(err, FSIMG_LIMIT, "this volume holds no user or group above %" PRIu64, limit);
+	return set_owner(editor->names.vol, file,
+	    change->uid == FSIMG_SAME_ID ? file->uid : change->uid,
+	    change->gid == FSIMG_SAME_ID ? file->gid : change->gid, err);
 }
 
 bool
@@ -177,8 +187,6 @@ apply_entry(struct fsimg_editor *editor, struct inode *file, const struct fsimg_
     const char *path, struct fsimg_error *err)
 {
 	struct volume *vol = editor->names.vol;
-	struct owner_change owner = {entry->given & FSIMG_SET_UID ? entry->uid : FSIMG_SAME_ID,
-	    entry->given & FSIMG_SET_GID ? entry->gid : FSIMG_SAME_ID};
 	uint32_t flags = entry->given & FSIMG_SET_FLAGS ? entry->flags : (uint32_t)file->flags;
 
 	uint64_t old_mode = file->mode;
@@ -190,7 +198,8 @@ apply_entry(struct fsimg_editor *editor, struct inode *file, const struct fsimg_
 		return fail(err, FSIMG_LIMIT,
 		    "this volume cannot hold the device number %" PRIu64 ",%" PRIu64, entry->major,
 		    entry->minor);
-	return change_owner(editor, file, &owner, err) &&
+	return set_owner(vol, file, entry->given & FSIMG_SET_UID ? entry->uid : file->uid,
+		   entry->given & FSIMG_SET_GID ? entry->gid : file->gid, err) &&
 	    (file->mode == old_mode || acls_follow_mode(vol, file, err)) &&
 	    (file->flags == flags || count_unkept(editor, UNKEPT_FLAGS, path, err)) &&
 	    (store_times(editor, file, entry) || count_unkept(editor, UNKEPT_TIMES, path, err)) &&

@@ -103,6 +103,22 @@ fsimg_edit_put(struct fsimg_editor *editor, const char *path, uint32_t permissio
 	    editor, file != NULL && receive_content(editor, file, size_bytes, err), path, err);
 }
 
+/* The last block that stays is written anew, with a checksum that would vouch for it. */
+static bool
+require_sound_end(
+    struct volume *vol, const struct inode *file, uint64_t kept_bytes, struct fsimg_error *err)
+{
+	if (kept_bytes == 0 || verdict_on_byte(vol, file, kept_bytes - 1, err))
+		return true;
+	if (!fsimg_is_loss(err))
+		return false;
+
+	struct fsimg_error why = *err;
+
+	return fail_advising(err, FSIMG_DAMAGED, FSIMG_ADVISE_FORCE_CLEAN,
+	    "its last block is suspect, which a new size would hide (%s)", why.message);
+}
+
 bool
 fsimg_edit_append(struct fsimg_editor *editor, const char *path, uint32_t permissions,
     uint64_t size_bytes, struct fsimg_error *err)
@@ -110,7 +126,7 @@ fsimg_edit_append(struct fsimg_editor *editor, const char *path, uint32_t permis
 	struct inode *file =
 	    step_begin(editor, err) ? open_for_content(editor, path, permissions, err) : NULL;
 
-	if (file == NULL)
+	if (file == NULL || !require_sound_end(editor->names.vol, file, file->size, err))
 		return step_end(editor, false, path, err);
 	file_touch(editor->names.vol, file, true);
 	editor->attempt.receiver = file->inumber;
@@ -133,7 +149,8 @@ change_size(
 	editor->attempt.takes_space |= size_bytes > file->size;
 	editor->attempt.frees_space |= size_bytes < file->size;
 	file_touch(editor->names.vol, file, true);
-	return content_resize(editor->names.vol, file, size_bytes, err);
+	return require_sound_end(editor->names.vol, file, min_u64(file->size, size_bytes), err) &&
+	    content_resize(editor->names.vol, file, size_bytes, err);
 }
 
 bool

@@ -78,18 +78,25 @@ slot_create(struct fsimg_editor *editor, struct slot *slot, uint64_t mode, struc
 	return slot_fill(editor, slot, file, err) ? file : NULL;
 }
 
+bool
+link_set_target(
+    struct fsimg_editor *editor, struct inode *link, const char *target, struct fsimg_error *err)
+{
+	if (target == NULL || *target == '\0' || strlen(target) > MAX_TARGET_BYTES)
+		return fail(err, FSIMG_INVALID, "a symlink's target has from 1 to %d bytes",
+		    MAX_TARGET_BYTES);
+	editor->attempt.takes_space = true;
+	file_touch(editor->names.vol, link, true);
+	return content_set_link(editor->names.vol, link, target, err);
+}
+
 struct inode *
 slot_create_symlink(
     struct fsimg_editor *editor, struct slot *slot, const char *target, struct fsimg_error *err)
 {
-	struct inode *link = NULL;
+	struct inode *link = slot_create(editor, slot, inode_mode(FSIMG_SYMLINK, 0755), err);
 
-	if (target == NULL || *target == '\0' || strlen(target) > MAX_TARGET_BYTES)
-		error_set(err, FSIMG_INVALID, "a symlink's target has from 1 to %d bytes",
-		    MAX_TARGET_BYTES);
-	else
-		link = slot_create(editor, slot, inode_mode(FSIMG_SYMLINK, 0755), err);
-	return link != NULL && content_set_link(editor->names.vol, link, target, err) ? link : NULL;
+	return link != NULL && link_set_target(editor, link, target, err) ? link : NULL;
 }
 
 static bool

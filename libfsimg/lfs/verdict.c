@@ -1,6 +1,7 @@
 #include "lfs/verdict.h"
 
 #include "lfs/recover/rebuild.h"
+#include "lfs/write/update.h"
 #include "ufs/stage.h"
 
 #define SAMPLE_BYTES 8 /* version 1 may have taken this much of each block */
@@ -49,9 +50,13 @@ evidence_of(struct lfs *fs, struct fsimg_error *err)
 		verdicts->evidence = evidence;
 		verdicts->free_evidence = free_evidence;
 	}
-	if (fs->vol.write != NULL && evidence->serial != fs->sb.serial)
+
+	/* Within a change, the log grows ahead of the superblock. */
+	uint64_t serial = fs->update != NULL ? fs->update->log.serial : fs->sb.serial;
+
+	if (fs->vol.write != NULL && evidence->serial != serial)
 		forget_segments(evidence);
-	evidence->serial = fs->sb.serial;
+	evidence->serial = serial;
 	return evidence;
 }
 

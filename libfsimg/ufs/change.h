@@ -30,7 +30,7 @@ bool content_resize(
 bool content_write(struct volume *vol, struct inode *inode, const void *data, size_t length,
     uint64_t offset, struct fsimg_error *err);
 
-/* Gives an empty symlink its target. */
+/* Gives a symlink its target, in place of any that it has. */
 bool content_set_link(
     struct volume *vol, struct inode *inode, const char *target, struct fsimg_error *err);
 

@@ -147,6 +147,10 @@ content_set_link(
 {
 	size_t length = strlen(target);
 
+	if (inode_is_inline(vol, inode))
+		inode_set_inline(vol, inode, "", 0);
+	else if (!content_set_size(vol, inode, 0, err))
+		return false;
 	if (length >= vol->inline_link_limit || length >= pointer_area_bytes(vol))
 		return content_write(vol, inode, target, length, 0, err);
 	inode_set_inline(vol, inode, target, length);

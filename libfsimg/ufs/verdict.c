@@ -334,6 +334,16 @@ verdict_on_blocks(struct volume *vol, const struct inode *inode, const struct fs
 }
 
 bool
+verdict_on_byte(
+    struct volume *vol, const struct inode *inode, uint64_t offset, struct fsimg_error *err)
+{
+	struct hearing hearing;
+
+	open_hearing(&hearing, vol, inode, (struct fsimg_range){offset, 1}, NULL);
+	return judge_blocks(&hearing, err);
+}
+
+bool
 verdict_on_range(struct volume *vol, const struct inode *inode, uint64_t offset, uint64_t end,
     const struct fsimg_losses *losses, struct fsimg_error *err)
 {

@@ -35,6 +35,10 @@ bool verdict_on_range(struct volume *vol, const struct inode *inode, uint64_t of
 bool verdict_on_blocks(struct volume *vol, const struct inode *inode,
     const struct fsimg_losses *losses, struct fsimg_error *err);
 
+/* Fails if the format speaks against the block with this byte, or one that leads to it. */
+bool verdict_on_byte(
+    struct volume *vol, const struct inode *inode, uint64_t offset, struct fsimg_error *err);
+
 /* As fsimg_judge. */
 bool verdict_on_file(struct volume *vol, const struct inode *inode,
     const struct fsimg_losses *losses, struct fsimg_error *err);

@@ -93,3 +93,61 @@ line() {
 		edit_fails 8 "of another type" apply spec
 	done
 }
+
+@test "apply gives a symlink another target, and leaves it the rest" {
+	long=$(printf 'x%.0s' {1..3000})
+	for type in lfs ufs2; do
+		blank
+		script "ln -s first /soft" "ln /soft /twin" | edit
+		script '#mtree' './soft uid=5 gid=6 mode=0700 flags=nodump' | edit apply -
+		for target in second "$long" "${long:0:200}" third; do
+			script '#mtree' "./soft link=$target" | edit apply -
+			for part in "link=$target " uid=5 gid=6 mode=0700 flags=nodump nlink=2; do
+				contains "$(line /twin) " "$part"
+			done
+		done
+	done
+}
+
+@test "apply passes over nothing that a line states" {
+	blank
+	edit put hello /a
+	refused() {
+		script '#mtree' "$2" >spec
+		edit_fails 8 "$1" apply spec
+	}
+	refused "of another type" './a link=b'
+	refused "of another type" './a device=netbsd,1,2'
+	refused "needs device=" './tty type=char'
+	refused "no user or group above" './a uid=18446744073709551615'
+	[ ! -r /proc/version ] || refused "longer than its size" './a contents=/proc/version'
+}
+
+@test "touch takes a day or a minute for its start" {
+	blank
+	script "touch -d 1970-01-02 /day" "touch -d 1970-01-01T00:02 /minute" | edit
+	contains "$(line /day)" time=86400.0
+	contains "$(line /minute)" time=120.0
+}
+
+@test "a new size does not pass suspect data off as sound" {
+	blank --segment-size 256k
+	echo marker >marker
+	noise large 600000
+	script "put marker /a" "put large /filler" | edit
+	edit put large /later
+	poke test.img "$(grep -abo marker test.img | cut -d: -f1)" XXXX
+	edit_fails 4 "/a: its last block is suspect" append hello /a
+	edit_fails 4 "/a: its last block is suspect" truncate 5 /a
+	edit_fails 4 "/a: its last block is suspect" truncate 1m /a
+	script "append hello /later" "truncate 0 /a" "append hello /a" | edit
+	[ "$(lfstool cat test.img /a)" = hello ]
+}
+
+@test "what a script has already written to the log is not suspect to it" {
+	blank -s 48m
+	noise large 4194304
+	edit put hello /a
+	script "append hello /a" "append large /b" "truncate 9000 /b" "append large /b" "truncate 20000 /b" | edit
+	lfstool cat test.img /b | cmp - <({ head -c 9000 large; cat large; } | head -c 20000)
+}

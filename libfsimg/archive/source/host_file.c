@@ -53,6 +53,11 @@ emit_host_data(
 				return false;
 		}
 	}
+
+	/* A file that the kernel makes up as it is read, as in /proc, claims to be empty. */
+	if (status->st_size == 0 && pread(fd, source->buffer, 1, 0) > 0)
+		return fail(
+		    err, FSIMG_IO, "%s: it is longer than its size says", source->tidy_path);
 	return host_file_is_unchanged(fd, status, err) || fail_within(err, "%s", source->tidy_path);
 }
 

@@ -117,7 +117,8 @@ FSIMG_API bool fsimg_edit_remove_attribute(struct fsimg_editor *editor, const ch
 
 /*
  * Gives the file at the entry's path the metadata that the entry states, and leaves the rest. A
- * symlink is not followed. The entry's type is the file's, or FSIMG_UNKNOWN.
+ * symlink is not followed, and takes the entry's target if that has one. The entry's type is the
+ * file's, or FSIMG_UNKNOWN.
  */
 FSIMG_API bool fsimg_edit_apply(
     struct fsimg_editor *editor, const struct fsimg_build_entry *entry, struct fsimg_error *err);
