@@ -143,13 +143,13 @@ change_begin(struct fsimg_change *change, struct fsimg_error *err)
 
 /* Adds to the error what became of the image. */
 static bool
-take_back(struct fsimg_change *change, struct fsimg_error *err)
+take_back(struct fsimg_change *change, uint64_t size_bytes, struct fsimg_error *err)
 {
 	struct fsimg_error ignored;
 
 	if (change->journal == NULL)
 		return false;
-	if (undo_retract(change->journal, change->handle.dev->below, &ignored)) {
+	if (undo_retract(change->journal, change_disk(change), size_bytes, &ignored)) {
 		error_append(err, "; what had been written of this step was taken back");
 		return false;
 	}
@@ -161,13 +161,14 @@ take_back(struct fsimg_change *change, struct fsimg_error *err)
 static bool
 write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_error *err)
 {
-	struct device *overlay = change->handle.dev;
+	struct device *overlay = change->handle.dev, *disk = change_disk(change);
 	struct undo_journal *journal = change->journal;
+	uint64_t size_bytes = disk->size_bytes;
 
-	if (journal != NULL && !undo_append(journal, overlay, steps, err))
+	if (journal != NULL && !undo_append(journal, disk, steps, err))
 		return false;
-	if (!transaction_write(overlay, steps, &change->handle.options.listener, err))
-		return take_back(change, err);
+	if (!transaction_write(disk, steps, &change->handle.options.listener, err))
+		return take_back(change, size_bytes, err);
 	overlay_clear(overlay);
 	if (journal == NULL)
 		return true;

@@ -39,6 +39,13 @@ struct fsimg_change *change_open(struct device *image, struct device *journal,
  */
 bool change_reopen(struct fsimg_change *change, struct fsimg_error *err);
 
+/* The whole image, as the volume's window sees it. */
+static inline struct device *
+change_disk(const struct fsimg_change *change)
+{
+	return change->handle.dev->below->below;
+}
+
 /* Forgets all since the last commit (in a dry run, all), and reopens. */
 bool change_discard(struct fsimg_change *change, struct fsimg_error *err);
 

@@ -96,9 +96,9 @@ limited() {
 	poke damaged 20000 'damage'
 	run -8 --separate-stderr lfstool undo rolled.img damaged
 	contains "$stderr" "journal is damaged"
-	poke damaged 8 '\2'
+	poke damaged 8 '\3'
 	run -8 --separate-stderr lfstool undo rolled.img damaged
-	contains "$stderr" "has version 2"
+	contains "$stderr" "has version 3"
 	cp --sparse=never rolled.img moved.img
 	lfstool undo moved.img test.img.undo
 	cmp moved.img "$ORIGINAL"

@@ -246,47 +246,83 @@ START_TEST(neighbours_are_joined_and_the_superblocks_go_last)
 }
 END_TEST
 
+/* Two writes to a volume at 4 KiB, on an image that then has `size_bytes`. */
 static void
-commit_text(struct undo_journal *journal, struct device *overlay, const char *text, uint64_t offset)
+commit_text(struct undo_journal *journal, struct device *image, const char *text, uint64_t offset,
+    uint64_t size_bytes)
 {
 	static const struct fsimg_range last = {0, SECTOR_BYTES};
+	struct window volume = window_onto(image, 4 * KIB, 8 * KIB);
+	struct device *overlay = overlay_open(&volume.dev, &error);
+	struct size_change change;
 	step_list steps = {0};
 
 	ok(device_write(overlay, text, strlen(text), 0, &error) &&
 	    device_write(overlay, text, strlen(text), offset, &error));
-	ok(transaction_plan(overlay, &last, 1, &steps, &error) &&
-	    undo_append(journal, overlay, &steps, &error));
-	ok(transaction_write(overlay, &steps, &(struct fsimg_listener){0}, &error));
-	overlay_clear(overlay);
-	journal->status.applied++;
-	journal->status.in_doubt = false;
-	ok(undo_store_status(journal, &error));
+	ok(transaction_plan_size(image, size_bytes, &change, &steps, &error) &&
+	    transaction_plan(overlay, &last, 1, &steps, &error) &&
+	    transaction_plan_cut(image, size_bytes, &steps, &error));
+	ok(journal == NULL || undo_append(journal, image, &steps, &error));
+	ok(transaction_write(image, &steps, &(struct fsimg_listener){0}, &error));
+	if (journal != NULL) {
+		journal->status.applied++;
+		journal->status.in_doubt = false;
+		ok(undo_store_status(journal, &error));
+	}
 	free(steps.items);
+	device_close(overlay);
 }
 
-/* Journals outlive releases: this one must always be written, and read, as it is. */
-START_TEST(version_1_stays_as_it_was_released)
+static struct device *
+small_image(void)
 {
-	struct device *before = memory_device(16 * KIB), *written = memory_device(MIB),
+	struct device *image = memory_device(16 * KIB);
+
+	memset(memory_device_bytes(image), 'a', 6 * KIB);
+	return image;
+}
+
+/* Journals outlive releases: these must always be read as they are. */
+START_TEST(version_1_is_read_as_it_was_released)
+{
+	struct device *before = small_image(), *image = overlay_open(before, &error);
+	struct device *stored = fixture_device("undo/version-1.undo");
+
+	commit_text(NULL, image, "first", 4 * KIB, 16 * KIB);
+	ok(!try_undo(image, stored, before));
+	commit_text(NULL, image, "second", KIB, 16 * KIB);
+	ok(try_undo(image, stored, before));
+	device_close(stored);
+	device_close_down_to(image, NULL);
+}
+END_TEST
+
+START_TEST(version_2_is_written_and_read_as_it_was_released)
+{
+	struct device *before = small_image(), *written = memory_device(MIB),
 		      *image = overlay_open(before, &error);
-	struct device *overlay = overlay_open(window_open(image, 4 * KIB, 8 * KIB, &error), &error);
 	struct undo_journal *journal =
 	    undo_new(written, 16 * KIB, (struct fsimg_range){4 * KIB, 8 * KIB}, 1700000000, &error);
 
-	memset(memory_device_bytes(before), 'a', 6 * KIB);
-	commit_text(journal, overlay, "first", 4 * KIB);
-	commit_text(journal, overlay, "second", KIB);
+	memset(memory_device_bytes(before) + 13 * KIB, 'z', 3 * KIB);
+	commit_text(journal, image, "first", 4 * KIB, 16 * KIB);
+	commit_text(journal, image, "cut", KIB, 13 * KIB + 100);
+	commit_text(journal, image, "grown", 2 * KIB, 40 * KIB);
 
-	struct device *stored = fixture_device("undo/version-1.undo");
+	struct device *stored = fixture_device("undo/version-2.undo");
 
 	ck_assert_uint_eq(journal->status.end, stored->size_bytes);
 	ck_assert_mem_eq(
 	    memory_device_bytes(written), memory_device_bytes(stored), stored->size_bytes);
 	ok(try_undo(image, stored, before));
+
+	/* Undoing would cut this byte off. */
+	flip(image, 30 * KIB);
+	ck_assert(!try_undo(image, stored, before) && strstr(error.message, "30720-") != NULL);
 	undo_close(journal);
 	device_close(stored);
 	device_close(written);
-	device_close_down_to(overlay, NULL);
+	device_close_down_to(image, NULL);
 }
 END_TEST
 
@@ -297,5 +333,6 @@ SUITE(cases)
 	tcase_add_test(cases, an_image_that_changed_since_is_refused);
 	tcase_add_loop_test(cases, a_failed_commit_is_taken_back, 0, 3);
 	tcase_add_test(cases, neighbours_are_joined_and_the_superblocks_go_last);
-	tcase_add_test(cases, version_1_stays_as_it_was_released);
+	tcase_add_test(cases, version_1_is_read_as_it_was_released);
+	tcase_add_test(cases, version_2_is_written_and_read_as_it_was_released);
 }

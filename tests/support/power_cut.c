@@ -21,7 +21,8 @@ struct recorder {
 struct event {
 	struct recorder *recorder;
 	uint64_t offset, length;
-	uint8_t *data; /* NULL for a barrier */
+	uint8_t *data;  /* NULL for a barrier or a change of size */
+	bool is_resize; /* to `offset` */
 };
 
 struct power_cut {
@@ -34,11 +35,11 @@ struct power_cut {
 enum fate { KEPT, LOST, TORN_SHORT, TORN_ANYWHERE, FATES };
 
 static void
-record(struct device *dev, uint8_t *data, uint64_t length, uint64_t offset)
+record(struct device *dev, struct event event)
 {
 	struct recorder *recorder = (struct recorder *)dev;
-	struct event event = {recorder, offset, length, data};
 
+	event.recorder = recorder;
 	pthread_mutex_lock(&recorder->cut->lock);
 	ok(vector_push(&recorder->cut->events, event, &error));
 	pthread_mutex_unlock(&recorder->cut->lock);
@@ -48,14 +49,17 @@ static bool
 record_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err)
 {
-	record(dev, memcpy(malloc(length + 1), data, length), length, offset);
+	record(dev,
+	    (struct event){.offset = offset,
+		.length = length,
+		.data = memcpy(malloc(length + 1), data, length)});
 	return device_write(dev->below, data, length, offset, err);
 }
 
 static bool
 record_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
-	record(dev, calloc(1, length), length, offset);
+	record(dev, (struct event){.offset = offset, .length = length, .data = calloc(1, length)});
 	return device_zero(dev->below, length, offset, err);
 }
 
@@ -63,8 +67,15 @@ static bool
 record_barrier(struct device *dev, struct fsimg_error *err)
 {
 	(void)err;
-	record(dev, NULL, 0, 0);
+	record(dev, (struct event){0});
 	return true;
+}
+
+static bool
+record_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	record(dev, (struct event){.offset = size_bytes, .is_resize = true});
+	return device_pass_resize(dev, size_bytes, err);
 }
 
 struct power_cut *
@@ -79,8 +90,10 @@ power_cut_new(void)
 struct device *
 power_cut_watch(struct power_cut *cut, struct device *dev)
 {
-	static const struct device_ops ops = {
-	    .write = record_write, .zero = record_zero, .barrier = record_barrier};
+	static const struct device_ops ops = {.write = record_write,
+	    .zero = record_zero,
+	    .barrier = record_barrier,
+	    .resize = record_resize};
 	struct recorder *recorder =
 	    device_new(sizeof(*recorder), &ops, overlay_open(dev, &error), &error);
 
@@ -129,9 +142,13 @@ apply_loose(const struct recorder *recorder, struct device *dev, size_t events, 
 	for (size_t i = recorder->first_loose; i < events; i++) {
 		const struct event *event = &recorder->cut->events.items[i];
 
-		if (event->recorder == recorder && event->data != NULL)
+		if (event->recorder != recorder)
+			continue;
+		if (event->data != NULL)
 			apply(event, dev,
 			    seed == NULL ? KEPT : (enum fate)random_below(seed, FATES), seed);
+		else if (event->is_resize && (seed == NULL || random_below(seed, 2)))
+			ok(device_resize(dev, event->offset, &error));
 	}
 }
 
@@ -148,14 +165,17 @@ power_cut_explore(struct power_cut *cut, uint64_t seed, unsigned variants, power
 	for (size_t events = 0; events <= last; events++) {
 		const struct event *event = events == 0 ? NULL : &cut->events.items[events - 1];
 
-		if (event != NULL && event->data == NULL) {
+		if (event != NULL && event->data == NULL && !event->is_resize) {
 			apply_loose(event->recorder, event->recorder->durable, events, NULL);
 			event->recorder->first_loose = events;
 		}
 		for (unsigned variant = 0; variant <= variants; variant++) {
 			for (size_t i = 0; i < cut->recorder_count; i++) {
-				overlay_clear(cut->recorders[i]->survivor);
-				apply_loose(cut->recorders[i], cut->recorders[i]->survivor, events,
+				struct device *survivor = cut->recorders[i]->survivor;
+
+				overlay_clear(survivor);
+				survivor->size_bytes = survivor->below->size_bytes;
+				apply_loose(cut->recorders[i], survivor, events,
 				    variant == 0 ? NULL : &seed);
 			}
 			visit(context, cut, events);

@@ -33,20 +33,35 @@ same_around(struct device *a, struct device *b, struct fsimg_range range, struct
 	    (resume >= end || same_in(a, b, (struct fsimg_range){resume, end - resume}));
 }
 
-/* They can differ only where an overlay of one of them holds something. */
+/* What it holds, and what it may have cut off and then brought back as zeros. */
+static bool
+add_suspects(struct device *overlay, range_list *ranges)
+{
+	uint64_t hidden = overlay_shown_bytes(overlay);
+	struct fsimg_range rest = {hidden, sub_capped(overlay->below->size_bytes, hidden)};
+
+	return overlay_ranges(overlay, ranges, &error) &&
+	    (rest.length == 0 || vector_push(ranges, rest, &error));
+}
+
+/* They can differ only where an overlay of one of them has changed something. */
 static bool
 same_but_for(struct device *a, struct device *b, struct device *base, struct fsimg_range spared)
 {
 	struct device *sample = overlay_open(base, &error), *tops[] = {a, b};
 	range_list ranges = {0};
-	bool same = true;
+	bool same = a->size_bytes == b->size_bytes;
 
 	for (size_t i = 0; i < COUNT_OF(tops); i++) {
 		for (struct device *dev = tops[i]; dev != base; dev = dev->below)
-			ok(dev->ops != sample->ops || overlay_ranges(dev, &ranges, &error));
+			ok(dev->ops != sample->ops || add_suspects(dev, &ranges));
 	}
-	for (size_t i = 0; same && i < ranges.count; i++)
-		same = same_around(a, b, ranges.items[i], spared);
+	for (size_t i = 0; same && i < ranges.count; i++) {
+		struct fsimg_range range = ranges.items[i];
+
+		range.length = min_u64(range.length, sub_capped(a->size_bytes, range.offset));
+		same = same_around(a, b, range, spared);
+	}
 	free(ranges.items);
 	device_close(sample);
 	return same;

@@ -150,6 +150,15 @@ copy_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_err
 	return make((struct copy *)dev, err) && device_zero(current(dev), length, offset, err);
 }
 
+static bool
+copy_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	if (!make((struct copy *)dev, err) || !device_resize(current(dev), size_bytes, err))
+		return false;
+	dev->size_bytes = size_bytes;
+	return true;
+}
+
 /* Until it has its name nobody can see the copy, so one flush at the end serves for all. */
 static bool
 copy_barrier(struct device *dev, struct fsimg_error *err)
@@ -189,7 +198,8 @@ copy_open(struct device *image, const struct device *file, const struct new_imag
 	    .zero = copy_zero,
 	    .barrier = copy_barrier,
 	    .next_data = copy_next_data,
-	    .close = copy_close};
+	    .close = copy_close,
+	    .resize = copy_resize};
 	const char *path = wanted->path;
 	struct packing packing;
 	struct stat st = {0};

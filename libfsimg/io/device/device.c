@@ -102,6 +102,28 @@ device_next_data(struct device *dev, uint64_t offset)
 }
 
 bool
+device_find_nonzero(
+    struct device *dev, uint64_t from, uint64_t end, uint64_t *found, struct fsimg_error *err)
+{
+	uint8_t buffer[64 * KIB];
+
+	for (uint64_t at = from; (at = device_next_data(dev, at)) < min_u64(end, dev->size_bytes);
+	     at += sizeof(buffer)) {
+		uint64_t length = min_u64(sizeof(buffer), end - at);
+
+		if (!device_read(dev, buffer, length, at, err))
+			return false;
+		if (all_zero(buffer, length))
+			continue;
+		for (*found = at; buffer[*found - at] == 0;)
+			++*found;
+		return true;
+	}
+	*found = end;
+	return true;
+}
+
+bool
 device_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
 {
 	if (dev->ops->resize == NULL)
@@ -120,6 +142,15 @@ bool
 device_pass_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
 	return device_zero(dev->below, length, offset, err);
+}
+
+bool
+device_pass_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	bool ok = device_resize(dev->below, size_bytes, err);
+
+	dev->size_bytes = dev->below->size_bytes;
+	return ok;
 }
 
 bool

@@ -13,8 +13,8 @@ struct device;
 
 /*
  * A device without `write`, `zero` or `resize` cannot do that: a change never falls through to the
- * device below. One that does let it through says so with PASSES_WRITES. The others, left NULL,
- * pass straight through.
+ * device below. One that does let it through says so with PASSES_WRITES or PASSES_CHANGES. The
+ * others, left NULL, pass straight through.
  */
 struct device_ops {
 	bool (*read)(struct device *dev, void *buffer, size_t length, uint64_t offset,
@@ -34,8 +34,10 @@ bool device_pass_write(
     struct device *dev, const void *data, size_t length, uint64_t offset, struct fsimg_error *err);
 bool device_pass_zero(
     struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err);
+bool device_pass_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err);
 
 #define PASSES_WRITES .write = device_pass_write, .zero = device_pass_zero
+#define PASSES_CHANGES PASSES_WRITES, .resize = device_pass_resize
 
 /* A `zero` for a device that has nothing better than writing them. */
 bool device_write_zeros(
@@ -72,6 +74,10 @@ bool device_barrier(struct device *dev, struct fsimg_error *err);
 /* Skips what is known to be zeros; gives the size if nothing else follows. */
 uint64_t device_next_data(struct device *dev, uint64_t offset);
 
+/* Finds the first byte in [from, end) that is not 0; `end` if there is none. */
+bool device_find_nonzero(
+    struct device *dev, uint64_t from, uint64_t end, uint64_t *found, struct fsimg_error *err);
+
 /* A regular file or a block device. */
 struct device *file_device_open(const char *path, bool writable, struct fsimg_error *err);
 
@@ -95,6 +101,9 @@ struct window {
 };
 
 struct window window_onto(struct device *below, uint64_t offset, uint64_t size_bytes);
+
+/* Where this very device starts in the one below: 0 unless it is a window. */
+uint64_t window_start(const struct device *dev);
 
 /* Where the topmost window of a stack starts; 0 if there is none. */
 uint64_t window_origin(const struct device *top);

@@ -29,7 +29,18 @@ struct overlay {
 	VECTOR(struct chunk) chunks;
 	uint8_t *memory[MEMORY_CHUNKS];
 	struct device *spill;
+	uint64_t zeros_from; /* nothing below shows from here on; UINT64_MAX until it is resized */
 };
+
+static bool
+read_below(const struct overlay *overlay, uint8_t *buffer, uint64_t length, uint64_t offset,
+    struct fsimg_error *err)
+{
+	uint64_t shown = min_u64(length, sub_capped(overlay->zeros_from, offset));
+
+	memset(buffer + shown, 0, length - shown);
+	return shown == 0 || device_read(overlay->dev.below, buffer, shown, offset, err);
+}
 
 static struct chunk *
 find_chunk(const struct overlay *overlay, uint64_t number)
@@ -64,7 +75,7 @@ read_stretch(struct overlay *overlay, uint8_t *buffer, uint64_t *length, uint64_
 		while (end < offset + *length && find_chunk(overlay, end / CHUNK_BYTES) == NULL)
 			end += CHUNK_BYTES;
 		*length = min_u64(*length, end - offset);
-		return device_read(overlay->dev.below, buffer, *length, offset, err);
+		return read_below(overlay, buffer, *length, offset, err);
 	}
 
 	struct bitmap sectors = sectors_of(chunk);
@@ -74,7 +85,7 @@ read_stretch(struct overlay *overlay, uint8_t *buffer, uint64_t *length, uint64_
 	*length = min_u64(
 	    *length, bitmap_find(&sectors, first, CHUNK_SECTORS, !held) * SECTOR_BYTES - within);
 	if (!held)
-		return device_read(overlay->dev.below, buffer, *length, offset, err);
+		return read_below(overlay, buffer, *length, offset, err);
 	if (chunk->slot < MEMORY_CHUNKS) {
 		memcpy(buffer, overlay->memory[chunk->slot] + within, *length);
 		return true;
@@ -256,11 +267,52 @@ overlay_next_data(struct device *dev, uint64_t offset)
 	uint64_t below = device_next_data(dev->below, offset);
 
 	pthread_rwlock_rdlock(&overlay->lock);
+	if (below >= overlay->zeros_from)
+		below = dev->size_bytes;
 
 	uint64_t chunk = next_chunk(overlay, offset / CHUNK_BYTES, div_up(below, CHUNK_BYTES));
 
 	pthread_rwlock_unlock(&overlay->lock);
 	return min_u64(below, max_u64(offset, chunk * CHUNK_BYTES));
+}
+
+/* The sector in which the nearer end lies keeps its start. */
+static bool
+drop_from(struct overlay *overlay, uint64_t edge, struct fsimg_error *err)
+{
+	static const uint8_t zeros[SECTOR_BYTES];
+	const struct map_entry *entry;
+	bool is_split = false;
+
+	for (size_t at = 0; (entry = map_next(&overlay->slots, &at)) != NULL;) {
+		struct bitmap sectors = sectors_of(&overlay->chunks.items[entry->number]);
+		uint64_t within = sub_capped(edge, entry->key * CHUNK_BYTES);
+		uint64_t kept = div_up(within, SECTOR_BYTES);
+
+		if (within >= CHUNK_BYTES)
+			continue;
+		is_split |= within % SECTOR_BYTES != 0 && bitmap_test(&sectors, kept - 1);
+		bitmap_fill(&sectors, kept, CHUNK_SECTORS - kept, false);
+	}
+	overlay->dev.size_bytes = round_up(edge, SECTOR_BYTES);
+	return !is_split ||
+	    hold_part_of_sector(overlay, zeros, overlay->dev.size_bytes - edge, edge, err);
+}
+
+static bool
+overlay_resize(struct device *dev, uint64_t size_bytes, struct fsimg_error *err)
+{
+	struct overlay *overlay = (struct overlay *)dev;
+
+	pthread_rwlock_wrlock(&overlay->lock);
+	overlay->zeros_from =
+	    min_u64(overlay->zeros_from, min_u64(size_bytes, dev->below->size_bytes));
+
+	bool ok = drop_from(overlay, min_u64(size_bytes, dev->size_bytes), err);
+
+	dev->size_bytes = size_bytes;
+	pthread_rwlock_unlock(&overlay->lock);
+	return ok;
 }
 
 static void
@@ -286,11 +338,13 @@ overlay_open(struct device *below, struct fsimg_error *err)
 	    .zero = overlay_zero,
 	    .barrier = overlay_barrier,
 	    .next_data = overlay_next_data,
-	    .close = overlay_close};
+	    .close = overlay_close,
+	    .resize = overlay_resize};
 	struct overlay *overlay = device_new(sizeof(*overlay), &ops, below, err);
 
 	if (overlay == NULL)
 		return NULL;
+	overlay->zeros_from = UINT64_MAX;
 	pthread_rwlock_init(&overlay->lock, NULL);
 	return &overlay->dev;
 }
@@ -299,6 +353,12 @@ bool
 overlay_is_empty(const struct device *overlay)
 {
 	return ((const struct overlay *)overlay)->chunks.count == 0;
+}
+
+uint64_t
+overlay_shown_bytes(const struct device *overlay)
+{
+	return min_u64(((const struct overlay *)overlay)->zeros_from, overlay->below->size_bytes);
 }
 
 static int
@@ -356,5 +416,8 @@ overlay_clear(struct device *dev)
 	pthread_rwlock_wrlock(&overlay->lock);
 	map_free(&overlay->slots);
 	overlay->chunks.count = 0;
+	if (overlay->zeros_from != UINT64_MAX)
+		dev->size_bytes = dev->below->size_bytes;
+	overlay->zeros_from = UINT64_MAX;
 	pthread_rwlock_unlock(&overlay->lock);
 }

@@ -38,7 +38,7 @@ read_and_retry(
 struct device *
 read_retry_open(struct device *below, enum fsimg_code code, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {.read = read_and_retry, PASSES_WRITES};
+	static const struct device_ops ops = {.read = read_and_retry, PASSES_CHANGES};
 	struct read_retry *retry = device_new(sizeof(*retry), &ops, below, err);
 
 	if (retry == NULL)

@@ -81,7 +81,7 @@ rescue_map_open(
     struct device *below, const struct fsimg_range *ranges, size_t count, struct fsimg_error *err)
 {
 	static const struct device_ops ops = {.read = rescued_read,
-	    PASSES_WRITES,
+	    PASSES_CHANGES,
 	    .next_data = rescued_next_data,
 	    .close = rescued_close};
 	struct rescued *unread = device_new(sizeof(*unread), &ops, below, err);

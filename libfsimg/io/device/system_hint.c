@@ -5,7 +5,7 @@ struct hinting {
 	struct system_hint hint;
 };
 
-static const struct device_ops ops = {PASSES_WRITES};
+static const struct device_ops ops = {PASSES_CHANGES};
 
 struct device *
 system_hint_open(struct device *below, struct system_hint hint, struct fsimg_error *err)

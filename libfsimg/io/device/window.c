@@ -59,6 +59,12 @@ window_open(struct device *below, uint64_t offset, uint64_t size_bytes, struct f
 }
 
 uint64_t
+window_start(const struct device *dev)
+{
+	return dev->ops->read == window_read ? start_of(dev) : 0;
+}
+
+uint64_t
 window_origin(const struct device *top)
 {
 	while (top != NULL && top->ops->read != window_read)

@@ -29,8 +29,10 @@ count_barrier(struct device *dev, struct fsimg_error *err)
 struct device *
 write_counter_open(struct device *below, struct fsimg_write_stats *stats, struct fsimg_error *err)
 {
-	static const struct device_ops ops = {
-	    .write = count_write, .zero = device_pass_zero, .barrier = count_barrier};
+	static const struct device_ops ops = {.write = count_write,
+	    .zero = device_pass_zero,
+	    .barrier = count_barrier,
+	    .resize = device_pass_resize};
 	struct write_counter *counter = device_new(sizeof(*counter), &ops, below, err);
 
 	if (counter == NULL)

@@ -18,7 +18,11 @@ bool undo_apply(struct undo_journal *journal, struct device *image, enum directi
 struct device *undo_view(
     struct undo_journal *journal, struct device *image, struct fsimg_error *err);
 
-/* After a failed write to `volume`: takes back the transaction just appended, and forgets it. */
-bool undo_retract(struct undo_journal *journal, struct device *volume, struct fsimg_error *err);
+/*
+ * After a failed write: takes back the transaction just appended, before which the image had
+ * `size_bytes`, and forgets it.
+ */
+bool undo_retract(struct undo_journal *journal, struct device *image, uint64_t size_bytes,
+    struct fsimg_error *err);
 
 #endif

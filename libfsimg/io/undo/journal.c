@@ -5,7 +5,8 @@
 #include <zlib.h>
 
 #define MAGIC "FSIMGUND"
-#define FORMAT_VERSION 1
+#define FIRST_VERSION 1 /* has no sizes, and its records count from the start of the volume */
+#define FORMAT_VERSION 2
 #define CRC_AT (SECTOR_BYTES - 4)
 #define STATUS_SLOTS 2
 #define FINGERPRINTS_AT ((1 + STATUS_SLOTS) * SECTOR_BYTES)
@@ -45,7 +46,8 @@ enum {
 	AFTER_BARRIER = 0x2,
 	OLD_IS_ZERO = 0x4,
 	NEW_IS_ZERO = 0x8,
-	IS_MARK = 0x10
+	IS_MARK = 0x10,
+	IS_SIZE = 0x20
 };
 
 /* The buffer holds one record as it is stored, and then a step's worth of zeros. */
@@ -112,6 +114,7 @@ undo_new(struct device *dev, uint64_t image_bytes, struct fsimg_range volume, in
 
 	if (journal != NULL)
 		*journal = (struct undo_journal){.dev = dev,
+		    .version = FORMAT_VERSION,
 		    .image_bytes = image_bytes,
 		    .volume = volume,
 		    .time = time,
@@ -179,13 +182,13 @@ undo_store_status(struct undo_journal *journal, struct fsimg_error *err)
 
 /* Adds a step's old or new bytes to the record in the buffer, unless they are zeros. */
 static bool
-add_bytes(struct undo_journal *journal, struct device *overlay, const struct step *step,
+add_bytes(struct undo_journal *journal, struct device *image, const struct step *step,
     uint32_t zero_flag, size_t *used, struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
 
-	if (!(zero_flag == OLD_IS_ZERO ? step_read_old : step_read_new)(
-		overlay, step, raw + *used, err))
+	if (zero_flag == OLD_IS_ZERO ? !step_read_old(image, step, raw + *used, err)
+				     : !step_read_new(step, raw + *used, err))
 		return fail_within(err, "cannot save what the change would overwrite");
 	if (all_zero(raw + *used, step->length))
 		put32(raw + RECORD_FLAGS, LITTLE, get32(raw + RECORD_FLAGS, LITTLE) | zero_flag);
@@ -195,7 +198,7 @@ add_bytes(struct undo_journal *journal, struct device *overlay, const struct ste
 }
 
 static bool
-write_record(struct undo_journal *journal, struct device *overlay, const struct step *step,
+write_record(struct undo_journal *journal, struct device *image, const struct step *step,
     uint64_t *position, struct fsimg_error *err)
 {
 	uint8_t *raw = journal->buffer;
@@ -203,12 +206,13 @@ write_record(struct undo_journal *journal, struct device *overlay, const struct 
 
 	put32(raw + RECORD_FLAGS, LITTLE,
 	    (*position == journal->status.end ? STARTS_TRANSACTION : 0) |
-		(step->after_barrier ? AFTER_BARRIER : 0) | (step->is_mark ? IS_MARK : 0));
+		(step->after_barrier ? AFTER_BARRIER : 0) | (step->is_mark ? IS_MARK : 0) |
+		(step->is_size ? IS_SIZE : 0));
 	put64(raw + RECORD_POSITION, LITTLE, *position);
 	put64(raw + RECORD_OFFSET, LITTLE, step->offset);
 	put32(raw + RECORD_LENGTH, LITTLE, step->length);
-	if (!add_bytes(journal, overlay, step, OLD_IS_ZERO, &used, err) ||
-	    !add_bytes(journal, overlay, step, NEW_IS_ZERO, &used, err))
+	if (!add_bytes(journal, image, step, OLD_IS_ZERO, &used, err) ||
+	    !add_bytes(journal, image, step, NEW_IS_ZERO, &used, err))
 		return false;
 	put32(raw + RECORD_CRC, LITTLE, checksum(raw + RECORD_FLAGS, used - RECORD_FLAGS));
 	*position += used;
@@ -218,21 +222,22 @@ write_record(struct undo_journal *journal, struct device *overlay, const struct 
 /* The records are durable before a status counts them, so a bad one is damage, never a torn tail.
  */
 bool
-undo_append(struct undo_journal *journal, struct device *overlay, const step_list *steps,
+undo_append(struct undo_journal *journal, struct device *image, const step_list *steps,
     struct fsimg_error *err)
 {
+	struct window volume = window_onto(image, journal->volume.offset, journal->volume.length);
 	struct undo_status *status = &journal->status;
 
 	if (status->end == 0 &&
 	    !(fingerprints_take(
-		  overlay->below, journal->fingerprint_budget_bytes, &journal->fingerprints, err) &&
+		  &volume.dev, journal->fingerprint_budget_bytes, &journal->fingerprints, err) &&
 		write_head(journal, err)))
 		return false;
 
 	uint64_t position = status->end;
 
 	for (size_t i = 0; i < steps->count; i++) {
-		if (!write_record(journal, overlay, &steps->items[i], &position, err))
+		if (!write_record(journal, image, &steps->items[i], &position, err))
 			return false;
 	}
 	if (!undo_flush(journal, err))
@@ -255,6 +260,17 @@ undo_drop_last(struct undo_journal *journal)
 	journal->status.in_doubt = false;
 }
 
+static bool
+is_possible(const struct undo_journal *journal, const struct step *step, uint32_t flags)
+{
+	if (step->is_size)
+		return step->length == SIZE_STEP_BYTES && !step->is_mark &&
+		    (flags & STARTS_TRANSACTION) != 0;
+	return step->length <= (step->is_mark ? MAX_MARK_BYTES : MAX_STEP_BYTES) &&
+	    fits_within(step->offset, step->length,
+		journal->version == FIRST_VERSION ? journal->volume.length : INT64_MAX);
+}
+
 bool
 undo_read(struct undo_journal *journal, uint64_t position, struct undo_record *record,
     struct fsimg_error *err)
@@ -268,14 +284,15 @@ undo_read(struct undo_journal *journal, uint64_t position, struct undo_record *r
 	struct step step = {.offset = get64(raw + RECORD_OFFSET, LITTLE),
 	    .length = get32(raw + RECORD_LENGTH, LITTLE),
 	    .after_barrier = (flags & AFTER_BARRIER) != 0,
-	    .is_mark = (flags & IS_MARK) != 0};
+	    .is_mark = (flags & IS_MARK) != 0,
+	    .is_size = journal->version > FIRST_VERSION && (flags & IS_SIZE) != 0};
 	size_t old_bytes = flags & OLD_IS_ZERO ? 0 : step.length,
 	       new_bytes = flags & NEW_IS_ZERO ? 0 : step.length;
 
-	if (get64(raw + RECORD_POSITION, LITTLE) != position ||
-	    step.length > (step.is_mark ? MAX_MARK_BYTES : MAX_STEP_BYTES) ||
-	    !fits_within(step.offset, step.length, journal->volume.length))
+	if (get64(raw + RECORD_POSITION, LITTLE) != position || !is_possible(journal, &step, flags))
 		return damaged("an impossible record", position, err);
+	if (journal->version == FIRST_VERSION)
+		step.offset += journal->volume.offset;
 	*record = (struct undo_record){
 	    .step = step,
 	    .position = position,
@@ -324,10 +341,11 @@ load_head(struct undo_journal *journal, struct fsimg_error *err)
 		return false;
 	if (memcmp(head, MAGIC, sizeof(MAGIC) - 1) != 0)
 		return fail(err, FSIMG_NOT_FOUND, "this is not an undo journal");
-	if (get32(head + HEAD_VERSION, LITTLE) != FORMAT_VERSION)
+	journal->version = get32(head + HEAD_VERSION, LITTLE);
+	if (journal->version < FIRST_VERSION || journal->version > FORMAT_VERSION)
 		return fail(err, FSIMG_UNSUPPORTED,
-		    "the journal has version %" PRIu32 ", and this release reads version %d",
-		    get32(head + HEAD_VERSION, LITTLE), FORMAT_VERSION);
+		    "the journal has version %" PRIu32 ", and this release reads versions %d to %d",
+		    journal->version, FIRST_VERSION, FORMAT_VERSION);
 	if (!is_sealed(head))
 		return damaged("a wrong checksum", 0, err);
 	journal->image_bytes = get64(head + HEAD_IMAGE_BYTES, LITTLE);

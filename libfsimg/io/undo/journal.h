@@ -25,8 +25,9 @@ struct undo_record {
 
 struct undo_journal {
 	struct device *dev; /* stays the caller's */
-	uint64_t image_bytes;
-	struct fsimg_range volume; /* the offsets of steps and fingerprints count from its start */
+	uint32_t version;
+	uint64_t image_bytes;      /* before the change, as is the next */
+	struct fsimg_range volume; /* the offsets of fingerprints count from its start */
 	int64_t time;
 	struct fingerprints fingerprints; /* of the volume before the change */
 	uint64_t fingerprint_budget_bytes;
@@ -44,7 +45,7 @@ struct undo_journal *undo_load(struct device *dev, struct fsimg_error *err);
 void undo_close(struct undo_journal *journal);
 
 /* Makes the steps durable, with their transaction in doubt. Then the image may be written. */
-bool undo_append(struct undo_journal *journal, struct device *overlay, const step_list *steps,
+bool undo_append(struct undo_journal *journal, struct device *image, const step_list *steps,
     struct fsimg_error *err);
 
 /* Takes the transaction last appended out of `journal->status`. The image must have none of it. */
