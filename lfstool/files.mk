@@ -85,6 +85,7 @@ program_sources = \
 	lfstool/cmd/mkdisk.c \
 	lfstool/cmd/mkimage.c \
 	lfstool/cmd/mount.c \
+	lfstool/cmd/resize.c \
 	lfstool/cmd/roll_forward.c \
 	lfstool/cmd/rollback.c \
 	lfstool/cmd/salvage.c \

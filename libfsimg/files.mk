@@ -25,6 +25,7 @@ library_headers = \
 	libfsimg/include/fsimg/replay.h \
 	libfsimg/include/fsimg/report.h \
 	libfsimg/include/fsimg/rescue_map.h \
+	libfsimg/include/fsimg/resize.h \
 	libfsimg/include/fsimg/rollback.h \
 	libfsimg/include/fsimg/salvage.h \
 	libfsimg/include/fsimg/set.h \
@@ -133,10 +134,13 @@ library_sources = \
 	libfsimg/change/eraser.h \
 	libfsimg/change/files.c \
 	libfsimg/change/files.h \
+	libfsimg/change/reframe.c \
+	libfsimg/change/reframe.h \
 	libfsimg/change/repair.c \
 	libfsimg/change/repair.h \
 	libfsimg/change/replaced.c \
 	libfsimg/change/replaced.h \
+	libfsimg/change/resize.c \
 	libfsimg/change/roll_forward.c \
 	libfsimg/change/rollback.c \
 	libfsimg/change/set.c \
@@ -180,6 +184,9 @@ library_sources = \
 	libfsimg/disk/disklabel.c \
 	libfsimg/disk/foreign.c \
 	libfsimg/disk/foreign.h \
+	libfsimg/disk/frame.c \
+	libfsimg/disk/frame.h \
+	libfsimg/disk/frame_move.c \
 	libfsimg/disk/gpt.c \
 	libfsimg/disk/layout.h \
 	libfsimg/disk/mbr.c \
@@ -522,6 +529,10 @@ library_sources = \
 	libfsimg/lfs/recover/rebuild.h \
 	libfsimg/lfs/recover/sighting.c \
 	libfsimg/lfs/recover/sighting.h \
+	libfsimg/lfs/resize/resize.c \
+	libfsimg/lfs/resize/resize.h \
+	libfsimg/lfs/resize/size.c \
+	libfsimg/lfs/resize/vacate_end.c \
 	libfsimg/lfs/super.c \
 	libfsimg/lfs/super.h \
 	libfsimg/lfs/verdict.c \

@@ -24,6 +24,7 @@ dist_man_MANS = \
 	man/lfstool-mkimage.1 \
 	man/lfstool-mount.1 \
 	man/lfstool-problems.7 \
+	man/lfstool-resize.1 \
 	man/lfstool-roll-forward.1 \
 	man/lfstool-rollback.1 \
 	man/lfstool-salvage.1 \

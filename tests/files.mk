@@ -260,7 +260,8 @@ test_fixtures = \
 	tests/fixtures/snapshots/ufs2.at-2.mtree.zst \
 	tests/fixtures/snapshots/ufs2.img.zst \
 	tests/fixtures/snapshots/ufs2.mtree.zst \
-	tests/fixtures/undo/version-1.undo.zst
+	tests/fixtures/undo/version-1.undo.zst \
+	tests/fixtures/undo/version-2.undo.zst
 
 test_data = \
 	tests/README.md \

@@ -2,6 +2,7 @@
 #include "change/change.h"
 
 #include "change/files.h"
+#include "change/reframe.h"
 #include "image/candidates.h"
 #include "image/locate.h"
 #include "io/device/read_retry.h"
@@ -169,6 +170,8 @@ write_steps(struct fsimg_change *change, const step_list *steps, struct fsimg_er
 		return false;
 	if (!transaction_write(disk, steps, &change->handle.options.listener, err))
 		return take_back(change, size_bytes, err);
+	if (change->reframe != NULL)
+		overlay->below->size_bytes = change->reframe->room_bytes;
 	overlay_clear(overlay);
 	if (journal == NULL)
 		return true;
@@ -195,12 +198,31 @@ plan_steps(
 	return transaction_plan(overlay, last, vol->kind->commit_order(vol, last), steps, err);
 }
 
+/* The volume's own steps are set apart from those before and after them. */
+static bool
+plan_reframed(
+    struct fsimg_change *change, struct mark *mark, step_list *steps, struct fsimg_error *err)
+{
+	if (!reframe_plan_before(change->reframe, steps, err))
+		return false;
+
+	size_t first = steps->count;
+
+	if (!overlay_is_empty(change->handle.dev) && !plan_steps(change, mark, steps, err))
+		return false;
+	if (first > 0 && first < steps->count)
+		steps->items[first].after_barrier = true;
+	return reframe_plan_after(change->reframe, change->journal != NULL, steps, err);
+}
+
 static bool
 write_overlay(struct fsimg_change *change, struct fsimg_error *err)
 {
 	struct mark mark;
 	step_list steps = {0};
-	bool ok = plan_steps(change, &mark, &steps, err) && write_steps(change, &steps, err);
+	bool ok =
+	    (change->reframe != NULL ? plan_reframed : plan_steps)(change, &mark, &steps, err) &&
+	    write_steps(change, &steps, err);
 
 	free(steps.items);
 	return ok;
@@ -213,11 +235,12 @@ fsimg_change_commit(struct fsimg_change *change, struct fsimg_error *err)
 		return fail(err, FSIMG_INVALID, "an earlier commit failed");
 	if (!fsimg_all_read(&change->handle, err))
 		return false;
-	if (overlay_is_empty(change->handle.dev))
+	if (overlay_is_empty(change->handle.dev) && change->reframe == NULL)
 		return true;
 	change->broken = !change->info.dry_run && !write_overlay(change, err);
 	if (change->broken)
 		return false;
+	change->reframe = NULL;
 	change->info.commits++;
 	if (change->journal != NULL && change->files != NULL)
 		change->info.journal_path = change_files_kept_journal(change->files);

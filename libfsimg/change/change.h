@@ -22,6 +22,7 @@ struct fsimg_change {
 	struct device *image;
 	struct undo_journal *journal; /* NULL if there is none */
 	struct change_files *files;   /* NULL unless it was opened by path */
+	struct reframe *reframe;      /* goes with the next commit, which sets it to NULL again */
 	bool broken;                  /* a commit failed, so no other may follow */
 	bool is_unmarked; /* a commit does not mark the volume as half written meanwhile */
 };

@@ -1,5 +1,6 @@
 #include "change/files.h"
 
+#include "io/container/vm.h"
 #include "io/device/copy.h"
 #include "io/undo/files.h"
 
@@ -133,6 +134,18 @@ struct device *
 change_files_original(const struct change_files *files)
 {
 	return files->for_copy ? files->image.original : NULL;
+}
+
+bool
+change_files_have_fixed_size(const struct change_files *files)
+{
+	const struct image_stack *image = &files->image;
+
+	if (files->for_copy)
+		return false;
+	if (image->container != NULL)
+		return image->container->family == CONTAINER_VM && !vm_can_resize(image->container);
+	return image->is_lent ? image->file->ops->resize == NULL : !image_stack_has_folder(image);
 }
 
 bool

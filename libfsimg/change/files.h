@@ -15,6 +15,9 @@ const char *change_files_kept_journal(const struct change_files *files);
 /* The image as it was, if the change goes to a copy of it; else NULL. */
 struct device *change_files_original(const struct change_files *files);
 
+/* In a dry run, as it would be if the image were open for writing. */
+bool change_files_have_fixed_size(const struct change_files *files);
+
 bool change_files_finish(struct change_files *files, struct fsimg_error *err);
 
 /* Either may be NULL. The journal's state decides what becomes of its file. */

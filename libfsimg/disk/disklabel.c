@@ -106,8 +106,11 @@ set_type(struct partition *part, uint8_t type)
 struct partition
 letter_of(const struct partition *slice, const char *scheme, size_t index, uint8_t type)
 {
-	struct partition part = {
-	    .scheme = scheme, .letter = (char)('a' + index), .sector_bytes = SECTOR_BYTES};
+	struct partition part = {.scheme = scheme,
+	    .letter = (char)('a' + index),
+	    .sector_bytes = SECTOR_BYTES,
+	    .table_at = NO_TABLE,
+	    .slot = index};
 
 	if (slice != NULL) {
 		part.number = slice->number;
@@ -153,6 +156,7 @@ disklabel_read(struct device *image, const struct partition *slice, partition_li
 		    (is_relative ? base : 0) + (entry.start - origin) * label.sector_bytes;
 		part.size_bytes = entry.length * label.sector_bytes;
 		part.sector_bytes = label.sector_bytes;
+		part.table_at = base + label.place;
 		part.is_container =
 		    entry.type == BSD_UNUSED && (i == PART_RAW || i == PART_WHOLE_DISK);
 		if (get16(label.raw + LABEL_OPENBSD_VERSION, label.order) == 1)

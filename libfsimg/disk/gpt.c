@@ -51,8 +51,8 @@ set_label(char *label, const uint8_t *name)
 }
 
 static bool
-add_entry(const uint8_t *entry, unsigned number, uint64_t sector_bytes, partition_list *table,
-    struct fsimg_error *err)
+add_entry(const uint8_t *entry, unsigned number, uint64_t table_at, uint64_t sector_bytes,
+    partition_list *table, struct fsimg_error *err)
 {
 	uint64_t first = get64(entry + ENTRY_FIRST, LITTLE),
 		 last = get64(entry + ENTRY_LAST, LITTLE);
@@ -65,7 +65,9 @@ add_entry(const uint8_t *entry, unsigned number, uint64_t sector_bytes, partitio
 	    .number = number,
 	    .offset_bytes = first * sector_bytes,
 	    .size_bytes = (last - first + 1) * sector_bytes,
-	    .sector_bytes = sector_bytes};
+	    .sector_bytes = sector_bytes,
+	    .table_at = table_at,
+	    .slot = number - 1};
 
 	snprintf(slice.name, sizeof(slice.name), "%u", number);
 	set_type(&slice, entry + ENTRY_TYPE);
@@ -112,7 +114,8 @@ read_copy(struct device *image, uint64_t lba, uint64_t sector_bytes, bool *found
 		mul_capped(get64(header + GPT_ENTRIES_LBA, LITTLE), sector_bytes)) &&
 	    crc32_z(0, entries, count * entry_bytes) == get32(header + GPT_ENTRIES_CRC, LITTLE);
 	for (unsigned i = 0; *found && ok && i < count; i++)
-		ok = add_entry(entries + i * entry_bytes, i + 1, sector_bytes, table, err);
+		ok = add_entry(entries + i * entry_bytes, i + 1, lba == 1 ? sector_bytes : NO_TABLE,
+		    sector_bytes, table, err);
 	free(entries);
 	return ok;
 }

@@ -77,10 +77,19 @@ mbr_kind(struct device *image)
 	return kind;
 }
 
+/* One sector of slots: the MBR itself, or the table of a logical partition. */
+struct slots {
+	uint8_t sector[SECTOR_BYTES];
+	uint64_t lba, sector_bytes;
+	uint64_t link_at;
+};
+
 static bool
-add_slot(const uint8_t *slot, unsigned number, uint64_t base, uint64_t sector_bytes,
-    partition_list *table, struct fsimg_error *err)
+add_slot(const struct slots *slots, unsigned index, unsigned number, partition_list *table,
+    struct fsimg_error *err)
 {
+	const uint8_t *slot = slot_of(slots->sector, index);
+	uint64_t base = slots->lba, sector_bytes = slots->sector_bytes;
 	uint8_t type = slot[SLOT_TYPE];
 	struct partition slice = {
 	    .scheme = "mbr",
@@ -95,6 +104,9 @@ add_slot(const uint8_t *slot, unsigned number, uint64_t base, uint64_t sector_by
 	    .os = type == MBR_FREEBSD ? FSIMG_OS_FREEBSD
 		: type == MBR_OPENBSD ? FSIMG_OS_OPENBSD
 				      : FSIMG_OS_ANY,
+	    .table_at = base * sector_bytes,
+	    .slot = index,
+	    .link_at = slots->link_at,
 	};
 
 	snprintf(slice.name, sizeof(slice.name), "%u", number);
@@ -121,24 +133,26 @@ static bool
 add_logical(struct device *image, uint64_t first, uint64_t sector_bytes, unsigned *number,
     partition_list *table, struct fsimg_error *err)
 {
-	uint8_t sector[SECTOR_BYTES];
-	uint64_t seen[MAX_LOGICAL + 1] = {0}, next = first;
+	struct slots slots = {.sector_bytes = sector_bytes};
+	uint64_t seen[MAX_LOGICAL + 1] = {0}, next = first, link_at = 0;
 
 	for (size_t count = 1;
-	     !was_seen(seen, count, next) && read_sector(image, next * sector_bytes, sector);
+	     !was_seen(seen, count, next) && read_sector(image, next * sector_bytes, slots.sector);
 	     count++) {
 		if (count > MAX_LOGICAL)
 			return fail(err, FSIMG_LIMIT,
 			    "there are more than %d extended partition tables", MAX_LOGICAL);
-		seen[count] = next;
+		slots.lba = seen[count] = next;
+		slots.link_at = link_at;
 		for (unsigned i = 0; i < MBR_SLOTS; i++) {
-			const uint8_t *slot = slot_of(sector, i);
+			const uint8_t *slot = slot_of(slots.sector, i);
 
-			if (is_extended(slot))
+			if (is_extended(slot)) {
 				next = first + get32(slot + SLOT_START, LITTLE);
-			else if (is_used(slot) &&
-			    !add_slot(slot, (*number)++, seen[count], sector_bytes, table, err))
+				link_at = slots.lba * sector_bytes + MBR_TABLE + i * SLOT_BYTES;
+			} else if (is_used(slot) && !add_slot(&slots, i, (*number)++, table, err)) {
 				return false;
+			}
 		}
 	}
 	return true;
@@ -148,14 +162,14 @@ bool
 mbr_read(
     struct device *image, uint64_t sector_bytes, partition_list *table, struct fsimg_error *err)
 {
-	uint8_t sector[SECTOR_BYTES];
+	struct slots slots = {.sector_bytes = sector_bytes};
+	uint8_t *sector = slots.sector;
 	unsigned logical = MBR_SLOTS + 1;
 
 	if (!read_sector(image, 0, sector))
 		return true;
 	for (unsigned i = 0; i < MBR_SLOTS; i++) {
-		if (is_used(slot_of(sector, i)) &&
-		    !add_slot(slot_of(sector, i), i + 1, 0, sector_bytes, table, err))
+		if (is_used(slot_of(sector, i)) && !add_slot(&slots, i, i + 1, table, err))
 			return false;
 	}
 	for (unsigned i = 0; i < MBR_SLOTS; i++) {

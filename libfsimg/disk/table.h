@@ -10,6 +10,9 @@
 #define MAX_PARTITIONS 1024
 #define GPT_NAME_UNITS 36
 
+/* For an entry that cannot be rewritten: one of a foreign label, or of a backup GPT. */
+#define NO_TABLE UINT64_MAX
+
 struct partition {
 	char name[16];      /* "2", "a", or "2a" for a letter inside a slice */
 	const char *scheme; /* "mbr", "gpt", "bsd", "sun", "next" or "dragonfly" */
@@ -25,6 +28,11 @@ struct partition {
 	bool counts_from_disk; /* the starts in its disklabel do, whatever "c" says */
 	/* What its type or its label suggests. Never NetBSD, whose types are the default here. */
 	enum fsimg_os os;
+
+	/* Its entry: the byte at which its table lies, or NO_TABLE, and its index there. */
+	uint64_t table_at;
+	size_t slot;
+	uint64_t link_at; /* of a logical partition: the byte of the slot that leads to its table */
 };
 
 /* All zeros is an empty one; free `items` when done. */

@@ -14,6 +14,7 @@
 #include "lfs/recover/overwritten.h"
 #include "lfs/recover/rebuild.h"
 #include "lfs/recover/sighting.h"
+#include "lfs/resize/resize.h"
 #include "lfs/verdict.h"
 #include "lfs/write/tune.h"
 
@@ -140,6 +141,8 @@ const struct format lfs_format = {
     .has_room = lfs_volume_has_room,
     .may_use_reserve = lfs_may_use_reserve,
     .segments_wanted = lfs_segments_wanted,
+    .size_limits = lfs_size_limits,
+    .resize = lfs_resize,
     .identity = &lfs_identity_ops,
     .check = &lfs_check_ops,
     .dump = &lfs_dump_ops,

@@ -189,7 +189,7 @@ lfs_same_format(const struct lfs_super *a, const struct lfs_super *b)
 	return a->magic == b->magic && a->version == b->version && a->ident == b->ident &&
 	    a->bsize == b->bsize && a->fsize == b->fsize && a->ssize == b->ssize &&
 	    a->sumsize == b->sumsize && a->ibsize == b->ibsize && a->s0addr == b->s0addr &&
-	    a->cleansz == b->cleansz && a->minfreeseg == b->minfreeseg &&
+	    a->cleansz == b->cleansz && (a->minfreeseg == b->minfreeseg || a->nseg != b->nseg) &&
 	    (a->maxsymlinklen == 0) == (b->maxsymlinklen == 0);
 }
 

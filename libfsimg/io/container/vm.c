@@ -149,6 +149,12 @@ vm_close(struct device *dev)
 	vm_survey_free(&vm->survey);
 }
 
+bool
+vm_can_resize(const struct container *kind)
+{
+	return strcmp(kind->name, "qcow2") == 0;
+}
+
 static const struct device_ops *
 ops_for(const struct unpacking *how)
 {
@@ -161,7 +167,7 @@ ops_for(const struct unpacking *how)
 
 	if (!how->writable)
 		return &reading;
-	return strcmp(how->kind->name, "qcow2") == 0 ? &resizable : &fixed;
+	return vm_can_resize(how->kind) ? &resizable : &fixed;
 }
 
 static bool

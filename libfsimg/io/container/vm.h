@@ -7,4 +7,7 @@
 struct device *vm_open(struct unpacking *how, struct fsimg_error *err);
 bool vm_pack(struct device *from, const struct packing *how, struct fsimg_error *err);
 
+/* qemu changes the size of no other kind than qcow2. */
+bool vm_can_resize(const struct container *kind);
+
 #endif

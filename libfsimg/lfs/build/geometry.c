@@ -47,10 +47,35 @@ lead_bytes(const struct lfs_super *sb)
 	return max_u64(LFS_PAD_BYTES, sb->s0addr * sb->fsize);
 }
 
-static uint64_t
-segments_in(const struct lfs_super *sb, uint64_t size_bytes)
+uint64_t
+lfs_segments_in(const struct lfs_super *sb, uint64_t size_bytes)
 {
 	return sub_capped(size_bytes, lead_bytes(sb)) / sb->ssize;
+}
+
+uint64_t
+lfs_bytes_for(const struct lfs_super *sb, uint64_t segments)
+{
+	return round_up(lead_bytes(sb), sb->fsize) + segments * sb->ssize;
+}
+
+uint64_t
+lfs_usual_minfreeseg(uint64_t segments)
+{
+	return max_u64(LEAST_MINFREESEG, segments / 10);
+}
+
+uint64_t
+lfs_usual_resvseg(uint64_t minfreeseg)
+{
+	return max_u64(min_u64(LEAST_RESVSEG, minfreeseg - 1), minfreeseg / 2 + 1);
+}
+
+uint64_t
+lfs_spare_bytes(const struct lfs *fs, uint64_t used_segments)
+{
+	return max_u64(FITTED_SPARE_BYTES,
+	    max_u64(FITTED_SPARE_SEGMENTS, used_segments / 100) * segment_bytes(fs));
 }
 
 /* The primary superblock lies wholly in the first segment, or wholly before it. */
@@ -80,17 +105,17 @@ choose_sizes(struct lfs_super *sb, const struct build_plan *plan)
 		sb->ssize = round_up(plan->options.segment_bytes, sb->fsize);
 	} else if (plan->size_bytes != 0) {
 		while (sb->ssize > least_segment_bytes(sb) &&
-		    segments_in(sb, plan->size_bytes) < LEAST_SEGMENTS)
+		    lfs_segments_in(sb, plan->size_bytes) < LEAST_SEGMENTS)
 			sb->ssize /= 2;
 	} else if (plan->sample_is_all) {
 		while (sb->ssize > least_fitted_segment_bytes(sb) &&
-		    segments_in(sb, expected) < LEAST_SEGMENTS)
+		    lfs_segments_in(sb, expected) < LEAST_SEGMENTS)
 			sb->ssize /= 2;
 	}
 }
 
-static uint64_t
-most_fragments(const struct lfs *fs)
+uint64_t
+lfs_most_fragments(const struct lfs *fs)
 {
 	return fs->how.layout == LFS_32 ? INT32_MAX : INT32_MAX * (fs->sb.ssize / fs->sb.fsize);
 }
@@ -141,12 +166,11 @@ set_size(
 	struct lfs_super *sb = &fs->sb;
 
 	sb->size = size_bytes / sb->fsize;
-	sb->nseg = segments_in(sb, size_bytes);
-	sb->minfreeseg = options->free_segments != 0 ? options->free_segments
-						     : max_u64(LEAST_MINFREESEG, sb->nseg / 10);
-	sb->resvseg = options->reserved_segments != 0
-	    ? options->reserved_segments
-	    : max_u64(min_u64(LEAST_RESVSEG, sb->minfreeseg - 1), sb->minfreeseg / 2 + 1);
+	sb->nseg = lfs_segments_in(sb, size_bytes);
+	sb->minfreeseg =
+	    options->free_segments != 0 ? options->free_segments : lfs_usual_minfreeseg(sb->nseg);
+	sb->resvseg = options->reserved_segments != 0 ? options->reserved_segments
+						      : lfs_usual_resvseg(sb->minfreeseg);
 	sb->segtabsz = div_up(sb->nseg, sb->sepb);
 	sb->sboffs[0] = fs->pad_addrs;
 	sb->dsize = sub_capped(sub_capped(sb->nseg, sb->minfreeseg) * sb->fsbpseg, fs->pad_addrs);
@@ -172,7 +196,7 @@ lfs_plan_geometry(struct lfs *fs, const struct build_plan *plan)
 	choose_sizes(&fs->sb, plan);
 	set_constants(fs, plan);
 	set_size(fs, &plan->options,
-	    is_fitted ? most_fragments(fs) * fs->sb.fsize : plan->size_bytes, is_fitted);
+	    is_fitted ? lfs_most_fragments(fs) * fs->sb.fsize : plan->size_bytes, is_fitted);
 	return fs->sb.nseg >= max_u64(LEAST_SEGMENTS, 4 * fs->sb.minfreeseg);
 }
 
@@ -238,7 +262,7 @@ lfs_check_plan(const struct build_plan *plan, struct fsimg_error *err)
 		    least_segment_bytes(&fs.sb), most, options->segment_bytes);
 	lfs_plan_geometry(&fs, plan);
 	return check_tuning(&fs.sb, options, err) &&
-	    (fs.sb.size <= most_fragments(&fs) || fail_too_large(plan, err));
+	    (fs.sb.size <= lfs_most_fragments(&fs) || fail_too_large(plan, err));
 }
 
 void
@@ -251,7 +275,8 @@ lfs_warn_of_geometry(const struct lfs *fs, const struct build_plan *plan)
 
 	/* Larger segments, if the volume has room for enough of them; else smaller blocks. */
 	better.ssize = FITTED_BLOCKS_PER_SEGMENT * better.bsize;
-	while (plan->size_bytes != 0 && segments_in(&better, plan->size_bytes) < LEAST_SEGMENTS) {
+	while (
+	    plan->size_bytes != 0 && lfs_segments_in(&better, plan->size_bytes) < LEAST_SEGMENTS) {
 		better.ssize /= 2;
 		better.bsize /= 2;
 	}
@@ -316,7 +341,7 @@ lfs_would_fit(const struct build_plan *plan)
 {
 	struct lfs fs;
 
-	return lfs_plan_geometry(&fs, plan) && fs.sb.size <= most_fragments(&fs) &&
+	return lfs_plan_geometry(&fs, plan) && fs.sb.size <= lfs_most_fragments(&fs) &&
 	    has_room(&fs, plan,
 		1 +
 		    segments_for(
@@ -328,13 +353,13 @@ bool
 lfs_fit(
     struct lfs *fs, const struct build_plan *plan, uint64_t used_segments, struct fsimg_error *err)
 {
-	uint64_t spare_bytes = max_u64(FITTED_SPARE_BYTES,
-	    max_u64(FITTED_SPARE_SEGMENTS, used_segments / 100) * segment_bytes(fs));
+	uint64_t spare_bytes = lfs_spare_bytes(fs, used_segments);
 
 	for (uint64_t count = used_segments + LEAST_MINFREESEG;
-	     count * fs->segment_addrs + lfs_addrs(fs, lead_bytes(&fs->sb)) <= most_fragments(fs);
+	     count * fs->segment_addrs + lfs_addrs(fs, lead_bytes(&fs->sb)) <=
+	     lfs_most_fragments(fs);
 	     count += 1 + count / 1000) {
-		set_size(fs, &plan->options, count * segment_bytes(fs) + lead_bytes(&fs->sb), true);
+		set_size(fs, &plan->options, lfs_bytes_for(&fs->sb, count), true);
 		if (has_room(fs, plan,
 			used_segments + segments_for(fs, plan, (struct demand){0}, 0), spare_bytes))
 			return true;

@@ -29,4 +29,17 @@ bool lfs_would_fit(const struct build_plan *plan);
 /* What a volume with no more segments to give fails with. */
 bool lfs_fail_outgrown(const struct build_plan *plan, struct fsimg_error *err);
 
+/* The rest also serves for resizing. */
+
+/* How many segments a volume of this size has, and the least size that has so many. */
+uint64_t lfs_segments_in(const struct lfs_super *sb, uint64_t size_bytes);
+uint64_t lfs_bytes_for(const struct lfs_super *sb, uint64_t segments);
+
+uint64_t lfs_most_fragments(const struct lfs *fs);
+uint64_t lfs_usual_minfreeseg(uint64_t segments);
+uint64_t lfs_usual_resvseg(uint64_t minfreeseg);
+
+/* What a fitted volume keeps free for a kernel's first writes. */
+uint64_t lfs_spare_bytes(const struct lfs *fs, uint64_t used_segments);
+
 #endif

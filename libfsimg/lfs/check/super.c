@@ -93,8 +93,13 @@ check_copy(struct check *check, size_t index)
 	lfs_super_read_copy(fs, index, &copy);
 	if (copy.disk_offset >= fs->vol.dev->size_bytes && copy.disk_offset < fs->vol.size_bytes)
 		return;
+
+	/* A resize that was cut off between the two checkpoints leaves the newer with its new size.
+	 */
+	bool is_resized = copy.sb.serial > fs->sb.serial && copy.sb.size != fs->sb.size;
+
 	if (copy.fault == NULL &&
-	    !(is_slot ? lfs_same_geometry : lfs_same_format)(&copy.sb, &fs->sb))
+	    !(is_slot && !is_resized ? lfs_same_geometry : lfs_same_format)(&copy.sb, &fs->sb))
 		copy.fault = "it gives another geometry";
 	if (copy.fault != NULL)
 		check_report(check,

@@ -99,18 +99,27 @@ see_inode(void *context, const struct inode *inode, uint64_t addr, struct fsimg_
 	return true;
 }
 
+/* The Ifile's first block, which each checkpoint begins with, sets `*entries_lbn`. */
 static void
-see_map_block(struct inode_history *history, const struct block *block, uint64_t serial)
+see_map_block(struct inode_history *history, const struct block *block, uint64_t serial,
+    uint64_t *entries_lbn)
 {
 	struct lfs *fs = &history->past->fs;
-	uint64_t first = ((uint64_t)block->lbn - fs->entries_lbn) * fs->entries_per_block;
+	uint64_t first = ((uint64_t)block->lbn - *entries_lbn) * fs->entries_per_block;
 	uint8_t raw[MAX_BLOCK_BYTES];
+	struct cleaner_info counts;
 	struct fsimg_error ignored;
 
-	if (block->lbn < (int64_t)fs->entries_lbn || block->size_bytes != fs->vol.block_bytes ||
+	if ((block->lbn != 0 && block->lbn < (int64_t)*entries_lbn) ||
+	    block->size_bytes != fs->vol.block_bytes ||
 	    !device_read(fs->vol.uncached, raw, block->size_bytes,
 		addr_offset(&fs->vol, block->addr), &ignored))
 		return;
+	if (block->lbn == 0) {
+		record_decode(&cleaner_info_record, fs->how, raw, &counts);
+		*entries_lbn = past_entries_lbn(fs, &counts);
+		return;
+	}
 	for (uint64_t i = 0; i < fs->entries_per_block; i++) {
 		struct ifile_entry entry;
 
@@ -130,7 +139,8 @@ see_map_block(struct inode_history *history, const struct block *block, uint64_t
 }
 
 static void
-see_inode_map(struct inode_history *history, const struct indexed_partial *partial)
+see_inode_map(
+    struct inode_history *history, const struct indexed_partial *partial, uint64_t *entries_lbn)
 {
 	for (size_t i = 0; partial->has_ifile_blocks && i < partial->run_count; i++) {
 		const struct log_run *run =
@@ -139,7 +149,7 @@ see_inode_map(struct inode_history *history, const struct indexed_partial *parti
 
 		for (uint64_t n = 0;
 		     run->ino == IFILE_INO && run_block(&history->past->fs, run, n, &block); n++)
-			see_map_block(history, &block, partial->serial);
+			see_map_block(history, &block, partial->serial, entries_lbn);
 	}
 }
 
@@ -152,6 +162,7 @@ inode_history_gather(struct inode_history *history, struct volume *present, stru
 		return false;
 
 	const struct log_index *index = history->past->index;
+	uint64_t entries_lbn = history->past->fs.entries_lbn;
 
 	history->partial_count = partials_up_to(index, lfs_of(present)->sb.serial);
 	for (size_t i = 0; i < history->partial_count; i++) {
@@ -164,7 +175,7 @@ inode_history_gather(struct inode_history *history, struct volume *present, stru
 			return false;
 	}
 	for (size_t i = 0; i < history->partial_count; i++)
-		see_inode_map(history, index->by_serial.items[i]);
+		see_inode_map(history, index->by_serial.items[i], &entries_lbn);
 	return true;
 }
 

@@ -205,6 +205,38 @@ past_checkpoint_addr(struct lfs_past *past, size_t position)
 	return partial_checkpoint(past->index, &past->fs, partial);
 }
 
+uint64_t
+past_entries_lbn(const struct lfs *fs, const struct cleaner_info *counts)
+{
+	uint64_t segments = counts->clean + counts->dirty;
+
+	if (segments == 0 || segments == fs->segment_count)
+		return fs->sb.cleansz + fs->sb.segtabsz;
+	return fs->sb.cleansz + div_up(segments, fs->seguses_per_block);
+}
+
+/* The figures are believed only if they lead to the root. */
+static bool
+open_ifile_as_it_was(struct lfs *fs, struct fsimg_error *err)
+{
+	uint64_t present_lbn = fs->sb.cleansz + fs->sb.segtabsz;
+	struct cleaner_info counts;
+	struct inode root;
+
+	fs->entries_lbn = fs->sb.cleansz;
+	if (ifile_open(fs, fs->sb.idaddr, err) && cleaner_info_get(fs, &counts, err)) {
+		fs->entries_lbn = past_entries_lbn(fs, &counts);
+		if (fs->entries_lbn != present_lbn && ifile_open(fs, fs->sb.idaddr, err) &&
+		    lfs_read_inode(&fs->vol, FSIMG_ROOT_INO, &root, err))
+			return true;
+	} else if (!fsimg_is_loss(err)) {
+		return false;
+	}
+	fs->has_ifile = false;
+	fs->entries_lbn = present_lbn;
+	return ifile_open(fs, fs->sb.idaddr, err);
+}
+
 bool
 past_enter(struct lfs_past *past, size_t position, struct fsimg_error *err)
 {
@@ -217,7 +249,7 @@ past_enter(struct lfs_past *past, size_t position, struct fsimg_error *err)
 	fs->sb.tstamp = partial->time;
 	fs->sb.idaddr = past_checkpoint_addr(past, position);
 	if (!vouch_for_inode_block(past, IFILE_INO, fs->sb.idaddr, err) ||
-	    !ifile_open(fs, fs->sb.idaddr, err))
+	    !open_ifile_as_it_was(fs, err))
 		return fail_within(err, "checkpoint %" PRIu64, partial->serial);
 	if (!cleaner_info_get(fs, &counts, err))
 		return fsimg_is_loss(err);
