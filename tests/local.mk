@@ -70,4 +70,5 @@ tests_faulty_lfstool_LDADD = $(all_code)
 tests_faulty_lfstool_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
 	-Wl,--wrap=aligned_alloc,--wrap=strdup,--wrap=strndup,--wrap=vasprintf,--wrap=pthread_create \
 	-Wl,--wrap=read,--wrap=pread,--wrap=write,--wrap=pwrite,--wrap=ftruncate \
+	-Wl,--wrap=pread64,--wrap=pwrite64,--wrap=ftruncate64 \
 	-Wl,--wrap=fsync,--wrap=fdatasync,--wrap=time

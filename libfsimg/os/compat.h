@@ -26,6 +26,8 @@
 #endif
 
 /* Some 32-bit hosts still count seconds in 32 bits, and so does their libarchive. */
+#define HOST_TIME_IS_NARROW (sizeof(time_t) < sizeof(int64_t))
+
 static inline bool
 host_time_fits(int64_t seconds)
 {

@@ -95,10 +95,18 @@ fails(enum kind kind, int code)
 }
 
 /* The body that follows takes the place of `name`, and reaches the original as real_name. */
-#define WRAP(type, name, ...)                                   \
-	type real_##name(__VA_ARGS__) __asm__("__real_" #name); \
-	type wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name); \
+#define WRAP(type, name, ...) WRAP_SYMBOL(#name, type, name, __VA_ARGS__)
+#define WRAP_SYMBOL(symbol, type, name, ...)                     \
+	type real_##name(__VA_ARGS__) __asm__("__real_" symbol); \
+	type wrap_##name(__VA_ARGS__) __asm__("__wrap_" symbol); \
 	type wrap_##name(__VA_ARGS__)
+
+/* A 32-bit glibc has a second symbol for each call that takes an offset. */
+#ifdef __USE_FILE_OFFSET64
+#define WRAP_WIDE(type, name, ...) WRAP_SYMBOL(#name "64", type, name, __VA_ARGS__)
+#else
+#define WRAP_WIDE WRAP
+#endif
 
 #define WRAP_ALLOCATOR(name, arguments, ...)                                   \
 	WRAP(void *, name, __VA_ARGS__)                                        \
@@ -147,7 +155,7 @@ meets_bad_sector(int fd, size_t length, off_t offset)
 	    bad_sector.offset < offset + (off_t)length;
 }
 
-WRAP(ssize_t, pread, int fd, void *buffer, size_t length, off_t offset)
+WRAP_WIDE(ssize_t, pread, int fd, void *buffer, size_t length, off_t offset)
 {
 	return meets_bad_sector(fd, length, offset) ? -1 : real_pread(fd, buffer, length, offset);
 }
@@ -158,7 +166,7 @@ WRAP(ssize_t, write, int fd, const void *data, size_t length)
 }
 
 /* Half of a write that fails may have landed. */
-WRAP(ssize_t, pwrite, int fd, const void *data, size_t length, off_t offset)
+WRAP_WIDE(ssize_t, pwrite, int fd, const void *data, size_t length, off_t offset)
 {
 	if (!fails(WRITE, ENOSPC))
 		return real_pwrite(fd, data, length, offset);
@@ -166,7 +174,7 @@ WRAP(ssize_t, pwrite, int fd, const void *data, size_t length, off_t offset)
 	return -1;
 }
 
-WRAP(int, ftruncate, int fd, off_t size)
+WRAP_WIDE(int, ftruncate, int fd, off_t size)
 {
 	return fails(WRITE, ENOSPC) ? -1 : real_ftruncate(fd, size);
 }

@@ -271,7 +271,13 @@ describe(struct fsimg_source *source, struct fsimg_source_entry *entry, struct f
 	pax_globals_give_attributes(globals, &source->attributes);
 	if (!describe_member(source, unpacker->member, entry, err))
 		return false;
-	pax_globals_apply(globals, globals->overridden, &entry->file);
+	if (HOST_TIME_IS_NARROW && entry->file.mtime.sec < 0 &&
+	    (globals->own.given & FSIMG_SET_MTIME) == 0)
+		return fail(err, FSIMG_UNSUPPORTED,
+		    "%s: this host cannot tell a time after 2038 from one before 1970",
+		    entry->file.path);
+	pax_values_apply(&globals->values, globals->overridden, &entry->file);
+	pax_values_apply(&globals->own, 0, &entry->file);
 	if (globals->unapplied[0] == '\0')
 		return true;
 	snprintf(what, sizeof(what), "the global pax record %s", globals->unapplied);
@@ -351,7 +357,7 @@ emit_plain_members(struct fsimg_source *source, struct fsimg_error *err)
 	while (tar_input_take_plain_header(&unpacker->tar, &entry.file, &path)) {
 		entry.has_content = entry.file.type == FSIMG_REGULAR;
 		pax_globals_give_attributes(&unpacker->globals, &source->attributes);
-		pax_globals_apply(&unpacker->globals, 0, &entry.file);
+		pax_values_apply(&unpacker->globals.values, 0, &entry.file);
 		if (!source_emit(source, &entry, err) ||
 		    !emit_plain_data(source, entry.file.size_bytes, err))
 			return false;

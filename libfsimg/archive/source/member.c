@@ -100,9 +100,6 @@ describe_member(struct fsimg_source *source, struct archive_entry *member,
 	take_times(member, file);
 	if (file->path == NULL)
 		return fail(err, FSIMG_INVALID, "a member's name cannot be decoded");
-	if (sizeof(time_t) < sizeof(int64_t) && file->mtime.sec < 0)
-		return fail(err, FSIMG_UNSUPPORTED,
-		    "%s: this host cannot tell a time after 2038 from one before 1970", file->path);
 	if (file->type == FSIMG_SYMLINK)
 		file->symlink_target = archive_entry_symlink(member);
 	if (type_is_device(file->type)) {

@@ -2,6 +2,7 @@
 
 #include "archive/stream/ustar.h"
 #include "common/values.h"
+#include "os/compat.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -88,6 +89,14 @@ take_global(struct pax_globals *globals, const char *key, const char *value, siz
 	return true;
 }
 
+static void
+take_own(struct pax_globals *globals, uint32_t bit, const char *value)
+{
+	globals->overridden |= bit;
+	if (HOST_TIME_IS_NARROW && bit != 0 && parse_value(&globals->own, bit, value))
+		globals->own.given |= bit;
+}
+
 /* Each is "LENGTH KEY=VALUE\n". libarchive is the judge of those that are not global. */
 static bool
 read_records(
@@ -107,7 +116,7 @@ read_records(
 			    fail(err, FSIMG_INVALID, "a global pax header is damaged");
 		*value++ = text[length - 1] = '\0';
 		if (!is_global)
-			globals->overridden |= bit_of(key);
+			take_own(globals, bit_of(key), value);
 		else if (!take_global(
 			     globals, key, value, (size_t)(text + length - 1 - value), err))
 			return false;
@@ -119,7 +128,7 @@ bool
 pax_globals_read(
     struct pax_globals *globals, const uint8_t *headers, size_t length, struct fsimg_error *err)
 {
-	globals->overridden = 0;
+	globals->overridden = globals->own.given = 0;
 	for (uint64_t at = 0, size; at + TAR_BLOCK_BYTES <= length;
 	     at += size + tar_padding(size)) {
 		char type = ustar_peek(headers + at, &size);
@@ -128,7 +137,10 @@ pax_globals_read(
 		globals->stored_bytes = at + size;
 		if (type == '\0' || strchr("gxXAKLV", type) == NULL || size > length - at)
 			break;
-		if (type != 'g' && (globals->values.given == 0 || (type != 'x' && type != 'X')))
+
+		bool wants_own = HOST_TIME_IS_NARROW || globals->values.given != 0;
+
+		if (type != 'g' && (!wants_own || (type != 'x' && type != 'X')))
 			continue;
 
 		char *text = copy_text((const char *)headers + at, (size_t)size, err);
@@ -150,10 +162,9 @@ pax_globals_give_attributes(const struct pax_globals *globals, struct attribute_
 }
 
 void
-pax_globals_apply(
-    const struct pax_globals *globals, uint32_t overridden, struct fsimg_build_entry *file)
+pax_values_apply(
+    const struct fsimg_build_entry *values, uint32_t overridden, struct fsimg_build_entry *file)
 {
-	const struct fsimg_build_entry *values = &globals->values;
 	uint32_t bits = values->given & ~overridden;
 
 	file->given |= bits;

@@ -16,8 +16,9 @@ struct pax_globals {
 	char unapplied[40]; /* a record of metadata that is none of these; the caller empties it */
 
 	/* Of the last member. */
-	uint32_t overridden;   /* the FSIMG_SET_ bits for which it has records of its own */
-	uint64_t stored_bytes; /* its headers and data, as far as its own header says */
+	uint32_t overridden;          /* the FSIMG_SET_ bits for which it has records of its own */
+	struct fsimg_build_entry own; /* those records, where libarchive's times are too narrow */
+	uint64_t stored_bytes;        /* its headers and data, as far as its own header says */
 };
 
 bool pax_globals_read(
@@ -25,7 +26,7 @@ bool pax_globals_read(
 
 /* To a member that is not described yet, and to one that is. */
 void pax_globals_give_attributes(const struct pax_globals *globals, struct attribute_list *list);
-void pax_globals_apply(
-    const struct pax_globals *globals, uint32_t overridden, struct fsimg_build_entry *file);
+void pax_values_apply(
+    const struct fsimg_build_entry *values, uint32_t overridden, struct fsimg_build_entry *file);
 
 #endif
