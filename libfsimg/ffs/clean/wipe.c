@@ -195,9 +195,9 @@ ffs_trim(struct clean_job *job, struct fsimg_error *err)
 	struct trim trim = {.fs = ffs_of(job->vol), .mover = &job->mover};
 
 	if (trim.fs->sb.snapinum[0] != 0)
-		return fail(err, FSIMG_UNSUPPORTED,
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_DROP_SNAPSHOTS,
 		    "the volume has snapshots (the first is inode %" PRIu64
-		    "), which keep its past; remove them on BSD first",
+		    "), which keep its past",
 		    trim.fs->sb.snapinum[0]);
 	return find_softdep_journal(&trim, err) && ffs_scan_slots(trim.fs, trim_slot, &trim, err) &&
 	    trim_wapbl(&trim, err) && ffs_wipe(trim.fs, &job->mover, err);

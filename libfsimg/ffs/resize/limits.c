@@ -200,9 +200,9 @@ ffs_size_limits(struct volume *vol, struct size_limits *limits, struct fsimg_err
 	struct census census = {.fs = fs};
 
 	if (fs->sb.snapinum[0] != 0)
-		return fail(err, FSIMG_UNSUPPORTED,
+		return fail_advising(err, FSIMG_UNSUPPORTED, FSIMG_ADVISE_DROP_SNAPSHOTS,
 		    "the volume has snapshots (the first is inode %" PRIu64
-		    "), which hold only for its present size; remove them on BSD first",
+		    "), which hold only for its present size",
 		    fs->sb.snapinum[0]);
 	if (fs->dialect == DIALECT_FREEBSD && (fs->sb.flags & FS_GJOURNAL) != 0)
 		return fail(err, FSIMG_UNSUPPORTED,
