@@ -160,7 +160,7 @@ is_free_in(const struct ffs *fs, const uint8_t *raw, const struct claim *claim)
 {
 	uint64_t frag = claim->addr % fs->sb.fpg, all = (1U << claim->frags) - 1;
 
-	return (raw[fs->places.frag_map + frag / 8] >> frag % 8 & all) == all;
+	return ((uint64_t)raw[fs->places.frag_map + frag / 8] >> frag % 8 & all) == all;
 }
 
 /* A block is in other hands if it is in use after its file has ended, or after it was free. */
