@@ -19,6 +19,7 @@ struct evacuation {
 
 	ino_list files, directories;
 	uint64_t found_frags;
+	bool has_found_all;
 	struct map numbers; /* old -> new */
 	VECTOR(struct fragment) fragments;
 	VECTOR(uint64_t) gaps[FFS_MAX_FRAG]; /* where free runs of each length start */
@@ -58,12 +59,6 @@ next_in_way(const struct evacuation *job, struct block_cursor *cursor, struct bl
 	return event == BLOCK_END;
 }
 
-static bool
-has_found_all(const struct evacuation *job)
-{
-	return job->found_frags >= job->zones->owned_frags;
-}
-
 /* It ends the scan as soon as it can, so that growing does not cost what the files do. */
 static bool
 survey_inode(void *context, uint64_t ino, const struct inode *inode, struct fsimg_error *err)
@@ -83,11 +78,10 @@ survey_inode(void *context, uint64_t ino, const struct inode *inode, struct fsim
 		job->found_frags += frags_in_zones(job->zones, run_of(job, &block));
 	} while (block.addr != 0);
 	if ((ino >= job->inode_limit || job->found_frags > found_before) &&
-	    !vector_push(&job->files, ino, err)) {
-		job->found_frags = 0;
+	    !vector_push(&job->files, ino, err))
 		return false;
-	}
-	return !has_found_all(job);
+	job->has_found_all = job->found_frags >= job->zones->owned_frags;
+	return !job->has_found_all;
 }
 
 /* What lies in the zones stays marked in use, but a block may reach out of them. */
@@ -222,8 +216,8 @@ ffs_evacuate(
 {
 	struct evacuation job = {fs, zones, mover, .inode_limit = fs->sb.ncg * fs->sb.ipg};
 	struct volume *vol = &fs->vol;
-	bool ok = has_found_all(&job) || vol->ops->scan_inodes(vol, survey_inode, &job, err) ||
-	    has_found_all(&job);
+	bool ok = zones->owned_frags == 0 || vol->ops->scan_inodes(vol, survey_inode, &job, err) ||
+	    job.has_found_all;
 
 	for (size_t i = 0; ok && i < job.files.count; i++)
 		ok = move_file(&job, job.files.items[i], err);

@@ -76,7 +76,7 @@ resize_groups(struct ffs *fs, const struct ffs_super *new, struct fsimg_error *e
 
 	if (ok) {
 		ffs_super_set_size(sb, new->size);
-		sb->cssize = 0;
+		sb->cssize = sb->cgrotor = 0;
 		group_fit(fs, &group);
 		ok = ffs_group_store(fs, &group, err) && add_groups(fs, &group, old_groups, err);
 	}
