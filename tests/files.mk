@@ -52,6 +52,7 @@ test_scripts = \
 	tests/cli/readme.bats \
 	tests/cli/recipes.bats \
 	tests/cli/replaced.bats \
+	tests/cli/resize-ffs.bats \
 	tests/cli/roll-forward.bats \
 	tests/cli/rollback.bats \
 	tests/cli/salvage.bats \

@@ -54,13 +54,25 @@ outcome_of(const struct change *change, const struct fsimg_resize_result *result
 	return result->after->volume_bytes > result->before->volume_bytes ? "grown" : "shrunk";
 }
 
+static void
+report_renumbered(void *context, const char *path, uint64_t old_ino, uint64_t new_ino)
+{
+	const struct fsimg_report *report = lazy_table_rows(context);
+
+	fsimg_report_begin(report, FSIMG_RECORD, "file");
+	fsimg_report_number(report, "old_inode", FSIMG_UNSIGNED, old_ino);
+	fsimg_report_number(report, "inode", FSIMG_UNSIGNED, new_ino);
+	fsimg_report_text(report, "path", path);
+	fsimg_report_end(report);
+}
+
 static enum status
 report_result(
-    struct change *change, const struct invocation *inv, const struct fsimg_resize_result *result)
+    struct change *change, struct lazy_table *renumbered, const struct fsimg_resize_result *result)
 {
-	struct output *output = output_open(inv, TEXT_LINES);
-	const struct fsimg_report *report = &output->report;
+	const struct fsimg_report *report = lazy_table_rows(renumbered);
 
+	fsimg_report_end(report);
 	report_sizes(report, "before", result->before);
 	report_sizes(report, "after", result->after);
 	fsimg_report_number(report, "least_size", FSIMG_BYTES, result->least_bytes);
@@ -70,23 +82,27 @@ report_result(
 
 	if (status == STATUS_OK)
 		fsimg_report_text(report, "outcome", outcome_of(change, result));
-	output_close(output);
 	return status;
 }
 
 static enum status
-resize(
-    struct change *change, const struct invocation *inv, const struct fsimg_resize_options *options)
+resize(struct change *change, const struct invocation *inv, struct fsimg_resize_options *options)
 {
+	struct lazy_table renumbered = {inv, "renumbered", NULL};
 	struct fsimg_error err;
+
+	options->renumbered = report_renumbered;
+	options->context = &renumbered;
+
 	struct fsimg_resize_result *result = fsimg_resize(change->handle, options, &err);
-	enum status status = result != NULL ? report_result(change, inv, result)
+	enum status status = result != NULL ? report_result(change, &renumbered, result)
 					    : image_failure(&change->image, &err);
 
 	if (result == NULL && fsimg_change_info(change->handle)->commits > 0 &&
 	    !change->options.dry_run && change->options.copy_path == NULL)
 		say("%s: the steps so far stand; the same command goes on from there",
 		    change->image.path);
+	lazy_table_close(&renumbered, false);
 	free(result);
 	return status;
 }

@@ -156,7 +156,7 @@ run_job(struct fsimg_change *change, struct device *original,
 	const struct format *kind = change->handle.vol->kind;
 	struct job job = {.change = change, .original = original, .eraser = {.change = change}};
 	struct clean_job work = {change->handle.vol, options,
-	    {&job, commit_step, wipe_range, patch_range, 0},
+	    {&job, commit_step, wipe_range, patch_range, 0, NULL},
 	    original == NULL ? NULL : open_original};
 	bool ok =
 	    commit_step(&job, err) && (options == NULL ? kind->trim : kind->clean)(&work, err);

@@ -6,6 +6,7 @@
 #include "disk/frame.h"
 #include "image/survey.h"
 #include "ufs/identity.h"
+#include "ufs/walk.h"
 
 #include <fsimg/resize.h>
 
@@ -16,6 +17,8 @@ struct outcome {
 
 struct job {
 	struct fsimg_change *change;
+	const struct fsimg_resize_options *options;
+	struct map old_numbers;
 	struct outcome *outcome;
 	partition_list table;
 	struct frame frame;
@@ -218,12 +221,38 @@ wipe_old_superblocks(struct job *job, struct fsimg_error *err)
 	return commit_step(job, err);
 }
 
+static bool
+name_if_renumbered(void *context, struct walk_step *step, struct fsimg_error *err)
+{
+	const struct job *job = context;
+	const struct map_entry *old = map_find(&job->old_numbers, step->inode->inumber);
+
+	(void)err;
+	if (old != NULL)
+		job->options->renumbered(job->options->context, step->path, old->number, old->key);
+	return true;
+}
+
+static bool
+name_renumbered(struct job *job, struct fsimg_error *err)
+{
+	struct volume *vol = job->change->handle.vol;
+	struct inode root;
+
+	return job->old_numbers.count == 0 || job->options->renumbered == NULL ||
+	    (inode_read_linked(vol, FSIMG_ROOT_INO, &root, err) &&
+		walk_tree(vol, &root, "/", name_if_renumbered, job, NULL, err));
+}
+
 /* What a shrink cuts off is gone for good without a journal, so its result is checked first. */
 static bool
 carry_out(struct job *job, struct fsimg_error *err)
 {
 	struct fsimg_change *change = job->change;
-	struct mover mover = {.context = job, .commit = commit_step, .wipe = wipe_range};
+	struct mover mover = {.context = job,
+	    .commit = commit_step,
+	    .wipe = wipe_range,
+	    .old_numbers = &job->old_numbers};
 	uint64_t now = job->outcome->before.volume_bytes;
 	bool moves_frame = job->reframe.tables != NULL, grows = job->reframe.grows;
 
@@ -239,7 +268,7 @@ carry_out(struct job *job, struct fsimg_error *err)
 		return false;
 	job->outcome->after.volume_bytes = change->handle.vol->size_bytes;
 	job->outcome->result.moved_bytes = mover.moved_bytes;
-	return commit_step(job, err) && wipe_old_superblocks(job, err);
+	return name_renumbered(job, err) && commit_step(job, err) && wipe_old_superblocks(job, err);
 }
 
 static bool
@@ -283,13 +312,14 @@ fsimg_resize(struct fsimg_change *change, const struct fsimg_resize_options *opt
 {
 	struct fsimg_resize_options how = {0};
 	struct outcome *outcome = allocate(1, sizeof(*outcome), err);
-	struct job job = {.change = change, .outcome = outcome};
+	struct job job = {.change = change, .options = &how, .outcome = outcome};
 	bool ok = outcome != NULL && copy_options(&how, sizeof(how), options, err) &&
 	    can_resize(change, &how, err) && fsimg_change_commit(change, err) &&
 	    change_reopen(change, err) && resize(&job, &how, err);
 
 	device_close(job.reframe.tables);
 	free(job.table.items);
+	map_free(&job.old_numbers);
 	free(job.superblocks.items);
 	if (!ok) {
 		free(outcome);

@@ -18,6 +18,7 @@ struct mover {
 	bool (*patch)(void *context, const uint8_t *data, uint64_t length, uint64_t offset,
 	    struct fsimg_error *err);
 	uint64_t moved_bytes;
+	struct map *old_numbers; /* for a resize: gets each inode that is renumbered, new -> old */
 };
 
 /* Now, unless that is no later than `time`. */

@@ -128,11 +128,13 @@ static void
 resize(struct device *image, struct device *journal, uint64_t size_bytes)
 {
 	struct fsimg_change *change = open_change(image, journal);
-	struct mover mover = {0};
+	struct map old_numbers = {0};
+	struct mover mover = {.old_numbers = &old_numbers};
 
 	ok(ffs_format.resize(change->handle.vol,
 	    size_bytes == LEAST ? limits_of(image).least_bytes : size_bytes, &mover, &error));
 	ok(change_reopen(change, &error));
+	map_free(&old_numbers);
 	finish(change);
 }
 

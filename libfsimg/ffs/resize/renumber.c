@@ -60,7 +60,15 @@ bool
 ffs_follow_numbers(struct volume *vol, const ino_list *directories, const struct map *numbers,
     struct mover *mover, struct fsimg_error *err)
 {
-	(void)mover;
+	const struct map_entry *entry;
+
+	for (size_t at = 0; (entry = map_next(numbers, &at)) != NULL;) {
+		struct map_entry *back = map_add(mover->old_numbers, entry->number, err);
+
+		if (back == NULL)
+			return false;
+		back->number = entry->key;
+	}
 	for (size_t i = 0; numbers->count > 0 && i < directories->count; i++) {
 		if (!progress_count(&vol->listener, "renumbering", i, directories->count, err) ||
 		    !follow_in(vol, number_of(numbers, directories->items[i]), numbers, err))

@@ -129,25 +129,13 @@ remove_journal(struct ffs *fs, const struct resize_plan *plan, struct fsimg_erro
 	return wapbl_remove(fs, err) && stage_flush(&fs->vol, err);
 }
 
-/* A search of the disk would take these for a volume of the old size. */
-static bool
-clear_old_backups(struct ffs *fs, uint64_t old_groups, struct fsimg_error *err)
-{
-	for (uint64_t group = fs->sb.ncg; group < old_groups; group++) {
-		if (!device_zero(
-			fs->vol.dev, fs->sb.sbsize, group_super_offset(&fs->sb, group), err))
-			return false;
-	}
-	return true;
-}
-
 bool
 ffs_resize_volume(
     struct volume *vol, uint64_t size_bytes, struct mover *mover, struct fsimg_error *err)
 {
 	struct ffs *fs = ffs_of(vol);
 	struct ffs_super *sb = &fs->sb;
-	uint64_t old_size = sb->size, old_groups = sb->ncg, room = size_bytes / sb->fsize;
+	uint64_t old_size = sb->size, room = size_bytes / sb->fsize;
 	uint64_t size = ffs_fitting_size(sb, room);
 	enum byte_order journal_order = wapbl_kernel_order(fs);
 	struct resize_plan plan;
@@ -169,6 +157,5 @@ ffs_resize_volume(
 	if (sb->providersize != 0)
 		sb->providersize = sb->sblockactualloc != 0 ? room : size;
 	return stage_checkpoint(vol, err) && ffs_summary_write(fs, err) &&
-	    ffs_backups_write(fs, err) && clear_old_backups(fs, old_groups, err) &&
-	    ffs_recovery_block_refresh(fs, err);
+	    ffs_backups_write(fs, err) && ffs_recovery_block_refresh(fs, err);
 }

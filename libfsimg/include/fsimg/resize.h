@@ -16,6 +16,10 @@ struct fsimg_resize_options {
 
 	enum fsimg_resize_goal goal;
 	uint64_t bytes; /* rounded down to what the disk and the format allow */
+
+	/* May be NULL. Hears, before the commit, of each path whose inode gets another number. */
+	void (*renumbered)(void *context, const char *path, uint64_t old_ino, uint64_t new_ino);
+	void *context;
 };
 
 struct fsimg_sizes {
