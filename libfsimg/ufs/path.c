@@ -121,6 +121,9 @@ rank_of(char c)
 int
 path_order(const char *a, const char *b)
 {
+	/* Two walks mostly agree, and the paths of a deep tree are long. */
+	if (strcmp(a, b) == 0)
+		return 0;
 	for (; *a != '\0' && *a == *b; a++)
 		b++;
 	return compare_u64(rank_of(*a), rank_of(*b));

@@ -48,6 +48,26 @@ tidy_entry(struct fsimg_source *source, const char *path, struct fsimg_error *er
 	return source->tidy_path = allocated(strdup(path + 1), err);
 }
 
+/* A pattern matches whole components: from the root if it was given with "/" or "./". */
+static bool
+add_pattern(struct fsimg_source *source, const char *given, struct fsimg_error *err)
+{
+	if (!vector_reserve(&source->patterns, 2, err))
+		return false;
+
+	char **added = &source->patterns.items[source->patterns.count++];
+
+	*added = NULL;
+	if (tidy(given, added, err) == NULL)
+		return false;
+	if (given[0] == '/' || strncmp(given, "./", 2) == 0)
+		return true;
+
+	/* Here a star matches slashes too. */
+	source->patterns.count++;
+	return (added[1] = format_text(err, "*/%s", added[0])) != NULL;
+}
+
 bool
 source_load_paths(struct fsimg_source *source, struct fsimg_error *err)
 {
@@ -56,23 +76,10 @@ source_load_paths(struct fsimg_source *source, struct fsimg_error *err)
 		return false;
 	for (const char *const *given = source->options.excludes; given != NULL && *given != NULL;
 	     given++) {
-		if (!vector_push(&source->patterns, NULL, err) ||
-		    tidy(*given, &source->patterns.items[source->patterns.count - 1], err) == NULL)
+		if (!add_pattern(source, *given, err))
 			return false;
 	}
 	return true;
-}
-
-/* A pattern matches whole components: from the root if it was given with "/" or "./". */
-static bool
-matches(const char *given, const char *pattern, const char *path)
-{
-	bool anchored = given[0] == '/' || strncmp(given, "./", 2) == 0;
-	bool found = fnmatch(pattern, path, FNM_LEADING_DIR) == 0;
-
-	while (!found && !anchored && (path = strchr(path, '/')) != NULL)
-		found = fnmatch(pattern, ++path, FNM_LEADING_DIR) == 0;
-	return found;
 }
 
 /* What `strip` leaves of a tidy path; NULL if nothing. */
@@ -107,7 +114,7 @@ source_consider(struct fsimg_source *source, const char *path, struct fsimg_erro
 		return false;
 	source->excluded = false;
 	for (size_t i = 0; *path != '\0' && i < source->patterns.count; i++)
-		source->excluded |= matches(options->excludes[i], source->patterns.items[i], path);
+		source->excluded |= fnmatch(source->patterns.items[i], path, FNM_LEADING_DIR) == 0;
 	path = stripped(source, path);
 	source->is_stripped = path == NULL;
 	if (source->is_stripped)

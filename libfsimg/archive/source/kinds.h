@@ -36,7 +36,7 @@ struct fsimg_source {
 	const struct fsimg_source_sink *sink;
 	char *tidy_path, *tidy_link, *tidy_into;
 	char *placed_path, *placed_link; /* after `strip` and `into` */
-	VECTOR(char *) patterns;         /* the excludes, tidied */
+	VECTOR(char *) patterns;         /* for the excludes, all from the root */
 	bool excluded;                   /* the last entry */
 	bool takes_data;                 /* the sink does, of that entry */
 	bool is_stripped;                /* its path has no component left */
