@@ -267,6 +267,7 @@ test_fixtures = \
 test_data = \
 	tests/README.md \
 	tests/bench/cold_reads.py \
+	tests/bench/growth.py \
 	tests/bench/heats.py \
 	tests/bench/inputs.py \
 	tests/bench/memory.py \
