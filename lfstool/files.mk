@@ -142,6 +142,8 @@ program_sources = \
 	lfstool/map/grid.h \
 	lfstool/map/svg.c \
 	lfstool/map/svg.h \
+	lfstool/map/unused.c \
+	lfstool/map/unused.h \
 	lfstool/mkimage/boot_code.c \
 	lfstool/mkimage/boot_code.h \
 	lfstool/mkimage/failure.c \

@@ -208,6 +208,7 @@ library_sources = \
 	libfsimg/dump/breaks.c \
 	libfsimg/dump/dump.c \
 	libfsimg/dump/dump.h \
+	libfsimg/dump/former.c \
 	libfsimg/dump/inode.c \
 	libfsimg/dump/names.c \
 	libfsimg/dump/names.h \
@@ -327,6 +328,8 @@ library_sources = \
 	libfsimg/ffs/tune/tune.h \
 	libfsimg/ffs/verdict.c \
 	libfsimg/ffs/verdict.h \
+	libfsimg/ffs/wapbl/headless.c \
+	libfsimg/ffs/wapbl/headless.h \
 	libfsimg/ffs/wapbl/place.c \
 	libfsimg/ffs/wapbl/place.h \
 	libfsimg/ffs/wapbl/remains.c \
@@ -611,6 +614,7 @@ archive_sources = \
 	libfsimg/archive/export/hard_links.h \
 	libfsimg/archive/export/listings.c \
 	libfsimg/archive/export/members.c \
+	libfsimg/archive/export/raw.c \
 	libfsimg/archive/export/reading.c \
 	libfsimg/archive/export/reading.h \
 	libfsimg/archive/extract/cursor.c \

@@ -66,6 +66,7 @@ test_scripts = \
 	tests/cli/trim.bats \
 	tests/cli/tune.bats \
 	tests/cli/typed-text.bats \
+	tests/cli/undelete.bats \
 	tests/cli/undo.bats \
 	tests/cli/verdict.bats \
 	tests/cli/verify-against.bats \
@@ -227,6 +228,12 @@ test_fixtures = \
 	tests/fixtures/lfs/v2-full.mtree.zst \
 	tests/fixtures/lfs/v2-offset.img.zst \
 	tests/fixtures/lfs/v2-offset.mtree.zst \
+	tests/fixtures/past/headless.before.mtree.zst \
+	tests/fixtures/past/headless.img.zst \
+	tests/fixtures/past/removed.before.mtree.zst \
+	tests/fixtures/past/removed.img.zst \
+	tests/fixtures/past/reused.before.mtree.zst \
+	tests/fixtures/past/reused.img.zst \
 	tests/fixtures/released/1.0-lfs.img.zst \
 	tests/fixtures/released/1.0-lfs64.img.zst \
 	tests/fixtures/released/1.0-ufs1.img.zst \
@@ -313,6 +320,7 @@ test_data = \
 	tests/model/edit.py \
 	tests/model/mirror.py \
 	tests/model/operations.py \
+	tests/model/removals.py \
 	tests/promises/interface.txt \
 	tests/promises/list-interface \
 	tests/support/common.bash \

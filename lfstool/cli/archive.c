@@ -18,6 +18,8 @@ const struct option_spec archive_format_option = {.name = "format",
     .value_name = "FORMAT",
     .help = "pax (the default), cpio, mtree or bodyfile",
     .choices = format_names};
+const struct option_spec unused_option = {
+    .name = "unused", .help = "write the space that no file owns instead, as raw bytes"};
 const struct option_spec prefix_option = {.name = "prefix",
     .type = OPTION_TEXT,
     .value_name = "PATH",
@@ -30,6 +32,8 @@ archive_output_format(const struct invocation *inv)
 {
 	enum fsimg_export_format format = FSIMG_EXPORT_PAX;
 
+	if (given(inv, &unused_option))
+		return FSIMG_EXPORT_RAW;
 	if (given(inv, &archive_option))
 		(void)fsimg_export_format_of(option_text(inv, &archive_option), &format);
 	return (enum fsimg_export_format)option_number(inv, &archive_format_option, format);
@@ -59,7 +63,8 @@ archive_output_open(struct archive_output *out, struct image *image)
 		return STATUS_FAILED;
 	if (!outfile_open(&out->file, path, image->path, &err))
 		return image_failure(image, &err);
-	if (options.format <= FSIMG_EXPORT_CPIO && isatty(out->file.fd)) {
+	if (options.format != FSIMG_EXPORT_MTREE && options.format != FSIMG_EXPORT_BODYFILE &&
+	    isatty(out->file.fd)) {
 		outfile_discard(&out->file);
 		return usage_error(inv->command,
 		    "an archive does not belong on a terminal: give -o FILE, or a pipe");

@@ -15,6 +15,9 @@ extern const struct option_spec archive_option, archive_format_option;
 extern const struct option_spec prefix_option, md5_option;
 #define BODYFILE_OPTIONS &prefix_option, &md5_option
 
+/* Makes the output raw. */
+extern const struct option_spec unused_option;
+
 struct archive_output {
 	struct image *image;
 	struct outfile file;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#define SECTOR_BYTES 512
 #define BIT(section) (1U << FSIMG_DUMP_##section)
 
 /* A word of the command line, and the sections that it asks for in each format. */
@@ -44,6 +45,8 @@ static const struct word words[] = {
     {"group=", 0, BIT(REGION)},
     {"inode=", BIT(INODE), BIT(INODE)},
     {"block=", BIT(BLOCK), BIT(BLOCK)},
+    {"offset=", BIT(PLACE), BIT(PLACE)},
+    {"sector=", BIT(PLACE), BIT(PLACE)},
     {"all", BIT(SUPER) | BIT(REGION_TABLE) | BIT(IFILE) | BIT(REGIONS),
 	BIT(SUPER) | BIT(REGION_TABLE) | BIT(REGIONS) | BIT(JOURNAL)},
 };
@@ -57,8 +60,11 @@ parse_request(const char *text, struct request *request)
 		if (strncasecmp(text, words[i].text, length) != 0)
 			continue;
 		request->word = &words[i];
-		return text[length - 1] == '=' ? parse_number(text + length, &request->number)
-					       : text[length] == '\0';
+		if (text[length - 1] != '=')
+			return text[length] == '\0';
+		return parse_number(text + length, &request->number) &&
+		    (strcmp(words[i].text, "sector=") != 0 ||
+			!__builtin_mul_overflow(request->number, SECTOR_BYTES, &request->number));
 	}
 	return false;
 }
@@ -74,7 +80,8 @@ parse_requests(struct job *job, const struct invocation *inv)
 			return usage_error(inv->command,
 			    "'%s' is not a section; there are super, segments, log, ifile, groups, "
 			    "journal, "
-			    "segment=N, group=N, inode=N, block=ADDR and all",
+			    "segment=N, group=N, inode=N, block=ADDR, offset=BYTES, sector=N and "
+			    "all",
 			    inv->args[i]);
 	}
 	return STATUS_OK;
@@ -135,6 +142,8 @@ dump_sections(struct job *job, unsigned sections)
 		dump_numbered(job, FSIMG_DUMP_INODE, "inodes");
 	if ((sections & BIT(BLOCK)) != 0)
 		dump_numbered(job, FSIMG_DUMP_BLOCK, "blocks");
+	if ((sections & BIT(PLACE)) != 0)
+		dump_numbered(job, FSIMG_DUMP_PLACE, "places");
 }
 
 static enum status
@@ -218,8 +227,9 @@ const struct command dump_command = {
 	       "  groups      FFS: each cylinder group with its maps (one: group=N)\n"
 	       "  journal     FFS: the journal\n"
 	       "  all         all of the above\n"
-	       "  inode=N     an inode, its path and its blocks\n"
+	       "  inode=N     an inode, its path and its blocks; or what is left of it\n"
 	       "  block=ADDR  what an address holds, who owns it, and its bytes\n"
+	       "  offset=N    who owns, or last owned, that byte of the image (or: sector=N)\n"
 	       "The default is super, and the table of segments or groups.",
     .example = "lfstool dump disk.img super segment=12 inode=2",
     .options = OPTIONS(&json_option, READING_OPTIONS, &ifile_addr_option),

@@ -1,6 +1,7 @@
 #include "cli/archive.h"
 #include "cli/selection.h"
 #include "cli/volumes.h"
+#include "map/unused.h"
 
 #include <stdlib.h>
 
@@ -112,6 +113,10 @@ export_volume(const struct invocation *inv, void *context)
 static enum status
 run(const struct invocation *inv)
 {
+	if (given(inv, &unused_option) && !given(inv, &deleted_option))
+		return export_unused(inv);
+	if (given(inv, &offsets_option) || given(inv, &unused_option))
+		return usage_error(inv->command, "--map needs --unused, which takes no --deleted");
 	if (given(inv, &deleted_option) && archive_output_format(inv) != FSIMG_EXPORT_BODYFILE)
 		return usage_error(inv->command,
 		    "--deleted is for --format bodyfile; 'undelete' writes their content");
@@ -131,7 +136,8 @@ const struct command export_command = {
     .details = "A pax archive keeps holes, hard links, flags, attributes and ACLs. Whatever the\n"
 	       "format cannot hold, or cannot be read, is named on standard error.",
     .example = "lfstool export disk.img /etc /home -o backup.tar.zst",
-    .options = OPTIONS(ARCHIVE_OPTIONS, &deleted_option, BODYFILE_OPTIONS, READING_OPTIONS),
+    .options = OPTIONS(ARCHIVE_OPTIONS, &deleted_option, BODYFILE_OPTIONS, &unused_option,
+	&offsets_option, READING_OPTIONS),
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .run = run,

@@ -17,6 +17,7 @@ struct recovery {
 	struct past_paths paths;
 	uint64_t found;
 	bool json, lists, takes_doubtful;
+	char *bare_directory; /* the last that was named as having only its name left */
 	struct lazy_table table;
 	struct archive_output out; /* without an exporter if there is no archive */
 };
@@ -51,6 +52,20 @@ show(const struct fsimg_report *report, const struct fsimg_deleted *deleted, boo
 	fsimg_report_end(report);
 }
 
+/* A tree of directories that have only their names left is one loss, however deep. */
+static bool
+is_in_bare_tree(struct recovery *recovery, const struct fsimg_deleted *deleted)
+{
+	if (!deleted->name_only || fsimg_stat(deleted->file)->type != FSIMG_DIRECTORY)
+		return false;
+	if (recovery->bare_directory != NULL &&
+	    path_beneath(deleted->path, recovery->bare_directory) != NULL)
+		return true;
+	free(recovery->bare_directory);
+	recovery->bare_directory = xstrdup(deleted->path);
+	return false;
+}
+
 /*
  * A file of which nothing is left would be all zeros, under a name that promises more. A timeline
  * promises no content.
@@ -68,6 +83,8 @@ write_out(struct recovery *recovery, const struct fsimg_deleted *deleted, struct
 
 	if (recovery->out.format == FSIMG_EXPORT_BODYFILE)
 		return fsimg_export_deleted(recovery->out.exporter, image->volume, deleted, err);
+	if (is_in_bare_tree(recovery, deleted))
+		return true;
 	if (deleted->certainty == FSIMG_DOUBTFUL && !recovery->takes_doubtful) {
 		loss.reason = why = xformat("left out without --doubtful: %s", deleted->reason);
 	} else if (deleted->survival != FSIMG_GONE) {
@@ -136,6 +153,7 @@ run(const struct invocation *inv)
 		return image_close(&recovery.image, status);
 	recovery.lists = !writes || recovery.json;
 	status = recover_all(&recovery);
+	free(recovery.bare_directory);
 	if (writes)
 		status = archive_output_close(&recovery.out, status);
 	return image_close(&recovery.image, status);

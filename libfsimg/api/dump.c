@@ -1,6 +1,8 @@
 #include "dump/dump.h"
 #include "api/handles.h"
 #include "image/locate.h"
+#include "recover/owned.h"
+#include "ufs/content.h"
 
 #include <stdio.h>
 
@@ -25,6 +27,7 @@ fsimg_dump_open(
 		*dump = (struct fsimg_dump){.vol = volume->vol,
 		    .ops = volume->vol->kind->dump,
 		    .region_count = volume->info.region_count,
+		    .volume_offset = volume->info.offset_bytes,
 		    .for_people = ours.for_people,
 		    .losses = ours.losses};
 	return dump;
@@ -119,6 +122,8 @@ run_section(
 		return run_numbered(dump, "inode", dump_inode, number, err);
 	case FSIMG_DUMP_BLOCK:
 		return run_numbered(dump, "block", dump_block, number, err);
+	case FSIMG_DUMP_PLACE:
+		return run_numbered(dump, "offset", dump_place, number, err);
 	}
 	return fail(err, FSIMG_INVALID, "no such section");
 }
@@ -189,7 +194,8 @@ bool
 fsimg_read_disk(struct fsimg_volume *volume, void *buffer, size_t length, uint64_t disk_offset,
     struct fsimg_error *err)
 {
-	return device_read(volume->vol->dev, buffer, length, disk_offset, err);
+	return device_read(length > MAX_BLOCK_BYTES ? volume->vol->uncached : volume->vol->dev,
+	    buffer, length, disk_offset, err);
 }
 
 static bool
@@ -230,4 +236,31 @@ fsimg_regions(struct fsimg_volume *volume, unsigned flags, fsimg_region_visitor 
 	if (flags == FSIMG_COUNT_BREAKS)
 		return regions_with_breaks(vol, vol->kind->dump, 0, visit, context, err);
 	return vol->kind->dump->usage(vol, visit, context, err);
+}
+
+bool
+fsimg_unused(struct fsimg_volume *volume, fsimg_range_visitor *visit, void *context,
+    const struct fsimg_losses *losses, struct fsimg_error *err)
+{
+	struct volume *vol = volume->vol;
+	struct bitmap owned = {0};
+	uint64_t unread;
+	bool ok = owned_find(vol, &owned, &unread, err);
+
+	if (ok && unread > 0) {
+		error_set(err, FSIMG_DAMAGED,
+		    "%" PRIu64
+		    " inodes or indirect blocks cannot be read, so their blocks pass for unused",
+		    unread);
+		ok = pass_loss(
+		    losses, (struct fsimg_loss){.path = "unused space", .suspect = true}, err);
+	}
+	for (uint64_t at = 0, end;
+	     ok && (at = bitmap_find(&owned, at, owned.size, false)) < owned.size; at = end) {
+		end = bitmap_find(&owned, at, owned.size, true);
+		ok = visit(context,
+		    (struct fsimg_range){addr_offset(vol, at), addr_offset(vol, end - at)}, err);
+	}
+	bitmap_free(&owned);
+	return ok;
 }

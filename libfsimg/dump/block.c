@@ -16,6 +16,8 @@ struct owner {
 struct owner_search {
 	struct fsimg_dump *dump;
 	uint64_t addr;
+	bool is_one_byte; /* and not the whole address */
+	uint64_t disk_offset;
 	uint64_t unread; /* inodes and indirect blocks */
 	uint64_t seen, spent;
 	VECTOR(struct owner) owners;
@@ -39,7 +41,8 @@ search_inode(void *context, uint64_t ino, const struct inode *inode, struct fsim
 		search->unread++;
 		return fsimg_is_loss(err);
 	}
-	if (inode->disk_offset / vol->addr_bytes == search->addr &&
+	if ((search->is_one_byte ? search->disk_offset - inode->disk_offset < vol->inode_bytes
+				 : inode->disk_offset / vol->addr_bytes == search->addr) &&
 	    !add_owner(search, (struct owner){ino, block, true}, err))
 		return false;
 	block_cursor_among(&cursor, vol, inode, &search->spent);
@@ -70,6 +73,17 @@ find_owners(struct owner_search *search, struct fsimg_error *err)
 	return dump_loss(search->dump, err);
 }
 
+void
+dump_file_offset(const struct fsimg_dump *dump, const struct block *block, uint64_t disk_offset)
+{
+	const struct volume *vol = dump->vol;
+
+	fsimg_report_number(dump->report, "file_offset", FSIMG_SIGNED,
+	    block == NULL || block->lbn < 0 ? UINT64_MAX
+					    : (uint64_t)block->lbn * vol->block_bytes +
+		    disk_offset - addr_offset(vol, block->addr));
+}
+
 static bool
 report_owners(const struct owner_search *search, struct fsimg_error *err)
 {
@@ -86,6 +100,9 @@ report_owners(const struct owner_search *search, struct fsimg_error *err)
 		    owner->is_inode ? "inode" : block_kind_name(dump->vol, owner->block.lbn));
 		fsimg_report_number(report, "lbn", FSIMG_SIGNED, (uint64_t)owner->block.lbn);
 		fsimg_report_number(report, "addr", FSIMG_UNSIGNED, owner->block.addr);
+		if (search->is_one_byte)
+			dump_file_offset(
+			    dump, owner->is_inode ? NULL : &owner->block, search->disk_offset);
 		if (!dump_path(dump, owner->ino, err))
 			return false;
 		fsimg_report_end(report);
@@ -169,26 +186,59 @@ report_bytes(const struct owner_search *search, struct fsimg_error *err)
 	return true;
 }
 
+/* Fills and ends the record that is open. */
+static bool
+report_block(struct owner_search *search, struct fsimg_error *err)
+{
+	struct fsimg_dump *dump = search->dump;
+
+	fsimg_report_number(dump->report, "addr", FSIMG_UNSIGNED, search->addr);
+	fsimg_report_number(
+	    dump->report, "disk_offset", FSIMG_UNSIGNED, addr_offset(dump->vol, search->addr));
+	dump_region_of(dump, search->addr);
+	dump->written = (struct file_block){0};
+
+	bool ok = dump->ops->about_block(dump, search->addr, err) && find_owners(search, err) &&
+	    report_owners(search, err) &&
+	    (!search->is_one_byte || search->owners.count > 0 ||
+		dump_former_owners(dump, search->disk_offset, err)) &&
+	    report_bytes(search, err);
+
+	free(search->owners.items);
+	if (ok)
+		fsimg_report_end(dump->report);
+	return ok;
+}
+
 bool
 dump_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err)
 {
-	struct owner_search search = {.dump = dump, .addr = addr};
 	uint64_t limit = dump->vol->size_bytes / dump->vol->addr_bytes;
 
 	if (addr >= limit)
 		return fail(err, FSIMG_NOT_FOUND,
 		    "there is no address %" PRIu64 "; the last is %" PRIu64, addr, limit - 1);
 	fsimg_report_begin(dump->report, FSIMG_RECORD, "block");
-	fsimg_report_number(dump->report, "addr", FSIMG_UNSIGNED, addr);
-	fsimg_report_number(
-	    dump->report, "disk_offset", FSIMG_UNSIGNED, addr_offset(dump->vol, addr));
-	dump_region_of(dump, addr);
+	return report_block(&(struct owner_search){.dump = dump, .addr = addr}, err);
+}
 
-	bool ok = dump->ops->about_block(dump, addr, err) && find_owners(&search, err) &&
-	    report_owners(&search, err) && report_bytes(&search, err);
+bool
+dump_place(struct fsimg_dump *dump, uint64_t image_offset, struct fsimg_error *err)
+{
+	const struct volume *vol = dump->vol;
+	uint64_t first = dump->volume_offset, disk_offset = image_offset - first;
+	struct owner_search search = {.dump = dump,
+	    .addr = disk_offset / vol->addr_bytes,
+	    .is_one_byte = true,
+	    .disk_offset = disk_offset};
 
-	free(search.owners.items);
-	if (ok)
-		fsimg_report_end(dump->report);
-	return ok;
+	if (image_offset < first || disk_offset >= vol->size_bytes)
+		return fail(err, FSIMG_NOT_FOUND,
+		    "byte %" PRIu64 " is not in the volume, which has bytes %" PRIu64 " to %" PRIu64
+		    " of the image",
+		    image_offset, first, first + vol->size_bytes - 1);
+	fsimg_report_begin(dump->report, FSIMG_RECORD, "place");
+	fsimg_report_number(dump->report, "offset", FSIMG_UNSIGNED, image_offset);
+	fsimg_report_number(dump->report, "sector", FSIMG_UNSIGNED, image_offset / SECTOR_BYTES);
+	return report_block(&search, err);
 }

@@ -9,10 +9,17 @@
 #include <fsimg/dump.h>
 #include <fsimg/region.h>
 
+/* A block of a file, which may be gone. */
+struct file_block {
+	uint64_t ino, gen;
+	struct block block;
+};
+
 struct fsimg_dump {
 	struct volume *vol;
 	const struct dump_ops *ops;
 	uint64_t region_count;
+	uint64_t volume_offset; /* in the image */
 	bool for_people;
 	const struct fsimg_losses *losses;
 	struct names names;
@@ -20,6 +27,7 @@ struct fsimg_dump {
 	/* Of the section under way. What it leaves open when it fails is ended for it. */
 	const char *section;
 	const struct fsimg_report *report;
+	struct file_block written; /* what `about_block` knows the address to be; else zeros */
 };
 
 /*
@@ -39,6 +47,8 @@ struct dump_ops {
 	/* One record. Both it and its first value, the index, are named `region_name`. */
 	bool (*region)(struct fsimg_dump *dump, uint64_t index, struct fsimg_error *err);
 
+	/* What is left of an inode that is free, if anything. May be NULL. */
+	bool (*read_free_inode)(struct volume *vol, uint64_t ino, struct inode *inode);
 	/* Adds to an inode's record what the format keeps about it elsewhere. May be NULL. */
 	bool (*about_inode)(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err);
 	/* Adds to a block's record the text "holds", such as "superblock", and what else is known.
@@ -91,6 +101,17 @@ const char *block_kind_name(const struct volume *vol, int64_t lbn);
 void dump_volume(const struct fsimg_dump *dump);
 bool dump_inode(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err);
 bool dump_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err);
+bool dump_place(struct fsimg_dump *dump, uint64_t image_offset, struct fsimg_error *err);
+
+/* Reports "file_offset": where a byte of the volume is in the file, or -1 if it is not data. */
+void dump_file_offset(
+    const struct fsimg_dump *dump, const struct block *block, uint64_t disk_offset);
+
+/* The deleted files that had an inode number, as the list "deleted". */
+bool dump_former_files(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err);
+
+/* Who is last known to have had a byte that nobody owns, as the table "former_owners". */
+bool dump_former_owners(struct fsimg_dump *dump, uint64_t disk_offset, struct fsimg_error *err);
 
 /* As fsimg_region_parts with FSIMG_COUNT_BREAKS; with 0 parts, as fsimg_regions. */
 bool regions_with_breaks(struct volume *vol, const struct dump_ops *ops, uint64_t parts,

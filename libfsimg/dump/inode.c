@@ -151,6 +151,17 @@ dump_inode_fields(struct fsimg_dump *dump, const struct inode *inode, struct fsi
 	    (!inode_is_directory(inode) || report_entries(dump, inode, err));
 }
 
+static bool
+report_free(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err)
+{
+	struct inode left;
+
+	return (dump->ops->read_free_inode == NULL ||
+		   !dump->ops->read_free_inode(dump->vol, ino, &left) ||
+		   dump_inode_fields(dump, &left, err)) &&
+	    dump_former_files(dump, ino, err);
+}
+
 bool
 dump_inode(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err)
 {
@@ -168,7 +179,7 @@ dump_inode(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err)
 	if (in_use && !dump_path(dump, ino, err))
 		return false;
 	fsimg_report_number(dump->report, "in_use", FSIMG_BOOL, in_use);
-	if ((in_use && !dump_inode_fields(dump, &inode, err)) ||
+	if (!(in_use ? dump_inode_fields(dump, &inode, err) : report_free(dump, ino, err)) ||
 	    (dump->ops->about_inode != NULL && !dump->ops->about_inode(dump, ino, err)))
 		return false;
 	fsimg_report_end(dump->report);

@@ -164,6 +164,18 @@ ffs_read_inode(struct volume *vol, uint64_t ino, struct inode *inode, struct fsi
 	return true;
 }
 
+bool
+ffs_read_any_inode(struct volume *vol, uint64_t ino, struct inode *inode)
+{
+	struct ffs *fs = ffs_of(vol);
+	uint8_t raw[MAX_INODE_BYTES];
+	struct fsimg_error ignored;
+	uint64_t ready;
+
+	return group_inodes_ready(fs, ino / fs->sb.ipg, &ready, &ignored) &&
+	    ino % fs->sb.ipg < ready && ffs_slot_read(fs, ino, raw, inode, &ignored);
+}
+
 struct slot_scan {
 	struct ffs *fs;
 	inode_slot_visitor *visit;

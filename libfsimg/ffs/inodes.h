@@ -31,6 +31,9 @@ bool ffs_inode_hash_holds(const struct ffs *fs, const uint8_t *raw);
 bool ffs_slot_read(
     const struct ffs *fs, uint64_t ino, uint8_t *raw, struct inode *inode, struct fsimg_error *err);
 
+/* An inode, in use or free; false if it has never been written, or cannot be read. */
+bool ffs_read_any_inode(struct volume *vol, uint64_t ino, struct inode *inode);
+
 /* A generation number that is hard to guess and never 0, for an inode that has had none. */
 uint64_t ffs_first_generation(const struct ffs *fs, uint64_t ino);
 

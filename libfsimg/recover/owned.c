@@ -1,6 +1,8 @@
 #include "recover/owned.h"
 
+#include "dump/dump.h"
 #include "ufs/blockmap.h"
+#include "ufs/format.h"
 
 struct census {
 	struct volume *vol;
@@ -44,13 +46,33 @@ add_file(void *context, uint64_t ino, const struct inode *inode, struct fsimg_er
 	return progress_count(&vol->listener, "finding the space in use", ++census->seen, 0, err);
 }
 
+/* A scan of the disk would miss what a roll-forward has left in the stage. */
+static bool
+add_each_file(struct census *census, struct fsimg_error *err)
+{
+	struct volume *vol = census->vol;
+
+	for (uint64_t ino = 1; ino < vol->inode_limit; ino++) {
+		struct inode inode;
+		bool found = inode_read(vol, ino, &inode, err);
+
+		if ((found || err->code != FSIMG_NOT_FOUND) &&
+		    !add_file(census, ino, found ? &inode : NULL, err))
+			return false;
+	}
+	return true;
+}
+
 bool
 owned_find(struct volume *vol, struct bitmap *owned, uint64_t *unread, struct fsimg_error *err)
 {
 	struct census census = {.vol = vol, .owned = owned};
 	bool ok = bitmap_resize(owned, volume_real_bytes(vol) / vol->addr_bytes, err) &&
-	    vol->ops->scan_inodes(vol, add_file, &census, err);
+	    (vol->stage.files.count > 0 ? add_each_file(&census, err)
+					: vol->ops->scan_inodes(vol, add_file, &census, err));
 
+	if (ok)
+		vol->kind->dump->mark_metadata(vol, owned);
 	*unread = census.unread;
 	return ok;
 }

@@ -6,7 +6,8 @@
 #include "ufs/volume.h"
 
 /*
- * Makes a bit for each address that the image has, and sets it where an inode lies or points.
+ * Makes a bit for each address that the image has, and sets it for the structures of the format,
+ * and where an inode lies or points.
  * `*unread` counts the inodes and indirect blocks that could not be read.
  */
 bool owned_find(

@@ -301,7 +301,7 @@ set_up(struct fsimg_exporter *exporter, int fd, struct fsimg_error *err)
 {
 	struct fsimg_export_options *options = &exporter->options;
 
-	if ((unsigned)options->format > FSIMG_EXPORT_BODYFILE)
+	if ((unsigned)options->format > FSIMG_EXPORT_RAW)
 		return fail(err, FSIMG_UNSUPPORTED, "no such format");
 	if (options->name == NULL)
 		options->name = "the output";
@@ -355,6 +355,8 @@ fsimg_export_file(struct fsimg_exporter *exporter, struct fsimg_volume *volume, 
 
 	if (exporter->sink == NULL)
 		return fail(err, FSIMG_INVALID, "the output is already finished");
+	if (exporter->options.format == FSIMG_EXPORT_RAW)
+		return fail(err, FSIMG_INVALID, "a raw output holds no files");
 	exporter->volume = volume;
 	if (exporter->options.format <= FSIMG_EXPORT_CPIO &&
 	    leaves_out_snapshot(file, path, &exporter->options.listener))

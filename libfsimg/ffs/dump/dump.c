@@ -2,6 +2,7 @@
 #include "ffs/dump/dump.h"
 
 #include "ffs/group.h"
+#include "ffs/inodes.h"
 #include "ffs/super.h"
 #include "recover/owned.h"
 
@@ -102,8 +103,8 @@ about_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err)
 	return known || dump_loss(dump, err);
 }
 
-void
-ffs_mark_metadata(struct volume *vol, struct bitmap *owned)
+static void
+mark_metadata(struct volume *vol, struct bitmap *owned)
 {
 	const struct ffs *fs = ffs_of(vol);
 
@@ -153,8 +154,9 @@ const struct dump_ops ffs_dump_ops = {
     .regions = ffs_dump_groups,
     .journal = ffs_dump_wapbl,
     .region = ffs_dump_group,
+    .read_free_inode = ffs_read_any_inode,
     .about_block = about_block,
-    .mark_metadata = ffs_mark_metadata,
+    .mark_metadata = mark_metadata,
     .region_of = region_of,
     .usage = usage,
     .part_of = ffs_part_of,

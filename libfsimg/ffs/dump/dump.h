@@ -7,8 +7,6 @@
 
 extern const struct dump_ops ffs_dump_ops;
 
-void ffs_mark_metadata(struct volume *vol, struct bitmap *owned);
-
 /* stored.c */
 bool ffs_find_stored(struct volume *vol, enum fsimg_section section, uint64_t number,
     stored_list *found, struct fsimg_error *err);

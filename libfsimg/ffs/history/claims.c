@@ -1,5 +1,4 @@
 /* Which blocks of the deleted files are still theirs, and how sure that is. */
-#include "ffs/dump/dump.h"
 #include "ffs/history/past.h"
 #include "recover/owned.h"
 #include "ufs/blockmap.h"
@@ -117,50 +116,73 @@ weigh_claims(struct ffs_past *past, struct fsimg_error *err)
 	return ok;
 }
 
-/* The rotors follow the search for space, and so move even if it is free again by now. */
-static bool
-has_given_out_space(const struct group_history *history)
-{
-	const struct ffs *fs = history->past->present;
-	struct group_header before = {0}, after = {0};
-
-	if (history->before_moment == NEVER)
-		return true;
-	record_decode(&group_header_record, fs->group_how, history->before, &before);
-	record_decode(&group_header_record, fs->group_how, history->raw, &after);
-	for (uint64_t i = 0, at = fs->places.frag_map; i < div_up(fs->sb.fpg, 8); i++, at++) {
-		if ((history->before[at] & ~history->raw[at]) != 0)
-			return true;
-	}
-	return before.rotor != after.rotor || before.frotor != after.frotor;
-}
-
-static struct doubt
-doubt_about_step(const struct group_history *history, uint32_t moment)
-{
-	const struct ffs_past *past = history->past;
-	bool is_first = history->before_moment == NEVER;
-	bool has_gap = is_first || !past_is_unbroken(past, history->before_moment, moment);
-	bool has_unseen = has_gap
-	    ? history->last_unseen > (is_first ? moment - 1 : history->before_moment)
-	    : bitmap_test(&past->unseen, moment);
-	bool has_written = moment == past->now || has_given_out_space(history);
-
-	if (has_unseen && has_written)
-		return (struct doubt){
-		    FSIMG_DOUBTFUL, "files have come and gone since, and may have used its blocks"};
-	if (has_unseen || has_written)
-		return (struct doubt){FSIMG_LIKELY,
-		    "the journal cannot rule out that its blocks have been used since"};
-	return (struct doubt){0};
-}
-
 static bool
 is_free_in(const struct ffs *fs, const uint8_t *raw, const struct claim *claim)
 {
 	uint64_t frag = claim->addr % fs->sb.fpg, all = (1U << claim->frags) - 1;
 
 	return ((uint64_t)raw[fs->places.frag_map + frag / 8] >> frag % 8 & all) == all;
+}
+
+/* A rotor stays at the block that was last given out. */
+static bool
+has_left_no_trace(const struct group_history *history, uint64_t before, uint64_t after)
+{
+	const struct ffs *fs = history->past->present;
+	struct claim block = {.addr = after - after % fs->sb.frag, .frags = (uint8_t)fs->sb.frag};
+
+	return after != before && after < fs->sb.fpg && is_free_in(fs, history->raw, &block);
+}
+
+enum giving { GAVE_NOTHING, GAVE_SPACE, GAVE_AND_TOOK_BACK };
+
+/* The rotors follow the search for space, and so move even if it is free again by now. */
+static enum giving
+giving_of(const struct group_history *history)
+{
+	const struct ffs *fs = history->past->present;
+	struct group_header before = {0}, after = {0};
+
+	if (history->before_moment == NEVER)
+		return GAVE_SPACE;
+	record_decode(&group_header_record, fs->group_how, history->before, &before);
+	record_decode(&group_header_record, fs->group_how, history->raw, &after);
+	if (has_left_no_trace(history, before.rotor, after.rotor) ||
+	    has_left_no_trace(history, before.frotor, after.frotor))
+		return GAVE_AND_TOOK_BACK;
+	for (uint64_t i = 0, at = fs->places.frag_map; i < div_up(fs->sb.fpg, 8); i++, at++) {
+		if ((history->before[at] & ~history->raw[at]) != 0)
+			return GAVE_SPACE;
+	}
+	return before.rotor != after.rotor || before.frotor != after.frotor ? GAVE_SPACE
+									    : GAVE_NOTHING;
+}
+
+/* Across a gap, a file that came and went may only be noticed at any later moment. */
+static bool
+has_unseen_file(const struct group_history *history, uint32_t moment)
+{
+	if (history->before_moment == NEVER)
+		return history->last_unseen >= moment;
+	return past_is_unbroken(history->past, history->before_moment, moment)
+	    ? bitmap_test(&history->past->unseen, moment)
+	    : history->last_unseen > history->before_moment;
+}
+
+static struct doubt
+doubt_about_step(const struct group_history *history, uint32_t moment)
+{
+	enum giving giving = giving_of(history);
+	bool has_unseen = has_unseen_file(history, moment);
+	bool has_written = moment == history->past->now || giving != GAVE_NOTHING;
+
+	if (giving == GAVE_AND_TOOK_BACK || (has_unseen && has_written))
+		return (struct doubt){
+		    FSIMG_DOUBTFUL, "data has come and gone since, and may have used its blocks"};
+	if (has_unseen || has_written)
+		return (struct doubt){FSIMG_LIKELY,
+		    "the journal cannot rule out that its blocks have been used since"};
+	return (struct doubt){0};
 }
 
 /* A block is in other hands if it is in use after its file has ended, or after it was free. */
@@ -252,7 +274,6 @@ past_settle_claims(struct ffs_past *past, struct fsimg_error *err)
 
 	if (!owned_find(&past->present->vol, &past->used, &unread, err))
 		return false;
-	ffs_mark_metadata(&past->present->vol, &past->used);
 	for (uint32_t at = 0; at < past->lives.count; at++) {
 		if (past->lives.items[at].ended != NEVER &&
 		    !claim_last_version(past, at, &spent, err))

@@ -26,6 +26,7 @@ struct roll {
 	size_t *last_names;                /* for each life, a casualty */
 	struct map directory_names;        /* a hash of its number and its parent's -> casualty */
 	VECTOR(struct past_entry) entries; /* the folders, and then the casualties */
+	struct map listed;                 /* a set of hashes of path and inode number */
 	deleted_visitor *visit;
 	void *context;
 };
@@ -183,14 +184,7 @@ index_directory_names(struct roll *roll, struct fsimg_error *err)
 static void
 read_slot(const struct ffs_past *past, uint64_t ino, struct inode *inode)
 {
-	uint8_t raw[MAX_INODE_BYTES];
-	struct fsimg_error ignored;
-	uint64_t ready;
-
-	if (ino < FSIMG_ROOT_INO ||
-	    !group_inodes_ready(past->present, ino / past->present->sb.ipg, &ready, &ignored) ||
-	    ino % past->present->sb.ipg >= ready ||
-	    !ffs_slot_read(past->present, ino, raw, inode, &ignored))
+	if (ino < FSIMG_ROOT_INO || !ffs_read_any_inode(&past->present->vol, ino, inode))
 		*inode = (struct inode){.inumber = ino};
 }
 
@@ -327,6 +321,14 @@ visit_entry(void *context, const struct past_entry *entry, struct fsimg_deleted 
 	struct inode now, inode;
 	struct file_state state = {&past->reader->vol, &inode};
 
+	uint64_t key = split_mix(hash_text(FNV_BASIS, deleted->path, strlen(deleted->path)));
+
+	/* One directory may have been met as two folders. Bare names come last. */
+	if (casualty->life == NO_LIFE && map_find(&roll->listed, key + casualty->ino) != NULL)
+		return true;
+	if (map_add(&roll->listed, key + casualty->ino, err) == NULL ||
+	    map_add(&roll->listed, key, err) == NULL)
+		return false;
 	read_slot(past, casualty->ino, &now);
 	deleted->inode_reused = now.mode != 0;
 	past->doubt = (struct doubt){0};
@@ -376,6 +378,7 @@ ffs_deleted_files(
 	free(roll.casualties.items);
 	free(roll.last_names);
 	map_free(&roll.directory_names);
+	map_free(&roll.listed);
 	old_names_free(&roll.names);
 	past_free(&roll.past);
 	return ok;

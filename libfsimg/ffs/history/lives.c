@@ -164,15 +164,15 @@ count_generations(
     struct follower *follower, const struct inode *inode, uint32_t moment, struct fsimg_error *err)
 {
 	struct ffs_past *past = follower->past;
-	struct map_entry *known = map_find(&follower->by_ino, inode->inumber);
+	struct map_entry *known = map_add(&follower->by_ino, inode->inumber, err);
 	struct slot now = {inode->gen, change_stamp(inode)};
 
-	if (known == NULL) {
+	if (known == NULL || !vector_reserve(&follower->slots, 1, err))
+		return false;
+	if (follower->by_ino.count > follower->slots.count) {
 		see_stranger(past, inode, moment);
-		if ((known = map_add(&follower->by_ino, inode->inumber, err)) == NULL)
-			return false;
-		known->number = follower->slots.count;
-		return vector_push(&follower->slots, now, err);
+		known->number = follower->slots.count++;
+		follower->slots.items[known->number] = now;
 	}
 
 	struct slot *slot = &follower->slots.items[known->number];
@@ -252,8 +252,13 @@ see_present(void *context, uint64_t ino, const uint8_t *raw, struct fsimg_error 
 	ffs_inode_decode(past->present, ino, raw, &inode);
 	if (inode.ctime != 0 && ino < past->freed.size)
 		bitmap_set(&past->freed, ino);
-	if (map_find(&follower->by_ino, ino) == NULL)
-		see_stranger(past, &inode, past->now);
+	if (inode.ctime == 0 || map_find(&follower->by_ino, ino) != NULL)
+		return true;
+	see_stranger(past, &inode, past->now);
+
+	/* The volume's last change freed it, whatever that writer's clock said. */
+	if (inode.ctime == past->present->sb.time)
+		bitmap_set(&past->unseen, past->now);
 	return true;
 }
 

@@ -50,6 +50,30 @@ ending_of(struct volume *vol, const struct inode *inode)
 	return slack == 0 ? END_FULL : END_FITS;
 }
 
+/* So it would be after a wipe, a discard, or a copy that left out the free space. */
+static bool
+has_blank_block(struct volume *vol, const struct inode *inode)
+{
+	uint8_t data[MAX_BLOCK_BYTES];
+	struct block_cursor cursor;
+	struct fsimg_error ignored;
+	struct block block;
+
+	block_cursor_range(&cursor, vol, inode, 0, div_up(inode->size, vol->block_bytes));
+	for (enum block_event event; (event = block_next(&cursor, &block)) != BLOCK_END;) {
+		uint64_t at = addr_offset(vol, block.addr);
+
+		if (event == BLOCK_FOUND && block.lbn >= 0 &&
+		    block_is_sound(vol, inode, &block, &ignored) &&
+		    device_read(vol->uncached, data, SECTOR_BYTES, at, &ignored) &&
+		    all_zero(data, SECTOR_BYTES) &&
+		    device_read(vol->uncached, data, block.size_bytes, at, &ignored) &&
+		    all_zero(data, block.size_bytes))
+			return true;
+	}
+	return false;
+}
+
 /* If the others of its transaction all reached the disk, the volume was synced. */
 static void
 weigh_ending(struct life *life, enum ending ending, struct witnesses others)
@@ -79,6 +103,10 @@ past_weigh_writing(struct ffs_past *past, struct fsimg_error *err)
 		if (lives[at].ended == NEVER || !(ok = past_revive(past, at, &inode, err)))
 			continue;
 		endings[at] = ending_of(&past->reader->vol, &inode);
+		if (endings[at] != NO_DATA && lives[at].doubt.certainty <= FSIMG_LIKELY &&
+		    has_blank_block(&past->reader->vol, &inode))
+			lives[at].doubt = (struct doubt){FSIMG_LIKELY,
+			    "it has a block of zeros, which may have been erased or never written"};
 		witnesses[lives[at].written_by].fit += endings[at] == END_FITS;
 		witnesses[lives[at].written_by].misfit += endings[at] >= END_BLANK;
 	}

@@ -1,6 +1,7 @@
 #include "ffs/wapbl/remains.h"
 
 #include "ffs/inodes.h"
+#include "ffs/wapbl/headless.h"
 
 struct transaction {
 	size_t first_block, end_block;
@@ -9,7 +10,9 @@ struct transaction {
 
 struct search {
 	struct wapbl *log;
-	VECTOR(struct logged_block) blocks;      /* by position */
+	struct logged_blocks headless;
+	size_t headless_taken;
+	struct logged_blocks blocks;             /* by position */
 	VECTOR(struct transaction) transactions; /* the same; the last may be under way */
 	bool is_under_way;
 	struct map stamps; /* of this stretch: a structure's disk offset -> its latest time */
@@ -23,7 +26,7 @@ logged_inodes(const struct ffs *fs, const struct logged_block *block, uint64_t *
 	uint64_t within = block->disk_offset - ffs_inode_offset(fs, group * sb->ipg);
 
 	*first_ino = group * sb->ipg + within / fs->vol.inode_bytes;
-	return block->position != 0 &&
+	return block->position != 0 && group < sb->ncg &&
 	    fits_within(within, block->size_bytes, sb->ipg * fs->vol.inode_bytes);
 }
 
@@ -85,35 +88,62 @@ see_stamps(struct search *search, const struct logged_block *block, struct fsimg
 	return true;
 }
 
-/* Each transaction ends with its list of unlinked inodes. */
 static bool
-take_record(struct search *search, const struct wapbl_record *record, bool follows,
-    uint64_t valid_end, struct fsimg_error *err)
+open_transaction(struct search *search, bool follows, struct fsimg_error *err)
 {
 	struct transaction opened = {search->blocks.count, search->blocks.count, false};
 
-	if (record->type == WAPBL_INODES && follows) {
-		search->is_under_way = false;
-		return true;
-	}
-	if ((!search->is_under_way || !follows) && !vector_push(&search->transactions, opened, err))
+	if (!vector_push(&search->transactions, opened, err))
 		return false;
 	if (!follows)
 		start_stretch(search);
-	search->is_under_way = record->type != WAPBL_INODES;
-	for (size_t i = 0; search->is_under_way && i < record->count; i++) {
+	search->is_under_way = true;
+	return true;
+}
+
+static bool
+take_block(struct search *search, struct logged_block block, struct fsimg_error *err)
+{
+	if (!vector_push(&search->blocks, block, err))
+		return false;
+	search->transactions.items[search->transactions.count - 1].end_block++;
+	return block.position == 0 || see_stamps(search, &block, err);
+}
+
+/* What is left of the record before this position begins a stretch. */
+static bool
+begin_stretch(struct search *search, uint64_t position, struct fsimg_error *err)
+{
+	const struct logged_blocks *headless = &search->headless;
+	bool ok = open_transaction(search, false, err);
+
+	while (ok && search->headless_taken < headless->count &&
+	    headless->items[search->headless_taken].position < position)
+		ok = take_block(search, headless->items[search->headless_taken++], err);
+	return ok;
+}
+
+/* Each transaction ends with its list of unlinked inodes. */
+static bool
+take_record(struct search *search, const struct wapbl_record *record, uint64_t valid_end,
+    struct fsimg_error *err)
+{
+	if (record->type == WAPBL_INODES) {
+		search->is_under_way = false;
+		return true;
+	}
+
+	bool ok = search->is_under_way || open_transaction(search, true, err);
+
+	for (size_t i = 0; ok && i < record->count; i++) {
 		const struct wapbl_entry *entry = &record->entries[i];
 		struct logged_block block = {entry->disk_offset, entry->size_bytes,
 		    record->type == WAPBL_BLOCKS ? entry->position : 0, 0};
 
-		if (block.position != 0 && block.position + block.size_bytes > valid_end)
-			break;
-		if (!vector_push(&search->blocks, block, err) ||
-		    (block.position != 0 && !see_stamps(search, &block, err)))
-			return false;
+		if (block.position + block.size_bytes <= valid_end || block.position == 0)
+			ok = take_block(search, block, err);
 	}
-	search->transactions.items[search->transactions.count - 1].end_block = search->blocks.count;
-	return true;
+	return ok;
 }
 
 /*
@@ -125,26 +155,19 @@ search_ring(struct search *search, struct fsimg_error *err)
 {
 	const struct wapbl *log = search->log;
 	uint64_t start = log->header.circ_off, end = start + log->header.circ_size;
-	uint64_t first = 0, expected = 0;
+	uint64_t first = 0;
 	struct wapbl_record record;
 
-	for (uint64_t at = start; at < end;) {
-		if (at % MIB == start &&
-		    !progress_bytes(&log->fs->vol.listener, "reading the journal", at, end, err))
-			return false;
-		if (!wapbl_record_at(log, at, &record)) {
-			at += log->sector_bytes;
-			continue;
-		}
-		first = first == 0 ? at : first;
+	for (uint64_t at = start, next; wapbl_next_record(log, at, &record); at = next) {
+		bool follows = first != 0 && record.position == at && at != log->header.head;
 
-		uint64_t next = at + record.size_bytes;
-		bool follows = at == expected && at != log->header.head;
-
-		if (!take_record(search, &record, follows,
-			next == first + log->header.circ_size ? next : end, err))
+		first = first == 0 ? record.position : first;
+		next = record.position + record.size_bytes;
+		if (!progress_bytes(&log->fs->vol.listener, "reading the journal", at, end, err) ||
+		    (!follows && !begin_stretch(search, record.position, err)) ||
+		    !take_record(
+			search, &record, next == first + log->header.circ_size ? next : end, err))
 			return false;
-		at = expected = next;
 	}
 	return true;
 }
@@ -184,7 +207,8 @@ wapbl_remains_find(struct ffs *fs, struct wapbl_remains *remains, struct fsimg_e
 		return fsimg_is_loss(err);
 	}
 
-	bool ok = search_ring(&search, err);
+	bool ok =
+	    wapbl_find_headless(&remains->log, &search.headless, err) && search_ring(&search, err);
 
 	for (size_t end = search.transactions.count, at = end; ok && at-- > 0;) {
 		if (search.transactions.items[at].starts_stretch) {
@@ -192,6 +216,7 @@ wapbl_remains_find(struct ffs *fs, struct wapbl_remains *remains, struct fsimg_e
 			end = at;
 		}
 	}
+	free(search.headless.items);
 	free(search.blocks.items);
 	free(search.transactions.items);
 	map_free(&search.stamps);

@@ -17,10 +17,16 @@ struct logged_block {
 	uint32_t moment;
 };
 
+/* A VECTOR. */
+struct logged_blocks {
+	struct logged_block *items;
+	size_t count, capacity;
+};
+
 struct wapbl_remains {
 	struct wapbl log;
-	VECTOR(struct logged_block) blocks; /* oldest first */
-	VECTOR(uint32_t) stretch_ends;      /* for each moment, the first after its stretch */
+	struct logged_blocks blocks;   /* oldest first */
+	VECTOR(uint32_t) stretch_ends; /* for each moment, the first after its stretch */
 };
 
 /* Finds nothing on a volume without a journal. Release it after a failure too. */

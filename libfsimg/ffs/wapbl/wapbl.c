@@ -211,14 +211,19 @@ decode_record(const struct wapbl *log, const uint8_t *raw, struct wapbl_record *
 }
 
 bool
-wapbl_record_at(const struct wapbl *log, uint64_t position, struct wapbl_record *record)
+wapbl_next_record(const struct wapbl *log, uint64_t position, struct wapbl_record *record)
 {
 	uint8_t raw[WAPBL_MAX_SECTOR_BYTES];
 	struct fsimg_error ignored;
 
-	record->position = position;
-	return wapbl_read(log, raw, log->sector_bytes, position, &ignored) &&
-	    decode_record(log, raw, record) == NULL;
+	for (; position < log->header.circ_off + log->header.circ_size;
+	     position += log->sector_bytes) {
+		record->position = position;
+		if (wapbl_read(log, raw, log->sector_bytes, position, &ignored) &&
+		    decode_record(log, raw, record) == NULL)
+			return true;
+	}
+	return false;
 }
 
 /* A head that equals the tail leaves nothing to replay, as it does for the kernel. */

@@ -81,8 +81,8 @@ uint64_t wapbl_empty_header(const struct wapbl *log, uint8_t raw[SECTOR_BYTES]);
 /* Writes that header. */
 bool wapbl_empty(const struct wapbl *log, struct fsimg_error *err);
 
-/* Whether a record, however old, starts at this position. */
-bool wapbl_record_at(const struct wapbl *log, uint64_t position, struct wapbl_record *record);
+/* The first record, however old, from this position to the ring's end; false if there is none. */
+bool wapbl_next_record(const struct wapbl *log, uint64_t position, struct wapbl_record *record);
 
 typedef bool wapbl_visitor(
     void *context, const struct wapbl_record *record, struct fsimg_error *err);

@@ -134,10 +134,14 @@ put_inode(struct volume *vol, const struct inode *inode, struct fsimg_error *err
 	return device_write(vol->dev, raw, vol->inode_bytes, was.disk_offset, err);
 }
 
+/* As with the kernels, it keeps the time: the only sign that its blocks were ever in use. */
 static bool
 free_inode(struct volume *vol, const struct inode *inode, struct fsimg_error *err)
 {
-	return put_inode(vol, &(struct inode){.inumber = inode->inumber, .gen = inode->gen}, err) &&
+	const struct inode freed = {
+	    .inumber = inode->inumber, .gen = inode->gen, .mtime = vol->now, .ctime = vol->now};
+
+	return put_inode(vol, &freed, err) &&
 	    ffs_inode_release(ffs_of(vol), inode->inumber, inode_is_directory(inode), err);
 }
 

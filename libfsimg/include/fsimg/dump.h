@@ -25,6 +25,7 @@ enum fsimg_section {
 	FSIMG_DUMP_REGION,
 	FSIMG_DUMP_INODE,
 	FSIMG_DUMP_BLOCK, /* by address */
+	FSIMG_DUMP_PLACE, /* the same by byte of the image, and who last owned it if nobody does */
 };
 
 struct fsimg_dump_options {

@@ -11,6 +11,7 @@ enum fsimg_export_format {
 	FSIMG_EXPORT_CPIO,
 	FSIMG_EXPORT_MTREE,
 	FSIMG_EXPORT_BODYFILE,
+	FSIMG_EXPORT_RAW, /* no files, but only what fsimg_export_range adds */
 };
 
 /* What a file's name asks for; pax unless it says otherwise. False for a name such as x.zip. */
@@ -63,6 +64,10 @@ FSIMG_API bool fsimg_export_deleted(struct fsimg_exporter *exporter, struct fsim
  */
 FSIMG_API bool fsimg_export_tree(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
     const char *path, const struct fsimg_file *top, struct fsimg_error *err);
+
+/* Adds bytes of the volume as they are. Sectors that cannot be read are losses, and zeros. */
+FSIMG_API bool fsimg_export_range(struct fsimg_exporter *exporter, struct fsimg_volume *volume,
+    struct fsimg_range range, struct fsimg_error *err);
 
 /* Reports those blocks now. The volume may then be closed, and the trees of another follow. */
 FSIMG_API bool fsimg_export_end_volume(struct fsimg_exporter *exporter, struct fsimg_error *err);

@@ -2,7 +2,7 @@
 #ifndef FSIMG_REGION_H
 #define FSIMG_REGION_H
 
-#include <fsimg/volume.h>
+#include <fsimg/file.h>
 
 /* The library owns this; later releases append members. */
 struct fsimg_region {
@@ -47,5 +47,14 @@ FSIMG_API bool fsimg_regions(struct fsimg_volume *volume, unsigned flags,
  */
 FSIMG_API bool fsimg_region_parts(struct fsimg_volume *volume, uint64_t parts, unsigned flags,
     fsimg_region_visitor *visit, void *context, struct fsimg_error *err);
+
+typedef bool fsimg_range_visitor(void *context, struct fsimg_range range, struct fsimg_error *err);
+
+/*
+ * Visits, in order, the space that no file owns, in bytes from the volume's start. Superblocks,
+ * group headers and inodes are left out; LFS summaries are not. Inodes decide, not the free maps.
+ */
+FSIMG_API bool fsimg_unused(struct fsimg_volume *volume, fsimg_range_visitor *visit, void *context,
+    const struct fsimg_losses *losses, struct fsimg_error *err);
 
 #endif

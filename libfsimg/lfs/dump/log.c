@@ -211,6 +211,7 @@ report_logged(
 	fsimg_report_number(report, "summary", FSIMG_UNSIGNED, partial->addr);
 	fsimg_report_number(report, "create", FSIMG_TIME, (uint64_t)partial->summary.create);
 	if (found != NULL) {
+		dump->written = (struct file_block){found->ino, found->version, found->block};
 		fsimg_report_number(report, "ino", FSIMG_UNSIGNED, found->ino);
 		fsimg_report_number(report, "version", FSIMG_UNSIGNED, found->version);
 		fsimg_report_number(report, "lbn", FSIMG_SIGNED, (uint64_t)found->block.lbn);
