@@ -53,6 +53,7 @@ test_scripts = \
 	tests/cli/recipes.bats \
 	tests/cli/replaced.bats \
 	tests/cli/resize-ffs.bats \
+	tests/cli/resize.bats \
 	tests/cli/roll-forward.bats \
 	tests/cli/rollback.bats \
 	tests/cli/salvage.bats \
@@ -76,6 +77,7 @@ test_suites = \
 	tests/crash/clean.c \
 	tests/crash/edit.c \
 	tests/crash/repair.c \
+	tests/crash/resize.c \
 	tests/crash/resize_ffs.c \
 	tests/crash/roll_forward.c \
 	tests/crash/rollback.c \
@@ -278,6 +280,7 @@ test_data = \
 	tests/bench/heats.py \
 	tests/bench/inputs.py \
 	tests/bench/memory.py \
+	tests/bench/resize.py \
 	tests/bench/speed.py \
 	tests/bench/stopwatch.py \
 	tests/bench/write_costs.py \

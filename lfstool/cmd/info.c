@@ -14,6 +14,10 @@
 /* An LFS volume with fewer of its segments clean is worth cleaning, if it has the space to gain. */
 #define FEW_CLEAN_PERCENT 10
 
+/* Less than this much of a partition is lost to rounding, or kept for a log behind the volume. */
+#define UNFILLED_BYTES (UINT64_C(1) << 20)
+#define UNFILLED_PERCENT 2
+
 static const struct option_spec scan_option = {
     .name = "scan", .help = "search the whole image for volumes, heeding no table"};
 
@@ -26,7 +30,8 @@ struct survey {
 	struct image image;
 	const struct fsimg_report *report;
 	size_t rows, volumes, snapshots;
-	size_t cut_short; /* partitions */
+	size_t cut_short;               /* partitions */
+	uint64_t first_partition_bytes; /* of the volume at byte 0, if a table has that */
 	struct step *advice;
 	size_t advice_count;
 };
@@ -79,6 +84,8 @@ show_partition(void *context, const struct fsimg_partition *partition, struct fs
 		fsimg_report_begin(report, FSIMG_TABLE, "partitions");
 	survey->volumes += partition->has_volume;
 	survey->cut_short += partition->is_cut_short;
+	if (partition->has_volume && partition->offset_bytes == 0)
+		survey->first_partition_bytes = partition->size_bytes;
 	fsimg_report_begin(report, FSIMG_RECORD, "partition");
 	fsimg_report_text(report, "name", partition->name);
 	fsimg_report_text(report, "scheme", partition->scheme);
@@ -241,6 +248,30 @@ show_snapshots(struct survey *survey)
 	return ok ? STATUS_OK : image_failure(&survey->image, &err);
 }
 
+/* Of a volume that was found by its offset, nothing says where its room ends. */
+static void
+show_unfilled(struct survey *survey, const struct fsimg_info *info)
+{
+	uint64_t room = info->room_bytes;
+
+	if (info->offset_bytes == 0 && survey->rows > 0 && survey->first_partition_bytes < room)
+		room = survey->first_partition_bytes;
+	if (survey->image.options.has_offset || room < info->size_bytes + UNFILLED_BYTES)
+		return;
+
+	uint64_t unfilled = room - info->size_bytes;
+
+	if (unfilled < info->region_bytes &&
+	    (fsimg_is_lfs(info->format) || unfilled < room / 100 * UNFILLED_PERCENT))
+		return;
+	fsimg_report_number(survey->report, "unfilled", FSIMG_BYTES, unfilled);
+	if (info->format != FSIMG_LFS_V1)
+		advise(survey,
+		    survey->rows > 0 ? "it does not fill its partition"
+				     : "it does not fill the image",
+		    &resize_command, "", " max");
+}
+
 static enum status
 show_volume(struct survey *survey)
 {
@@ -259,6 +290,8 @@ show_volume(struct survey *survey)
 	show_identity(survey->report, info);
 	fsimg_report_text(survey->report, "state", state);
 	show_space(survey->report, info);
+	if (!damaged && info->snapshot == 0)
+		show_unfilled(survey, info);
 	fsimg_report_end(survey->report);
 
 	enum status status = show_snapshots(survey);

@@ -65,9 +65,10 @@ survey(struct job *job, struct fsimg_error *err)
 	struct volume *vol = change->handle.vol;
 	struct device *disk = change_disk(change);
 	struct fsimg_range volume = {change->handle.info.offset_bytes, vol->size_bytes};
+	bool is_followed = *content_at(disk, volume.offset + volume.length) != 0;
 
 	if (!survey_table(disk, &(struct fsimg_listener){0}, &job->table, err) ||
-	    !frame_find(disk, &job->table, volume, &job->frame, err) ||
+	    !frame_find(disk, &job->table, volume, is_followed, &job->frame, err) ||
 	    !vol->kind->size_limits(vol, &job->limits, err) ||
 	    !vol->kind->identity->list_superblocks(vol, &job->superblocks, err))
 		return false;

@@ -1,6 +1,5 @@
 #include "disk/frame.h"
 
-#include "disk/foreign.h"
 #include "disk/layout.h"
 
 #include <stdio.h>
@@ -116,7 +115,8 @@ find_stray(struct device *image, const struct frame *frame, uint64_t from, uint6
  * a volume that was found by its offset alone, anything may follow. What is cut off must be zeros.
  */
 static bool
-judge_rest(struct device *image, struct frame *frame, uint64_t volume_end, struct fsimg_error *err)
+judge_rest(struct device *image, struct frame *frame, uint64_t volume_end, bool is_followed,
+    struct fsimg_error *err)
 {
 	uint64_t stray;
 
@@ -125,8 +125,7 @@ judge_rest(struct device *image, struct frame *frame, uint64_t volume_end, struc
 	if (stray == image->size_bytes)
 		return true;
 	say_why(frame->stops_shrinking, "other data follows, at byte %" PRIu64, stray);
-	if (frame->own != NULL ||
-	    (frame->start == 0 && foreign_identify(image, volume_end) == NULL))
+	if (frame->own != NULL || (frame->start == 0 && !is_followed))
 		return true;
 	frame->end = frame->fill_end = max_u64(volume_end, stray - stray % SECTOR_BYTES);
 	memcpy(frame->stops_growing, frame->stops_shrinking, sizeof(frame->stops_growing));
@@ -135,7 +134,7 @@ judge_rest(struct device *image, struct frame *frame, uint64_t volume_end, struc
 
 bool
 frame_find(struct device *image, const partition_list *table, struct fsimg_range volume,
-    struct frame *frame, struct fsimg_error *err)
+    bool is_followed, struct frame *frame, struct fsimg_error *err)
 {
 	const struct partition *own = find_own(table, volume.offset);
 	uint64_t volume_end = volume.offset + volume.length;
@@ -158,5 +157,5 @@ frame_find(struct device *image, const partition_list *table, struct fsimg_range
 		frame->end = image->size_bytes;
 	if (own == NULL || volume.offset == 0)
 		frame->fill_end = image->size_bytes;
-	return judge_rest(image, frame, volume_end, err);
+	return judge_rest(image, frame, volume_end, is_followed, err);
 }

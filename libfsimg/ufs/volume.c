@@ -107,6 +107,7 @@ volume_describe(struct volume *vol, struct fsimg_info *info)
 	    .replayed = vol->replayed,
 	    .truncated = vol->dev->size_bytes < vol->size_bytes,
 	    .present_bytes = volume_real_bytes(vol),
+	    .room_bytes = vol->dev->size_bytes,
 	    .from_backup = vol->from_backup,
 	    .outdated = vol->outdated,
 	    .half_written = vol->half_written,

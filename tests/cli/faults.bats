@@ -106,6 +106,10 @@ repaired() {
 	sweep_on ufs2 "defrag-clean test.img -o copy.img"
 }
 
+@test "resizing" {
+	sweep_on "lfs small/gpt" "resize test.img +3m"
+}
+
 @test "trimming" {
 	sweep_on "lfs ufs2" "trim test.img" "trim --undo test.img.undo test.img"
 }

@@ -115,6 +115,8 @@ struct fsimg_info {
 	bool half_written; /* it is `outdated`: a change was cut off, and its journal is not here */
 
 	uint64_t snapshot; /* the serial of the one that it is read through; else 0 */
+
+	uint64_t room_bytes; /* from its start to the end of its partition, or else of the image */
 };
 
 FSIMG_API struct fsimg_volume *fsimg_open(
