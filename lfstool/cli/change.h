@@ -21,11 +21,12 @@ extern const struct option_spec dry_run_option, copy_option, undo_option, no_und
 /* -n, -o COPY, --undo FILE, --no-undo and --stats, with the choice of volume. */
 #define CHANGE_OPTIONS \
 	&dry_run_option, &copy_option, &undo_option, &no_undo_option, OTHER_CHANGE_OPTIONS
-#define OTHER_CHANGE_OPTIONS                                                              \
-	&stats_option, &partition_option, &offset_option, &superblock_option, &os_option, \
-	    &rescue_map_option, &report_option, &container_option, &follow_backing_option
+#define OTHER_CHANGE_OPTIONS                                                               \
+	&stats_option, &partition_option, &offset_option, &superblock_option, &os_option,  \
+	    &rescue_map_option, &report_option, &container_option, &follow_backing_option, \
+	    &threads_option
 
-/* Whether the command leaves IMAGE.undo without being asked: fsck and roll-forward do. */
+/* Whether the command leaves IMAGE.undo without being asked. */
 enum journal_habit { KEEPS_JOURNAL, JOURNALS_ON_REQUEST };
 
 struct change {

@@ -111,8 +111,7 @@ give_up(const struct change *change, const struct operation *stopped_at, bool so
 	enum status status = image_failure(&change->image, err);
 
 	if (err->code == FSIMG_NO_SPACE)
-		say("%s: 'lfstool mkimage NEW from IMAGE --free SIZE' makes a larger volume",
-		    change->image.path);
+		say("%s: 'lfstool resize IMAGE +SIZE' makes a larger volume", change->image.path);
 	if (some_stand && change->options.copy_path == NULL)
 		say("%s: the operations before line %" PRIu64 " stand", change->image.path,
 		    stopped_at->line);

@@ -4,6 +4,15 @@
 
 #define MAX_TARGET_BYTES 4095
 
+static bool
+find_parent(
+    struct fsimg_editor *editor, const char *path, struct inode *directory, struct fsimg_error *err)
+{
+	return names_resolve(&editor->names, path, true, directory, err) ||
+	    (err->code == FSIMG_NOT_FOUND &&
+		fail(err, FSIMG_NOT_FOUND, "no such file or directory: %s is missing", path));
+}
+
 bool
 slot_find(struct fsimg_editor *editor, const char *path, struct slot *slot, struct fsimg_error *err)
 {
@@ -20,7 +29,7 @@ slot_find(struct fsimg_editor *editor, const char *path, struct slot *slot, stru
 
 	char *parent = copy_text(path, start, err);
 	bool ok = parent != NULL &&
-	    names_resolve(&editor->names, start == 0 ? "/" : parent, true, &directory, err) &&
+	    find_parent(editor, start == 0 ? "/" : parent, &directory, err) &&
 	    names_find(&editor->names, &directory, path + start, end - start, slot, err);
 
 	free(parent);

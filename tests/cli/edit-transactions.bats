@@ -44,6 +44,7 @@ load ../support/edit
 		for round in 1 2; do
 			run -8 lfstool edit --commit each test.img < <(seq -f 'put piece /%g' 200)
 			contains "$output" "the volume is full"
+			contains "$output" "'lfstool resize IMAGE +SIZE' makes a larger volume"
 			count[round]=$(paths | wc -w)
 			lfstool edit test.img < <(seq -f 'rm /%g' "${count[round]}")
 			lfstool fsck -n test.img

@@ -80,7 +80,7 @@ load ../support/edit
 	blank
 	edit < <(script 'mkdir -p /d/e' 'put hello /f' 'ln -s nowhere /dangling')
 	edit_fails 8 "cannot open missing" put missing /x
-	edit_fails 8 "/no/x: no such file" put hello /no/x
+	edit_fails 8 "/no/x: no such file or directory: /no/ is missing" put hello /no/x
 	edit_fails 8 "/new/: not a directory" put hello /new/
 	edit_fails 8 "leads nowhere" put hello /dangling
 	edit_fails 8 "more than the whole volume" put /dev/zero /x
