@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Random operations on an image and on a plain directory: see tests/model/edit.py.
-# For a long run, set MODEL_SCALE to a larger number than 1, and MODEL_SEED to any.
+# For a long run, set MODEL_SCALE to a larger number than 1, and MODEL_SEED to any. Every test then
+# mixes in resize, tune, trim, rollback and set; else only some do.
 load ../support/common
 
 : "${MODEL_SCALE:=1}" "${MODEL_SEED:=0}"
@@ -9,11 +10,12 @@ load ../support/common
 model() {
 	calls=$((${calls:-0} + 1))
 	python3 -B "$TOP_SRCDIR/tests/model/edit.py" test.img --operations $(($1 * MODEL_SCALE)) \
-		--seed $((MODEL_SEED * 1000 + BATS_TEST_NUMBER * 20 + calls)) "${@:2}"
+		--seed $((MODEL_SEED * 1000 + BATS_TEST_NUMBER * 20 + calls)) \
+		--upkeep $((MODEL_SCALE > 1 ? 2 : 0)) "${@:2}"
 }
 
 audited_model() {
-	model "$1" --refcheck "$SHARED/tools/refcheck"
+	model "$1" --upkeep $((MODEL_SCALE > 1 ? 2 : 1)) --refcheck "$SHARED/tools/refcheck"
 }
 
 # each_format COMMAND...: on new volumes, so small that LFS must clean and FFS changes group.
@@ -33,7 +35,15 @@ each_format() {
 }
 
 @test "the trees agree on every format, in both byte orders" {
-	each_format model 600
+	each_format model 500
+}
+
+@test "the trees agree across resize, tune, trim, rollback and set" {
+	for type in ${TEST_TYPES:-lfs64 ufs2ea}; do
+		lfstool mkimage --force -t "$type" -s 12m -b 8k -f 1k test.img
+		model 200 --upkeep 4 >report
+		grep 'resize.* set.* trim.* tune' report
+	done
 }
 
 @test "the trees agree when the volume keeps filling up" {
@@ -62,7 +72,7 @@ each_format() {
 
 @test "the second reader passes every format throughout" {
 	needs_shared
-	each_format audited_model 200
+	each_format audited_model 150
 }
 
 @test "the second reader passes the aged volumes throughout" {
@@ -78,5 +88,19 @@ each_format() {
 	for name in ufs1-links1 ufs2-le ufs2-be ufs2-cghash ufs2-le-nosu; do
 		public_image "freebsd-$name"
 		audited_model 200
+	done
+}
+
+@test "the second reader passes OpenBSD's volumes throughout" {
+	needs_shared
+	for name in 2.8 2.8-olddir; do
+		zstd -qdf --sparse "$SHARED/corpus/openbsd/$name.img.zst" -o test.img
+		chmod u+w test.img
+		audited_model 100
+	done
+	zstd -qd --sparse "$SHARED/corpus/openbsd/5.1-disk.img.zst" -o disk.img
+	for sector in 64 16448; do
+		dd if=disk.img of=test.img bs=32k skip=$((sector / 64)) count=256 conv=sparse status=none
+		audited_model 100
 	done
 }

@@ -2,97 +2,19 @@
 
 Each round is one script, which ends in an operation that the directory refused. Committed line by
 line, the rest of it must stand. As one transaction it must change nothing, and is then run again
-without that line. `fsck -n` must pass after every round.
+without that line. Between the rounds come the commands of upkeep.py. `fsck -n` must pass
+throughout.
 """
 import argparse
-import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
 
-from mirror import Mirror, Tree, leads_out
-from operations import Generator, spell
+from image import Image, is_full
+from operations import Generator
+from upkeep import Upkeep
 
 ROUND_OPERATIONS = 100
-LARGEST_FILE_BYTES = 16 << 20
-
-
-def unescape(text: str) -> str:
-    return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]),
-                              text.encode()))
-
-
-class Image:
-    def __init__(self, path: str, refcheck: str | None) -> None:
-        self.path, self.refcheck = path, refcheck
-
-    def read(self, *words: str) -> str:
-        done = subprocess.run(["lfstool", words[0], self.path, *words[1:]], capture_output=True,
-                              text=True, errors="replace")
-        if done.returncode != 0:
-            sys.exit(f"{words[0]} gave {done.returncode}:\n{done.stdout[-2000:]}{done.stderr}")
-        return done.stdout
-
-    def edit(self, lines: list[str], commit: str = "end") -> str:
-        """The complaint, or nothing."""
-        done = subprocess.run(["lfstool", "edit", "--commit", commit, self.path], text=True,
-                              input="\n".join(lines), capture_output=True, errors="replace")
-        if done.returncode not in (0, 8):
-            sys.exit(f"edit gave {done.returncode}: {done.stderr}")
-        return done.stderr if done.returncode != 0 else ""
-
-    def tree(self) -> Tree:
-        tree: Tree = {}
-        for line in self.read("export", "--format", "mtree").splitlines()[1:]:
-            path, *words = line.split(" ")
-            keys = tree[unescape(path)[1:]] = dict(word.split("=", 1) for word in words)
-            keys["mode"] = f"0{int(keys['mode'], 8):o}"
-            if "flags" in keys:
-                keys["flags"] = ",".join(sorted(keys["flags"].split(",")))
-            if "device" in keys:
-                keys["device"] = keys["device"].partition(",")[2]
-            if "link" in keys:
-                keys["link"] = unescape(keys["link"])
-        return tree
-
-    def mirror(self, root: str) -> Mirror:
-        tree, lines = self.tree(), self.read("export", "--format", "bodyfile").splitlines()
-        inodes = [int(line.split("|")[-9]) for line in lines]
-        paths = {keys.get("sha256digest"): path for path, keys in tree.items()}
-        first = root + ".img"
-        subprocess.run(["cp", "--sparse=always", self.path, first], check=True)
-        return Mirror(root, tree, dict(zip(tree, inodes, strict=True)),
-                      lambda digest: subprocess.check_output(
-                          ["lfstool", "cat", first, paths[digest]]))
-
-    def remove(self, paths: list[str]) -> None:
-        if complaint := self.edit([spell(["rm", path]) for path in paths]):
-            sys.exit(complaint)
-
-    def prune(self) -> None:
-        """Takes out what is too large to digest, and what would lead out of the directory."""
-        self.remove([entry["path"] for entry in json.loads(self.read("ls", "-R", "--json"))
-                     ["entries"] if entry["size"] > LARGEST_FILE_BYTES])
-        self.remove([path for path, keys in self.tree().items() if leads_out(keys.get("link", ""))])
-
-    def expect(self, expected: Tree) -> None:
-        found = self.tree()
-        for path in sorted(expected.keys() | found.keys()):
-            wanted, got = expected.get(path, {}), found.get(path, {})
-            if wanted != {key: got[key] for key in got
-                          if key in wanted or key not in ("time", "nlink")}:
-                sys.exit(f"{path!a} should be {wanted!a}, and is {got!a}")
-
-    def audit(self) -> None:
-        self.read("fsck", "-n")
-        if self.refcheck is not None:
-            subprocess.run([sys.executable, self.refcheck, "audit", self.path], check=True)
-
-
-def is_full(complaint: str) -> bool:
-    return "makes a larger volume" in complaint
 
 
 def play_round(image: Image, generator: Generator, commit: str) -> int:
@@ -128,12 +50,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--operations", type=int, default=2000)
     parser.add_argument("--refcheck", help="the second reader, to audit every round")
+    parser.add_argument("--upkeep", type=int, default=0, help="commands after each round")
     options = parser.parse_args()
     image = Image(options.image, options.refcheck)
     image.prune()
     with tempfile.TemporaryDirectory() as scratch:
         generator = Generator(options.seed, scratch)
         mirror = image.mirror(f"{scratch}/tree")
+        upkeep = Upkeep(image, options.seed, scratch)
         total = rounds = full_rounds = 0
         done = 1
         while total < options.operations:
@@ -142,9 +66,11 @@ def main() -> None:
             total, rounds, full_rounds = total + done, rounds + 1, full_rounds + (done == 0)
             if full_rounds > rounds * 2 // 3 + 3:
                 sys.exit("the volume stays full")
-            if done == 0:
+            changes = [upkeep.step() for _ in range(options.upkeep)]
+            if done == 0 or any(changes):
                 mirror = image.mirror(mirror.root)
-    print(f"seed {options.seed}: {total} operations in {rounds} rounds; full in {full_rounds}")
+    print(f"seed {options.seed}: {total} operations in {rounds} rounds, with {upkeep.tally()}; "
+          f"full in {full_rounds}")
 
 
 main()
