@@ -1,6 +1,5 @@
 #include "cli/change.h"
 #include "common/values.h"
-#include "output/message.h"
 #include "output/report.h"
 
 #include <fsimg/resize.h>
@@ -96,12 +95,8 @@ resize(struct change *change, const struct invocation *inv, struct fsimg_resize_
 
 	struct fsimg_resize_result *result = fsimg_resize(change->handle, options, &err);
 	enum status status = result != NULL ? report_result(change, &renumbered, result)
-					    : image_failure(&change->image, &err);
+					    : change_step_failure(change, &err);
 
-	if (result == NULL && fsimg_change_info(change->handle)->commits > 0 &&
-	    !change->options.dry_run && change->options.copy_path == NULL)
-		say("%s: the steps so far stand; the same command goes on from there",
-		    change->image.path);
 	lazy_table_close(&renumbered, false);
 	free(result);
 	return status;

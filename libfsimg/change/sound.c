@@ -14,14 +14,23 @@ weigh_problem(void *context, const struct fsimg_problem *problem)
 	}
 }
 
-bool
-change_examine(struct fsimg_change *change, struct soundness *verdict, struct fsimg_error *err)
+static bool
+examine(
+    struct fsimg_change *change, bool read_data, struct soundness *verdict, struct fsimg_error *err)
 {
-	struct fsimg_check_options options = {
-	    .size = sizeof(options), .context = verdict, .found = weigh_problem};
+	struct fsimg_check_options options = {.size = sizeof(options),
+	    .context = verdict,
+	    .found = weigh_problem,
+	    .read_data = read_data};
 
 	*verdict = (struct soundness){0};
 	return fsimg_check(fsimg_change_volume(change), &options, err);
+}
+
+bool
+change_examine(struct fsimg_change *change, struct soundness *verdict, struct fsimg_error *err)
+{
+	return examine(change, false, verdict, err);
 }
 
 bool
@@ -42,4 +51,13 @@ change_require_sound(struct fsimg_change *change, struct fsimg_error *err)
 	struct soundness verdict;
 
 	return change_examine(change, &verdict, err) && soundness_suffices(&verdict, err);
+}
+
+bool
+change_require_verified(struct fsimg_change *change, struct fsimg_error *err)
+{
+	struct soundness verdict;
+
+	return examine(change, change->handle.vol->kind->has_data_checksums, &verdict, err) &&
+	    soundness_suffices(&verdict, err);
 }

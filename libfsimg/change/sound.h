@@ -21,4 +21,7 @@ bool soundness_suffices(const struct soundness *verdict, struct fsimg_error *err
 /* Both of the above. */
 bool change_require_sound(struct fsimg_change *change, struct fsimg_error *err);
 
+/* The same, with the data checksums of a format that has them. */
+bool change_require_verified(struct fsimg_change *change, struct fsimg_error *err);
+
 #endif

@@ -84,7 +84,7 @@ is_erased() {
 		damaged/ffs-mangled-directory; do
 		fixture $name
 		run -4 --separate-stderr lfstool trim test.img
-		contains "$stderr" "does not check clean, so nothing was erased"
+		contains "$stderr" "so it was not changed"
 		cmp test.img "$FIXTURES/$name.img"
 	done
 	type=lfs with_secrets

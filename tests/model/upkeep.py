@@ -103,7 +103,7 @@ class Upkeep:
 
     def grow(self) -> bool:
         size, inodes = self.volume()["size"], self.inodes()
-        self.keep_files("resize", f"+{self.random.randrange(MIB, 3 * MIB)}")
+        self.keep_files("resize", f"+{self.random.randrange(2 * MIB, 4 * MIB)}")
         require(self.volume()["size"] > size, "it did not grow")
         require(self.inodes() == inodes, "growing changed inode numbers")
         return False
