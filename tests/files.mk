@@ -321,9 +321,11 @@ test_data = \
 	tests/fuzz/cases/wapbl/intact \
 	tests/fuzz/run \
 	tests/model/edit.py \
+	tests/model/image.py \
 	tests/model/mirror.py \
 	tests/model/operations.py \
 	tests/model/removals.py \
+	tests/model/upkeep.py \
 	tests/promises/interface.txt \
 	tests/promises/list-interface \
 	tests/support/common.bash \

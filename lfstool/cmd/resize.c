@@ -46,11 +46,18 @@ report_sizes(const struct fsimg_report *report, const char *name, const struct f
 static const char *
 outcome_of(const struct change *change, const struct fsimg_resize_result *result)
 {
-	if (memcmp(result->before, result->after, sizeof(*result->before)) == 0)
+	const struct fsimg_sizes *before = result->before, *after = result->after;
+
+	if (memcmp(before, after, sizeof(*before)) == 0)
 		return "nothing to do";
 	if (change->options.dry_run)
 		return "planned, and not written";
-	return result->after->volume_bytes > result->before->volume_bytes ? "grown" : "shrunk";
+	if (after->volume_bytes > before->volume_bytes)
+		return "grown";
+	return after->image_bytes > before->image_bytes ||
+		after->partition_bytes > before->partition_bytes
+	    ? "room added, but too little for the volume to use"
+	    : "shrunk";
 }
 
 static void

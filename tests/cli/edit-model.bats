@@ -46,6 +46,11 @@ each_format() {
 	done
 }
 
+@test "a step too small for a cylinder group is not called growing or shrinking" {
+	fixture ffs/ufs2-aged
+	contains "$(lfstool resize test.img +1m)" "too little for the volume to use"
+}
+
 @test "the trees agree when the volume keeps filling up" {
 	needs jq
 	for type in lfs ufs1; do
@@ -101,6 +106,7 @@ each_format() {
 	zstd -qd --sparse "$SHARED/corpus/openbsd/5.1-disk.img.zst" -o disk.img
 	for sector in 64 16448; do
 		dd if=disk.img of=test.img bs=32k skip=$((sector / 64)) count=256 conv=sparse status=none
+		wipe test.img 512 512 # the label of the whole disk
 		audited_model 100
 	done
 }
