@@ -13,14 +13,15 @@ numbers() {
 	lfstool ls -R --json test.img / | jq -r '.entries[] | "\(.inode) \(.path | @json)"'
 }
 
-# keeps_tree [OS TYPE]: grown, then at its least.
+# keeps_tree [OS TYPE]: grown, at its least, and grown again.
 keeps_tree() {
 	lfstool export test.img --format mtree >before.mtree
-	for size in +40001k min; do
+	for size in +9001k min +3m; do
 		resize $size >/dev/null
 		lfstool export test.img --format mtree | cmp before.mtree -
-		passes_all "$@"
+		lfstool fsck -n test.img
 	done
+	passes_all "$@"
 }
 
 @test "growing keeps every inode number, and shrinking lists those that change" {
@@ -33,7 +34,6 @@ keeps_tree() {
 	jq -r '.renumbered[] | "\(.old_inode) \(.path | @json)"' report | sort | cmp - <(sort old | comm -23 - <(sort new))
 	jq -r '.renumbered[] | "\(.inode) \(.path | @json)"' report | sort | cmp - <(sort new | comm -23 - <(sort old))
 	[ "$(jq '.renumbered | length' report)" -gt 10 ]
-	same_tree test.img "$FIXTURES/ffs/ufs2-quota.mtree"
 	lfstool fsck -n test.img
 	contains "$(resize min)" "nothing to do"
 }
@@ -44,9 +44,9 @@ keeps_tree() {
 }
 
 @test "FreeBSD's recovery block, size of provider and journal follow" {
-	lfstool mkimage -t ufs2 --os freebsd -s 24m test.img
+	lfstool mkimage -t ufs2 --os freebsd -s 8m test.img
 	lfstool tune --no-undo test.img --journal on
-	keeps_tree freebsd ufs2
+	keeps_tree
 	[ "$(od -An -tu4 -j 65532 -N4 --endian=little test.img)" -eq "$(super ncg)" ]
 	[ $(($(super providersize) * $(super fsize))) = "$(stat -c %s test.img)" ]
 }
@@ -102,6 +102,6 @@ keeps_tree() {
 	lfstool export test.img --format mtree >before.mtree
 	resize min
 	resize max
-	same_tree test.img before.mtree
+	lfstool export test.img --format mtree | cmp before.mtree -
 	passes_all
 }

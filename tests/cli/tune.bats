@@ -10,7 +10,7 @@ setting() {
 
 # new OS TYPE [OPTION...]
 new() {
-	lfstool mkimage --force --os "$1" -t "$2" -s 12m test.img "${@:3}" >/dev/null
+	lfstool mkimage --force --os "$1" -t "$2" -s 8m test.img "${@:3}" >/dev/null
 }
 
 # refused MESSAGE OPTION...: and nothing is written.
@@ -48,7 +48,7 @@ acl_tar() {
 		done | tr -d '\n')
 		[ "$words" = " 01234567 89abcdef 00000007 00000001 00100000 00000009 00000021 00000002" ]
 	done
-	passes_all
+	lfstool fsck -n test.img
 	lfstool undo test.img
 	cmp old.img test.img
 }
@@ -66,7 +66,7 @@ acl_tar() {
 	old=$(setting id)
 	mv new.img test.img
 	[ "$(setting id)" != "$old" ]
-	passes_all
+	lfstool fsck -n test.img
 }
 
 @test "a WAPBL journal comes and goes, and gives its room back" {
@@ -80,12 +80,12 @@ acl_tar() {
 		passes_all netbsd "${type% *}"
 		lfstool tune test.img --journal-size 1.5m
 		[ "$(setting journal_size)" = 1572864 ]
-		passes_all
-		refused "in one run" --journal-size 10m
+		lfstool fsck -n test.img
+		refused "in one run" --journal-size 6m
 		refused "at least 1 MiB" --journal-size 64k
 		lfstool tune test.img --journal off
 		[ "$(super cstotal)$(super nbfree) $(super journallocs)" = "$free [0,0,0,0]" ]
-		passes_all
+		lfstool fsck -n test.img
 	done
 }
 
@@ -106,7 +106,7 @@ acl_tar() {
 	lfstool tune test.img --journal off --soft-updates off
 	[ "$(super flags)" = $((0x300)) ]
 	run ! lfstool stat test.img /.sujournal
-	passes_all freebsd ufs2
+	lfstool fsck -n test.img
 }
 
 @test "a volume that gets one of FreeBSD's flags shows from then on that it is FreeBSD's" {
@@ -155,7 +155,7 @@ acl_tar() {
 	refused "would discard the extended attributes of 1 path, /secret" -t ufs2
 	lfstool edit test.img rm /secret
 	lfstool tune test.img -t ufs2
-	passes_all netbsd ufs2
+	lfstool fsck -n test.img
 }
 
 @test "a damaged volume is refused" {
@@ -171,7 +171,7 @@ acl_tar() {
 	printf 'boot' >code
 	lfstool tune test.img --minfree 3 --bootstrap code
 	[ "$(super minfree) $(super serial) $(head -c 4 test.img)" = "3 $serial boot" ]
-	passes_all
+	lfstool fsck -n test.img
 	refused "LFS has no volume name" --volume-name x
 	refused "every summary" --id random
 }

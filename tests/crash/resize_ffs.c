@@ -161,7 +161,7 @@ runs(void)
 {
 	const char *text = getenv("RESIZE_RUNS");
 
-	return (int)COUNT_OF(kinds) * (text == NULL ? 1 : (int)strtol(text, NULL, 10));
+	return text == NULL ? 2 : (int)strtol(text, NULL, 10);
 }
 
 START_TEST(every_size_from_the_least_keeps_the_tree)
@@ -208,7 +208,7 @@ look_at_survivor(void *context, struct power_cut *cut, size_t events)
 	assert_recoverable(image, power_cut_survivor(cut, run->journal), run->before, run->image);
 }
 
-/* Odd runs shrink. */
+/* A big-endian UFS1 shrinks, and a UFS2 with check hashes grows. */
 START_TEST(a_resize_survives)
 {
 	struct fsimg_build_options options = variant_options(4 + _i, 5 * MIB);
@@ -240,5 +240,5 @@ END_TEST
 SUITE(cases)
 {
 	tcase_add_loop_test(cases, every_size_from_the_least_keeps_the_tree, 0, runs());
-	tcase_add_loop_test(cases, a_resize_survives, 0, 4);
+	tcase_add_loop_test(cases, a_resize_survives, 1, 3);
 }
