@@ -25,7 +25,7 @@ const struct command *const all_commands[] = {
 const struct option_spec threads_option = {.name = "threads",
     .type = OPTION_NUMBER,
     .value_name = "COUNT",
-    .help = "share work among at most so many; 1 starts none"};
+    .help = "use at most so many threads; 1 starts none"};
 
 static uint64_t given_threads;
 static char last_mistake[1024];

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 const struct option_spec follow_backing_option = {
-    .name = "follow-backing", .help = "let a container lead to other files"};
+    .name = "follow-backing", .help = "let a virtual disk open the files that it names"};
 const struct option_spec container_option = {.name = "container",
     .type = OPTION_CHOICE,
     .value_name = "NAME",

@@ -17,7 +17,7 @@ const struct option_spec
     from_option = {"from", 0, OPTION_TEXT, "SOURCE", "the same as 'from SOURCE'", NULL},
     source_option = {"source", 0, OPTION_TEXT, "KEY=VALUE,...",
 	"a source with settings of its own", NULL},
-    oci_option = {"oci", 0, OPTION_FLAG, NULL, "take container layers and images as such", NULL},
+    oci_option = {"oci", 0, OPTION_FLAG, NULL, "a source is a container image or a layer", NULL},
     no_inherit_option = {"no-inherit", 0, OPTION_FLAG, NULL,
 	"take only the files of a source image", NULL},
     spec_option = {"spec", 0, OPTION_TEXT, "MTREE", "owners, modes and devices to apply", NULL},
