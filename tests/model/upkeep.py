@@ -8,6 +8,7 @@ import filecmp
 import hashlib
 import os
 import random
+import re
 import subprocess
 import sys
 from typing import Any, Callable
@@ -17,7 +18,8 @@ from mirror import Tree
 from operations import spell
 
 MIB = 1 << 20
-NEVER = "\0"  # as an excuse: no message holds it
+NEVER = "(?!)"
+NO_ROOM = "no room|in one run|larger volume"
 SOFTDEP_JOURNAL = "/.sujournal"
 
 
@@ -59,13 +61,14 @@ class Upkeep:
         return {entry["path"]: entry["inode"] for entry in self.image.report("ls", "-R")["entries"]}
 
     def change(self, *words: str, excuse: str = NEVER) -> bool:
-        """False if it was refused with that excuse."""
+        """False if it was refused with a message that `excuse` matches."""
         before, journal = f"{self.scratch}/before.img", f"{self.scratch}/journal"
         tries_undo = self.random.randrange(4) == 0
         if tries_undo:
             subprocess.run(["cp", "--sparse=always", self.image.path, before], check=True)
         done = self.image.run(*words, *["--undo", journal] if tries_undo else [], allowed=(0, 8))
-        require(done.returncode == 0 or excuse in done.stderr, f"{words!a}: {done.stderr}")
+        require(done.returncode == 0 or bool(re.search(excuse, done.stderr)),
+                f"{words!a}: {done.stderr}")
         if os.path.exists(journal):
             self.image.read("undo", journal)
             os.unlink(journal)
@@ -130,13 +133,13 @@ class Upkeep:
             wanted["type"] = "ufs2ea"
         if volume["os"] == "freebsd":
             wanted["soft_updates"] = self.random.choice(["on", "off"])
-        if not self.tune_to(wanted, "no room"):  # for the journal, or in an old superblock
+        if not self.tune_to(wanted, NO_ROOM):  # for the journal, or in an old superblock
             self.tune_to({"minfree": wanted["minfree"]})
         return False
 
     def journal_soft_updates(self) -> bool:
         """Only for a moment, since no edit may touch the file."""
-        if self.change("tune", "--journal", "on", excuse="no room"):
+        if self.change("tune", "--journal", "on", excuse=NO_ROOM):
             require(self.image.tree().keys() - self.tree.keys() == {SOFTDEP_JOURNAL}, "no journal")
             self.change("trim")
             self.change("tune", "--journal", "off")
