@@ -4,6 +4,7 @@
 #include "browse/details.h"
 #include "browse/extraction.h"
 #include "browse/notes.h"
+#include "browse/survey.h"
 #include "cli/losses.h"
 #include "cli/xalloc.h"
 #include "output/format.h"
@@ -27,8 +28,7 @@ struct row {
 };
 
 static struct {
-	bool is_wanted, is_done;
-	struct fsimg_error why; /* the list is not complete */
+	struct survey survey;
 	struct row *rows;
 	struct list list;
 	size_t mark_count, whole_count;
@@ -73,21 +73,18 @@ forget(void)
 static void
 enter(void)
 {
-	if (!deleted.is_done) {
-		forget();
-		deleted.is_wanted = true;
-	}
+	survey_want(&deleted.survey, forget);
 }
 
 static bool
 work(void)
 {
-	if (!deleted.is_wanted)
+	if (!survey_begin(&deleted.survey))
 		return false;
-	deleted.is_wanted = false;
-	deleted.is_done = fsimg_deleted_files(volume(), add_row, NULL, &deleted.why);
-	if (!deleted.is_done && (deleted.list.count > 0 || fsimg_is_loss(&deleted.why)))
-		tell_failure(&deleted.why);
+	deleted.survey.is_done = fsimg_deleted_files(volume(), add_row, NULL, &deleted.survey.why);
+	if (!deleted.survey.is_done &&
+	    (deleted.list.count > 0 || fsimg_is_loss(&deleted.survey.why)))
+		tell_failure(&deleted.survey.why);
 	return true;
 }
 
@@ -136,16 +133,15 @@ draw(struct area area)
 	size_t count = deleted.list.count;
 
 	if (count == 0) {
-		const char *outcome = deleted.is_done ? "None can be found." : deleted.why.message;
-
-		draw_notice(area, "Deleted files", deleted.is_wanted ? "Searching..." : outcome);
+		draw_notice(area, "Deleted files",
+		    survey_notice(&deleted.survey, "Searching...", "None can be found."));
 		return;
 	}
 
 	char *marks =
 	    deleted.mark_count > 0 ? xformat(", %zu marked", deleted.mark_count) : xstrdup("");
 	char *title = xformat("%zu deleted, %zu whole%s%s", count, deleted.whole_count, marks,
-	    deleted.is_done ? "" : " (not all are listed)");
+	    deleted.survey.is_done ? "" : " (not all are listed)");
 
 	draw_rule(cut_top(&area, 1), title);
 	draw_facts(cut_bottom(&area, area.rows > 2 * DETAIL_ROWS ? DETAIL_ROWS : 0),

@@ -1,6 +1,7 @@
 /* Problems: what a check of the volume finds, each leading to its object. */
 #include "browse/browser.h"
 #include "browse/notes.h"
+#include "browse/survey.h"
 #include "cli/losses.h"
 #include "cli/xalloc.h"
 
@@ -20,8 +21,7 @@ struct finding {
 };
 
 static struct {
-	bool is_wanted, is_done;
-	struct fsimg_error why; /* the check did not end */
+	struct survey survey;
 	struct finding *findings;
 	struct list list;
 	size_t counts[FSIMG_DAMAGE + 1];
@@ -74,10 +74,7 @@ forget(void)
 static void
 enter(void)
 {
-	if (!problems.is_done) {
-		forget();
-		problems.is_wanted = true;
-	}
+	survey_want(&problems.survey, forget);
 }
 
 static bool
@@ -86,12 +83,11 @@ work(void)
 	const struct fsimg_check_options options = {
 	    .size = sizeof(options), .found = add_finding, .read_data = true};
 
-	if (!problems.is_wanted)
+	if (!survey_begin(&problems.survey))
 		return false;
-	problems.is_wanted = false;
-	problems.is_done = fsimg_check(browser.disk.volume, &options, &problems.why);
-	if (!problems.is_done)
-		tell_failure(&problems.why);
+	problems.survey.is_done = fsimg_check(browser.disk.volume, &options, &problems.survey.why);
+	if (!problems.survey.is_done)
+		tell_failure(&problems.survey.why);
 	if (problems.counts[FSIMG_DAMAGE] > 0 && browser.status < STATUS_DAMAGED)
 		browser.status = STATUS_DAMAGED;
 	return true;
@@ -128,17 +124,15 @@ static void
 draw(struct area area)
 {
 	if (problems.list.count == 0) {
-		const char *outcome =
-		    problems.is_done ? "No problems found." : problems.why.message;
-
-		draw_notice(
-		    area, "Problems", problems.is_wanted ? "Checking the volume..." : outcome);
+		draw_notice(area, "Problems",
+		    survey_notice(
+			&problems.survey, "Checking the volume...", "No problems found."));
 		return;
 	}
 
 	char *title = xformat("Damage: %zu, unclean: %zu, notes: %zu%s%s",
 	    problems.counts[FSIMG_DAMAGE], problems.counts[FSIMG_UNCLEAN],
-	    problems.counts[FSIMG_NOTE], problems.is_done ? "" : " (the check did not end)",
+	    problems.counts[FSIMG_NOTE], problems.survey.is_done ? "" : " (the check did not end)",
 	    problems.list.count == MAX_LISTED ? " (not all are listed)" : "");
 
 	draw_rule(cut_top(&area, 1), title);
