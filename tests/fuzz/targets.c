@@ -18,6 +18,9 @@
 #define HISTORY                                                                          \
 	"checkpoints", "history /d/small", "diff # latest", "undelete", "undelete -o -", \
 	    "export --at #", "roll-forward --to #", "clean --zero"
+#define DELETED                                                                     \
+	"undelete", "ls -lR --deleted", "export --format bodyfile --deleted --md5", \
+	    "export --unused", "dump inode=# sector=@"
 
 static const struct target targets[] = {
     {"lfs",
@@ -27,10 +30,10 @@ static const struct target targets[] = {
     {"ffs",
 	LIST("small/ufs1-be.img", "small/ufs2ea.img", "small/ufs2-hashed.img",
 	    "small/ufs2-quota.img", "ffs/ufs1-olddir.img"),
-	LIST(READING, CHANGING, "undelete"), "", NULL},
+	LIST(READING, CHANGING, DELETED), "", NULL},
     {"wapbl", LIST("small/ufs2-wapbl.img", "small/ufs1-be-wapbl.img"),
 	LIST("info", "dump journal", "export", "fsck -n", "fsck -p", "fsck -y", "roll-forward",
-	    "salvage -o -", "undelete --doubtful -o -"),
+	    "salvage -o -", "undelete --doubtful -o -", DELETED),
 	"journal", NULL},
     {"undo", LIST("small/repaired.undo", "small/cleaned.undo"),
 	LIST("undo", "undo --finish", "undo -n --json", "info", "fsck -n"), "", NULL},
