@@ -17,6 +17,7 @@ program_sources = \
 	lfstool/browse/preview.h \
 	lfstool/browse/screen.c \
 	lfstool/browse/screen.h \
+	lfstool/browse/survey.h \
 	lfstool/browse/terminal.c \
 	lfstool/browse/terminal.h \
 	lfstool/browse/tree.c \

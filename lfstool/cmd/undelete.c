@@ -76,8 +76,8 @@ write_out(struct recovery *recovery, const struct fsimg_deleted *deleted, struct
 	struct image *image = &recovery->image;
 	struct fsimg_loss loss = {.ino = fsimg_stat(deleted->file)->ino,
 	    .path = deleted->unique_path,
-	    .reason =
-		deleted->name_only ? deleted->reason : "all of its content has been overwritten"};
+	    .reason = deleted->reason != NULL ? deleted->reason
+					      : "all of its content has been overwritten"};
 	uint64_t known = image->loss_count;
 	char *why = NULL;
 

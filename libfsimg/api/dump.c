@@ -245,6 +245,10 @@ fsimg_unused(struct fsimg_volume *volume, fsimg_range_visitor *visit, void *cont
 	struct volume *vol = volume->vol;
 	struct bitmap owned = {0};
 	uint64_t unread;
+
+	if (vol->snapshot != 0)
+		return fail(err, FSIMG_UNSUPPORTED, "a snapshot keeps nothing of the unused space");
+
 	bool ok = owned_find(vol, &owned, &unread, err);
 
 	if (ok && unread > 0) {
@@ -262,5 +266,9 @@ fsimg_unused(struct fsimg_volume *volume, fsimg_range_visitor *visit, void *cont
 		    (struct fsimg_range){addr_offset(vol, at), addr_offset(vol, end - at)}, err);
 	}
 	bitmap_free(&owned);
-	return ok;
+	if (!ok || volume_real_bytes(vol) == vol->size_bytes)
+		return ok;
+	error_set(err, FSIMG_UNREADABLE, "the image lacks the last %" PRIu64 " bytes of the volume",
+	    vol->size_bytes - volume_real_bytes(vol));
+	return pass_loss(losses, (struct fsimg_loss){.path = "unused space"}, err);
 }

@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "recover/past_tree.h"
 
 const char *
 fsimg_survival_name(enum fsimg_survival survival)
@@ -90,6 +91,10 @@ fsimg_deleted_files(struct fsimg_volume *volume, fsimg_deleted_visitor *visit, v
 	struct public_history history = {.visit_deleted = visit, .context = context};
 	const struct format *kind = volume->vol->kind;
 
+	if (!image_is_complete(volume->vol))
+		note(&volume->vol->listener,
+		    "part of the volume is missing from the image, so some deleted files may not "
+		    "be found");
 	return kind->deleted_files == NULL
 	    ? fail_no_past(kind, err)
 	    : kind->deleted_files(volume->vol, pass_deleted, &history, err);

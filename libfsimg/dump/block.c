@@ -218,6 +218,10 @@ dump_block(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err)
 	if (addr >= limit)
 		return fail(err, FSIMG_NOT_FOUND,
 		    "there is no address %" PRIu64 "; the last is %" PRIu64, addr, limit - 1);
+	if (dump->vol->snapshot != 0 && addr != 0 &&
+	    dump->vol->true_offset(dump->vol, addr_offset(dump->vol, addr)) == 0)
+		return fail(
+		    err, FSIMG_NOT_FOUND, "the snapshot has not kept address %" PRIu64, addr);
 	fsimg_report_begin(dump->report, FSIMG_RECORD, "block");
 	return report_block(&(struct owner_search){.dump = dump, .addr = addr}, err);
 }
@@ -232,6 +236,10 @@ dump_place(struct fsimg_dump *dump, uint64_t image_offset, struct fsimg_error *e
 	    .is_one_byte = true,
 	    .disk_offset = disk_offset};
 
+	if (vol->snapshot != 0)
+		return fail(err, FSIMG_UNSUPPORTED,
+		    "a place in the image cannot be asked of a snapshot, which has moved some "
+		    "blocks and not kept others");
 	if (image_offset < first || disk_offset >= vol->size_bytes)
 		return fail(err, FSIMG_NOT_FOUND,
 		    "byte %" PRIu64 " is not in the volume, which has bytes %" PRIu64 " to %" PRIu64

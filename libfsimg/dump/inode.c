@@ -62,6 +62,8 @@ report_extents(struct fsimg_dump *dump, const struct inode *inode, struct fsimg_
 				return false;
 			continue;
 		}
+		if (dump->vol->has_snapshots && addr_is_placeholder(dump->vol, inode, block.addr))
+			continue; /* a snapshot's mark, and no address */
 		if (!extent_takes(dump->vol, &extent, &block)) {
 			report_extent(dump, &extent);
 			extent = (struct extent){.first = block};

@@ -2,6 +2,7 @@
 
 #include "base/descent.h"
 #include "base/hash.h"
+#include "io/device/rescue_map.h"
 #include "ufs/content.h"
 
 #include <stdio.h>
@@ -44,21 +45,32 @@ struct tree {
 	char *path, *unique_path;
 };
 
+/* UNPLACED if no node has that name; `*key` is then free for one. */
+static size_t
+node_named(const struct tree *tree, size_t parent, const char *text, uint64_t *key)
+{
+	const struct map_entry *known;
+
+	for (*key = hash_text(split_mix(parent), text, strlen(text) + 1);
+	     (known = map_find(&tree->by_name, *key)) != NULL; ++*key) {
+		const struct node *other = &tree->nodes.items[known->number];
+
+		if (other->parent == parent &&
+		    strcmp(tree->texts.items + other->text_at, text) == 0)
+			return (size_t)known->number;
+	}
+	return UNPLACED;
+}
+
 static bool
 find_node(struct tree *tree, size_t parent, const char *text, size_t *node, struct fsimg_error *err)
 {
 	size_t bytes = strlen(text) + 1;
-	uint64_t key = hash_text(split_mix(parent), text, bytes);
 	struct map_entry *known;
+	uint64_t key;
 
-	for (; (known = map_find(&tree->by_name, key)) != NULL; key++) {
-		const struct node *other = &tree->nodes.items[known->number];
-
-		*node = (size_t)known->number;
-		if (other->parent == parent &&
-		    strcmp(tree->texts.items + other->text_at, text) == 0)
-			return true;
-	}
+	if ((*node = node_named(tree, parent, text, &key)) != UNPLACED)
+		return true;
 
 	struct node made = {parent, tree->texts.count, tree->nodes.items[parent].path_bytes + bytes,
 	    UNPLACED, UNPLACED};
@@ -163,6 +175,19 @@ sort_tree(struct tree *tree, struct fsimg_error *err)
 	return true;
 }
 
+/* Editors name their backups in the same way, so a number may be taken by another deleted file. */
+static const char *
+number_path(struct tree *tree, size_t parent, uint64_t *copy)
+{
+	const char *name = tree->unique_path + tree->nodes.items[parent].path_bytes + 1;
+
+	for (uint64_t key;; ++*copy) {
+		snprintf(tree->unique_path, PATH_BYTES, "%s.~%" PRIu64 "~", tree->path, *copy);
+		if (node_named(tree, parent, name, &key) == UNPLACED)
+			return tree->unique_path;
+	}
+}
+
 static bool
 visit_node(struct tree *tree, const struct child *child, struct fsimg_error *err)
 {
@@ -181,11 +206,8 @@ visit_node(struct tree *tree, const struct child *child, struct fsimg_error *err
 			continue;
 		if (!entry->is_directory && copy == 0 && node->first_child != UNPLACED)
 			copy++;
-		if (copy > 0) {
-			snprintf(
-			    tree->unique_path, PATH_BYTES, "%s.~%" PRIu64 "~", tree->path, copy);
-			deleted.unique_path = tree->unique_path;
-		}
+		if (copy > 0)
+			deleted.unique_path = number_path(tree, child->parent, &copy);
 		copy++;
 		if (!tree->visit(tree->context, entry, &deleted, err))
 			return false;
@@ -241,6 +263,28 @@ past_tree_visit(const struct past_entry *entries, size_t count, past_entry_visit
 	return ok;
 }
 
+bool
+image_is_complete(struct volume *vol)
+{
+	return volume_real_bytes(vol) == vol->size_bytes &&
+	    rescue_map_unread_bytes(vol->uncached, 0, vol->size_bytes) == 0;
+}
+
+/* A snapshot has each block in a place of its own. */
+static uint64_t
+unrescued_bytes(struct volume *vol, const struct fsimg_span *span)
+{
+	uint64_t bytes = 0, end = span->disk_offset + span->length;
+
+	if (vol->true_offset == NULL || rescue_map_ranges(vol->uncached).count == 0)
+		return rescue_map_unread_bytes(vol->uncached, span->disk_offset, span->length);
+	for (uint64_t at = span->disk_offset, length; at < end; at += length) {
+		length = min_u64(end - at, vol->block_bytes - at % vol->block_bytes);
+		bytes += rescue_map_unread_bytes(vol->uncached, vol->true_offset(vol, at), length);
+	}
+	return bytes;
+}
+
 uint64_t
 surviving_bytes(struct volume *vol, const struct inode *inode)
 {
@@ -252,6 +296,8 @@ surviving_bytes(struct volume *vol, const struct inode *inode)
 		content_span(vol, inode, at, inode->size, &span, &ignored);
 		if (span.kind == FSIMG_SPAN_LOST)
 			bytes -= span.length;
+		else if (span.disk_offset != 0)
+			bytes -= unrescued_bytes(vol, &span);
 	}
 	return bytes;
 }

@@ -28,6 +28,9 @@ typedef bool past_entry_visitor(void *context, const struct past_entry *entry,
 bool past_tree_visit(const struct past_entry *entries, size_t count, past_entry_visitor *visit,
     void *context, struct fsimg_error *err);
 
+/* False if the image is cut short, or has bytes of the volume that were never rescued. */
+bool image_is_complete(struct volume *vol);
+
 /* How much of a file's size can be read, holes included. */
 uint64_t surviving_bytes(struct volume *vol, const struct inode *inode);
 

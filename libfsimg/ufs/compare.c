@@ -233,13 +233,22 @@ side_next(struct side *side, struct fsimg_error *err)
 	return side->failure.code == FSIMG_OK;
 }
 
+/* What spoils a snapshot spoils all of it, and its files may then only seem unchanged. */
+static bool
+judge_snapshot(const struct side *side, const struct inode *root, struct fsimg_error *err)
+{
+	return side->vol->snapshot == 0 || verdict_on_file(side->vol, root, NULL, err) ||
+	    pass_loss(side->losses,
+		(struct fsimg_loss){.ino = root->inumber, .path = "/", .suspect = true}, err);
+}
+
 static bool
 side_open(struct side *side, struct fsimg_error *err)
 {
 	struct inode root;
 
 	side->recorder = (struct fsimg_losses){side, record_loss};
-	if (!path_resolve(side->vol, "/", false, &root, err))
+	if (!path_resolve(side->vol, "/", false, &root, err) || !judge_snapshot(side, &root, err))
 		return false;
 	side->walk =
 	    walk_open(side->vol, &root, "/", side->losses == NULL ? NULL : &side->recorder, err);

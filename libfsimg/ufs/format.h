@@ -186,7 +186,9 @@ static inline bool
 fail_no_past(const struct format *kind, struct fsimg_error *err)
 {
 	return fail(err, FSIMG_UNSUPPORTED,
-	    "%s writes in place, and keeps no past states to go back to", kind->name);
+	    "%s writes in place, and keeps no past states to go back to; a snapshot can only be "
+	    "read",
+	    kind->name);
 }
 
 #endif

@@ -96,7 +96,8 @@ map_offset() {
 		contains "$stderr" "$SECOND: left out"
 		[ "$(du -sb "${command[-1]}" | cut -f1)" -lt 300000 ]
 	done
-	[ -f out/home/last ] && [ ! -e out/monday ]
+	[ -f out/home/last ]
+	[ ! -e out/monday ]
 	run -0 --separate-stderr lfstool mkimage -t ufs2 new.img from "$IMAGE"
 	contains "$stderr" "not kept: the snapshot, of /monday, and 1 more"
 	run -8 lfstool stat new.img /monday
@@ -121,6 +122,49 @@ map_offset() {
 		contains "$output" "${case#*:}"
 		[ "$(lfstool checkpoints --json test.img | jq -r '.checkpoints[].survival' | xargs)" = "partial whole" ]
 	done
+}
+
+@test "a snapshot that has lost a pointer does not pass for unchanged" {
+	fixture snapshots/ufs2
+	poke32 "$(map_offset "$(offset_of /home/database 'db[1]')")" 0
+	run -4 lfstool diff test.img /monday
+	contains "$output" "lost some of its pointers"
+	contains "$(lfstool ls test.img --at /monday 2>&1)" "lost some of its pointers"
+}
+
+@test "a block that was never rescued spoils only the states that read it" {
+	fixture snapshots/ufs2
+	copy=$(od -An -tu8 --endian=little -N8 -j "$(map_offset "$(offset_of /home/database 'db[1]')")" test.img)
+	rescued_but_for test.img $((copy * 512)) >map
+	[ "$(lfstool checkpoints --json test.img --rescue-map map | jq -r '.checkpoints[].survival' | xargs)" = \
+		"partial whole" ]
+}
+
+@test "what a snapshot has not kept is refused, and not shown as zeros" {
+	run -8 lfstool export "$IMAGE" --at /monday --unused -o unused.bin
+	contains "$output" "keeps nothing of the unused space"
+	[ ! -e unused.bin ]
+	[ ! -e unused.bin.offsets ]
+	run -8 lfstool dump "$IMAGE" --at /monday sector=16000
+	contains "$output" "cannot be asked of a snapshot"
+	run -8 lfstool dump "$IMAGE" --at /monday block=16000
+	contains "$output" "has not kept address 16000"
+	lfstool dump "$IMAGE" --at /monday "block=$(lfstool dump --json "$IMAGE" --at /monday inode=2 | jq '.inodes[0].db[0]')"
+}
+
+@test "the extents of a snapshot are the blocks that it holds, without its marks" {
+	lfstool dump --json "$IMAGE" "inode=$(lfstool stat --json "$IMAGE" /monday | jq .inode)" |
+		jq -e '.inodes[0] | ([.extents[].size] | add) == .blocks * 512'
+}
+
+@test "undelete points to the snapshots, which have what it calls gone" {
+	contains "$(lfstool undelete "$IMAGE" 2>&1 >/dev/null)" "snapshots, which may still hold"
+}
+
+@test "a manifest may spell the flag as NetBSD does" {
+	lfstool export "$IMAGE" --format mtree | sed 's/flags=snapshot/flags=snap/' >netbsd.mtree
+	grep -qw flags=snap netbsd.mtree
+	lfstool verify "$IMAGE" --against netbsd.mtree
 }
 
 @test "a snapshot that the superblock has lost, or wrongly lists, is not read" {

@@ -2,6 +2,7 @@
 # The deleted files of FFS, and the timelines, owners and unused space of both formats.
 # shellcheck disable=SC2154 # bats sets stderr, and `cost` the peak
 load ../support/common
+load ../support/harm
 
 REMOVED=$FIXTURES/past/removed.img
 
@@ -245,4 +246,34 @@ found() {
 	done
 	[ "$(cat lfs.lines)" = 2202 ]
 	[ -f back.tar ]
+}
+
+@test "a numbered copy does not take the name of another deleted file" {
+	lfstool mkimage -t lfs -s 8m test.img
+	for pair in older:/f newer:/f backup:/f.~1~; do
+		echo "${pair%:*}" >content
+		lfstool edit test.img put content "${pair#*:}"
+		lfstool edit test.img rm "${pair#*:}"
+	done
+	lfstool undelete test.img -o - | tar x
+	[ "$(cat f f.~1~ f.~2~ | xargs)" = "newer backup older" ]
+}
+
+@test "a deleted file is not whole if a sector of it was never rescued, in a partition too" {
+	needs jq
+	{ head -c 1048576 /dev/zero && cat "$REMOVED"; } >test.img
+	rescued_but_for test.img "$(found test.img 'asub3 block 500 ')" >map
+	run -0 --separate-stderr lfstool undelete test.img --offset 1m --rescue-map map --json
+	contains "$stderr" "some deleted files may not be found"
+	[ "$(jq -c '[.deleted[] | select(.survival != "whole") | .path, .survival, .size - .surviving]' \
+		<<<"$output")" = '["/a/sub/file-3","partial",512]' ]
+}
+
+@test "an image that is cut short has lost unused space, and its files are not called overwritten" {
+	head -c "$(($(found "$REMOVED" 'asub3 block 500 ') / 4096 * 4096))" "$REMOVED" >test.img
+	run -4 lfstool export test.img --unused -o unused.bin
+	contains "$output" "the image lacks the last"
+	[ -s unused.bin ]
+	run -4 lfstool undelete test.img /a/sub/file-4 -o back.tar
+	contains "$output" "missing from the image"
 }

@@ -63,3 +63,9 @@ redirect() {
 rescue_map_without() {
 	printf '0 + 1\n0 %d +\n%d %d -\n%d %d +\n' "$1" "$1" "$2" $(($1 + $2)) $(($(stat -c %s test.img) - $1 - $2))
 }
+
+# rescued_but_for IMAGE BYTE: a ddrescue map that lacks the sector with that byte.
+rescued_but_for() {
+	local at=$(($2 / 512 * 512))
+	printf '0 + 1\n0 %d +\n%d 512 -\n%d %d +\n' $at $at $((at + 512)) $(($(wc -c <"$1") - at - 512))
+}

@@ -22,6 +22,7 @@ static const struct {
     {"simmutable", FSIMG_SF_IMMUTABLE},
     {"sappend", FSIMG_SF_APPEND},
     {"sunlink", FSIMG_SF_NOUNLINK},
+    {"snap", FSIMG_SF_SNAPSHOT},
     {"system", 0x80},
     {"sparse", 0x100},
     {"offline", 0x200},

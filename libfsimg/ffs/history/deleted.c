@@ -293,7 +293,9 @@ describe_life(struct ffs_past *past, const struct casualty *casualty, struct fsi
 		deleted->survival = FSIMG_PARTIAL;
 		deleted->reason = "some of its blocks cannot be found";
 	} else if (deleted->survival != FSIMG_WHOLE) {
-		deleted->reason = "its blocks have been used again";
+		deleted->reason = image_is_complete(vol)
+		    ? "its blocks have been used again"
+		    : "its blocks have been used again, or are missing from the image";
 	}
 	if (deleted->survival == FSIMG_GONE)
 		return true;
@@ -374,6 +376,9 @@ ffs_deleted_files(
 	    old_names_find(&roll.names, err) && list_entries(&roll, err) &&
 	    past_tree_visit(roll.entries.items, roll.entries.count, visit_entry, &roll, err);
 
+	if (ok && present->snapshot == 0 && ffs_of(present)->sb.snapinum[0] != 0)
+		note_advising(&present->listener, ADVICE(FSIMG_ADVISE_LIST_CHECKPOINTS),
+		    "the volume has snapshots, which may still hold files that are called gone");
 	free(roll.entries.items);
 	free(roll.casualties.items);
 	free(roll.last_names);

@@ -179,6 +179,8 @@ ffs_go_back(struct volume **vol, struct device **dev, const struct fsimg_open_op
 
 	if (view == NULL)
 		return false;
+	if (!snapshot_is_trusted(view, err))
+		note(&view->listener, "warning: %s", err->message);
 	*dev = snapshot_adopt_live(view);
 	*vol = view;
 	return true;

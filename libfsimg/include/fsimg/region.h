@@ -53,6 +53,7 @@ typedef bool fsimg_range_visitor(void *context, struct fsimg_range range, struct
 /*
  * Visits, in order, the space that no file owns, in bytes from the volume's start. Superblocks,
  * group headers and inodes are left out; LFS summaries are not. Inodes decide, not the free maps.
+ * FSIMG_UNSUPPORTED for a volume that is read through a snapshot.
  */
 FSIMG_API bool fsimg_unused(struct fsimg_volume *volume, fsimg_range_visitor *visit, void *context,
     const struct fsimg_losses *losses, struct fsimg_error *err);

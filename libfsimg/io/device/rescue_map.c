@@ -8,11 +8,10 @@ struct rescued {
 	const char *cause;
 };
 
-/* The first unread byte at or after `offset`; UINT64_MAX if there is none. */
-static uint64_t
-next_unread(const struct device *dev, uint64_t offset)
+/* The index of the first range that ends after `offset`; their count if there is none. */
+static size_t
+first_after(const range_list *ranges, uint64_t offset)
 {
-	const range_list *ranges = &((const struct rescued *)dev)->ranges;
 	size_t low = 0, high = ranges->count;
 
 	while (low < high) {
@@ -23,7 +22,17 @@ next_unread(const struct device *dev, uint64_t offset)
 		else
 			high = middle;
 	}
-	return low == ranges->count ? UINT64_MAX : max_u64(offset, ranges->items[low].offset);
+	return low;
+}
+
+/* The first unread byte at or after `offset`; UINT64_MAX if there is none. */
+static uint64_t
+next_unread(const struct device *dev, uint64_t offset)
+{
+	const range_list *ranges = &((const struct rescued *)dev)->ranges;
+	size_t at = first_after(ranges, offset);
+
+	return at == ranges->count ? UINT64_MAX : max_u64(offset, ranges->items[at].offset);
 }
 
 static bool
@@ -116,6 +125,19 @@ rescue_map_ranges(struct device *top)
 	const struct rescued *map = map_beneath(top);
 
 	return map == NULL ? (range_list){0} : map->ranges;
+}
+
+uint64_t
+rescue_map_unread_bytes(struct device *top, uint64_t offset, uint64_t length)
+{
+	const range_list ranges = rescue_map_ranges(top);
+	uint64_t start = window_origin(top) + offset, end = start + length, bytes = 0;
+
+	for (size_t i = first_after(&ranges, start);
+	     i < ranges.count && ranges.items[i].offset < end; i++)
+		bytes += min_u64(end, ranges.items[i].offset + ranges.items[i].length) -
+		    max_u64(start, ranges.items[i].offset);
+	return bytes;
 }
 
 void

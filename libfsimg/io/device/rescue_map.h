@@ -10,6 +10,9 @@ struct device *rescue_map_open(
 /* Those of a rescue map in the stack under `top`: ascending, apart, and in bytes of the image. */
 range_list rescue_map_ranges(struct device *top);
 
+/* How much of a range of the volume on `top` lies in them. */
+uint64_t rescue_map_unread_bytes(struct device *top, uint64_t offset, uint64_t length);
+
 /* From now on that map, if there is one, lets every read through. */
 void rescue_map_lift(struct device *top);
 
