@@ -23,6 +23,7 @@ struct job {
 	partition_list table;
 	struct frame frame;
 	struct size_limits limits;
+	uint64_t taken_bytes;   /* by the volume as it was, and a journal after it */
 	uint64_t size_bytes;    /* that the volume is given */
 	bool is_fixed;          /* the image's size */
 	struct reframe reframe; /* `tables` is NULL if the frame stays */
@@ -33,6 +34,12 @@ static const struct fsimg_listener *
 listener_of(const struct job *job)
 {
 	return &job->change->handle.vol->listener;
+}
+
+static bool
+has_gpt(const struct job *job)
+{
+	return job->frame.own != NULL && strcmp(job->table.items[0].scheme, "gpt") == 0;
 }
 
 static bool
@@ -64,12 +71,16 @@ survey(struct job *job, struct fsimg_error *err)
 	struct fsimg_change *change = job->change;
 	struct volume *vol = change->handle.vol;
 	struct device *disk = change_disk(change);
-	struct fsimg_range volume = {change->handle.info.offset_bytes, vol->size_bytes};
+
+	if (!vol->kind->size_limits(vol, &job->limits, err))
+		return false;
+	job->taken_bytes = vol->size_bytes + job->limits.trailing_bytes;
+
+	struct fsimg_range volume = {change->handle.info.offset_bytes, job->taken_bytes};
 	bool is_followed = *content_at(disk, volume.offset + volume.length) != 0;
 
 	if (!survey_table(disk, &(struct fsimg_listener){0}, &job->table, err) ||
 	    !frame_find(disk, &job->table, volume, is_followed, &job->frame, err) ||
-	    !vol->kind->size_limits(vol, &job->limits, err) ||
 	    !vol->kind->identity->list_superblocks(vol, &job->superblocks, err))
 		return false;
 	job->is_fixed = change->files != NULL ? change_files_have_fixed_size(change->files)
@@ -136,13 +147,32 @@ plan_reframe(struct job *job, uint64_t end, struct fsimg_error *err)
 	return true;
 }
 
-/* A volume that grows never makes its frame smaller. */
 static bool
-plan_frame(struct job *job, bool fills, struct fsimg_error *err)
+plan_smaller_frame(struct job *job, uint64_t end, struct fsimg_error *err)
+{
+	struct frame *frame = &job->frame;
+
+	if (!job->is_fixed &&
+	    !frame_judge_unfilled(
+		change_disk(job->change), frame, frame->start + job->taken_bytes, err))
+		return false;
+	if (*frame->stops_shrinking == '\0' && !job->is_fixed)
+		return plan_reframe(job, end, err);
+	note(listener_of(job), "the %s keeps its size: %s",
+	    frame->own != NULL ? "partition" : "image",
+	    *frame->stops_shrinking != '\0' ? frame->stops_shrinking : "its end cannot be moved");
+	return true;
+}
+
+/* A volume that is asked to grow never makes its frame smaller. */
+static bool
+plan_frame(struct job *job, struct fsimg_error *err)
 {
 	const struct frame *frame = &job->frame;
 	const struct fsimg_sizes *before = &job->outcome->before;
-	uint64_t end = round_up(frame->start + job->size_bytes, frame->sector_bytes);
+	uint64_t needed =
+	    job->size_bytes == before->volume_bytes ? job->taken_bytes : job->size_bytes;
+	uint64_t end = round_up(frame->start + needed, frame->sector_bytes);
 	uint64_t room_end = min_u64(frame->end, before->image_bytes);
 
 	if (frame->start + job->size_bytes > room_end) {
@@ -156,14 +186,24 @@ plan_frame(struct job *job, bool fills, struct fsimg_error *err)
 			    frame->own->name);
 		return plan_reframe(job, end, err);
 	}
-	if (end >= room_end || fills || job->size_bytes > before->volume_bytes)
-		return true;
-	if (*frame->stops_shrinking == '\0' && !job->is_fixed)
-		return plan_reframe(job, end, err);
-	note(listener_of(job), "the %s keeps its size: %s",
-	    frame->own != NULL ? "partition" : "image",
-	    *frame->stops_shrinking != '\0' ? frame->stops_shrinking : "its end cannot be moved");
-	return true;
+	return end >= room_end || job->options->goal == FSIMG_RESIZE_FILL ||
+	    job->options->goal == FSIMG_RESIZE_BY ||
+	    wanted_bytes(job, job->options) > before->volume_bytes ||
+	    plan_smaller_frame(job, end, err);
+}
+
+/* A backup GPT goes to the image's end, however far from it the volume stays. */
+static void
+note_overwriting(const struct job *job)
+{
+	const struct frame *frame = &job->frame;
+	bool moves_gpt = job->reframe.tables != NULL && has_gpt(job);
+
+	if (frame->stray != 0 && (moves_gpt || frame->stray < frame->start + job->size_bytes))
+		note(listener_of(job),
+		    "other data follows the volume, at byte %" PRIu64
+		    ", and growing may overwrite it",
+		    frame->stray);
 }
 
 /* Gives the volume its new room on the overlay, and has the next commit make that real. */
@@ -187,7 +227,7 @@ wipe_backup_gpt(struct job *job, struct fsimg_error *err)
 {
 	const struct frame *frame = &job->frame;
 
-	if (frame->own == NULL || strcmp(job->table.items[0].scheme, "gpt") != 0)
+	if (!has_gpt(job))
 		return true;
 
 	struct fsimg_range old =
@@ -205,16 +245,24 @@ wipe_backup_gpt(struct job *job, struct fsimg_error *err)
 			job->reframe.tables, min_u64(end, new.offset) - outside, outside, err)));
 }
 
-/* Where the image goes on, they would describe a volume that is no more. */
+/*
+ * Where the image goes on, old superblocks would describe a volume that is no more. An old journal,
+ * and what rounding leaves in a smaller frame, would pass for other data the next time.
+ */
 static bool
-wipe_old_superblocks(struct job *job, struct fsimg_error *err)
+wipe_remains(struct job *job, struct fsimg_error *err)
 {
 	const struct fsimg_volume *handle = &job->change->handle;
+	uint64_t old_bytes = job->outcome->before.volume_bytes, new_bytes = handle->vol->size_bytes;
+	uint64_t start = job->reframe.tables != NULL ? new_bytes : max_u64(old_bytes, new_bytes);
+	uint64_t end = min_u64(job->taken_bytes, handle->dev->size_bytes);
 
+	if (new_bytes != old_bytes && start < end && !wipe_range(job, end - start, start, err))
+		return false;
 	for (size_t i = 0; i < job->superblocks.count; i++) {
 		struct fsimg_range old = job->superblocks.items[i];
 
-		if (old.offset >= handle->vol->size_bytes &&
+		if (old.offset >= new_bytes &&
 		    fits_within(old.offset, old.length, handle->dev->size_bytes) &&
 		    !wipe_range(job, old.length, old.offset, err))
 			return false;
@@ -257,6 +305,7 @@ carry_out(struct job *job, struct fsimg_error *err)
 	uint64_t now = job->outcome->before.volume_bytes;
 	bool moves_frame = job->reframe.tables != NULL, grows = job->reframe.grows;
 
+	note_overwriting(job);
 	if (moves_frame && grows && !(enter_frame(job, err) && wipe_backup_gpt(job, err)))
 		return false;
 
@@ -264,12 +313,12 @@ carry_out(struct job *job, struct fsimg_error *err)
 
 	if ((job->size_bytes != now && !vol->kind->resize(vol, job->size_bytes, &mover, err)) ||
 	    !(moves_frame && !grows ? enter_frame(job, err) : change_reopen(change, err)) ||
-	    (job->size_bytes < now &&
+	    ((job->size_bytes < now || (moves_frame && !grows)) &&
 		!(change_require_sound(change, err) || fail_within(err, "at the smaller size"))))
 		return false;
 	job->outcome->after.volume_bytes = change->handle.vol->size_bytes;
 	job->outcome->result.moved_bytes = mover.moved_bytes;
-	return name_renumbered(job, err) && commit_step(job, err) && wipe_old_superblocks(job, err);
+	return name_renumbered(job, err) && commit_step(job, err) && wipe_remains(job, err);
 }
 
 static bool
@@ -281,8 +330,8 @@ resize(struct job *job, const struct fsimg_resize_options *options, struct fsimg
 	struct fsimg_error ignored;
 
 	if (change_roll_forward(change, err) && change_require_sound(change, err) &&
-	    survey(job, err) && choose_size(job, options, err) &&
-	    plan_frame(job, options->goal == FSIMG_RESIZE_FILL, err) && carry_out(job, err))
+	    survey(job, err) && choose_size(job, options, err) && plan_frame(job, err) &&
+	    carry_out(job, err))
 		return true;
 	if (change->reframe != NULL || change->info.dry_run)
 		window->size_bytes = window_bytes;

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#define DATA_FOLLOWS "other data follows, at byte %" PRIu64
+
 #define say_why(text, ...) ((void)(*(text) == '\0' && snprintf(text, sizeof(text), __VA_ARGS__)))
 
 /* Of those that start where the volume does: a container only if no other, and then the least. */
@@ -35,7 +37,8 @@ is_in_the_way(const struct frame *frame, const struct partition *part)
 	if (part == frame->own || partition_is_sham(part) || partition_end(part) <= frame->start)
 		return false;
 	if (part->is_container)
-		return !encloses && partition_end(part) > frame->end;
+		return !encloses &&
+		    (part->offset_bytes > frame->start || partition_end(part) > frame->end);
 	return part->offset_bytes != frame->start || partition_end(part) != frame->end;
 }
 
@@ -68,6 +71,18 @@ has_hybrid_mbr(struct device *image)
 			return true;
 	}
 	return false;
+}
+
+/* Partitions may overlap, and a volume may lie in a "c" that holds others too. */
+static void
+end_at_next_partition(struct frame *frame, uint64_t volume_end)
+{
+	for (size_t i = 0; i < frame->table->count; i++) {
+		uint64_t start = frame->table->items[i].offset_bytes;
+
+		if (start > frame->start)
+			frame->end = min_u64(frame->end, max_u64(start, volume_end));
+	}
 }
 
 static void
@@ -124,11 +139,28 @@ judge_rest(struct device *image, struct frame *frame, uint64_t volume_end, bool 
 		return false;
 	if (stray == image->size_bytes)
 		return true;
-	say_why(frame->stops_shrinking, "other data follows, at byte %" PRIu64, stray);
-	if (frame->own != NULL || (frame->start == 0 && !is_followed))
+	say_why(frame->stops_shrinking, DATA_FOLLOWS, stray);
+	if (frame->own != NULL || (frame->start == 0 && !is_followed)) {
+		frame->stray = stray;
 		return true;
+	}
 	frame->end = frame->fill_end = max_u64(volume_end, stray - stray % SECTOR_BYTES);
 	memcpy(frame->stops_growing, frame->stops_shrinking, sizeof(frame->stops_growing));
+	return true;
+}
+
+bool
+frame_judge_unfilled(
+    struct device *image, struct frame *frame, uint64_t volume_end, struct fsimg_error *err)
+{
+	uint64_t end = min_u64(frame->end, image->size_bytes), stray;
+
+	if (frame->own == NULL || *frame->stops_shrinking != '\0')
+		return true;
+	if (!device_find_nonzero(image, volume_end, end, &stray, err))
+		return false;
+	if (stray < end)
+		say_why(frame->stops_shrinking, DATA_FOLLOWS, stray);
 	return true;
 }
 
@@ -149,6 +181,7 @@ frame_find(struct device *image, const partition_list *table, struct fsimg_range
 		return fail(
 		    err, FSIMG_DAMAGED, "the volume is larger than partition %s", own->name);
 	judge_tables(image, frame);
+	end_at_next_partition(frame, volume_end);
 	frame->fill_end = min_u64(frame->end, image->size_bytes);
 	memcpy(frame->stops_shrinking, frame->stops_growing, sizeof(frame->stops_shrinking));
 	if (*frame->stops_growing != '\0')

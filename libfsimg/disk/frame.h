@@ -13,6 +13,7 @@ struct frame {
 	uint64_t
 	    fill_end; /* how far the volume can grow with no other change to the image's layout */
 	uint64_t sector_bytes;
+	uint64_t stray; /* the first byte of unknown data that growing may overwrite, or 0 */
 
 	/* Each is "", or else a clause that says why the end cannot move that way. */
 	char stops_growing[128], stops_shrinking[128];
@@ -22,6 +23,10 @@ struct frame {
  * table must outlive the frame. */
 bool frame_find(struct device *image, const partition_list *table, struct fsimg_range volume,
     bool is_followed, struct frame *frame, struct fsimg_error *err);
+
+/* Sets `stops_shrinking` if the rest of the partition, from `volume_end` on, is not all zeros. */
+bool frame_judge_unfilled(
+    struct device *image, struct frame *frame, uint64_t volume_end, struct fsimg_error *err);
 
 /*
  * Resizes `overlay`, which lies on the whole image, and rewrites its tables, so that the frame ends

@@ -52,10 +52,11 @@ struct clean_job {
 	struct volume *(*open_original)(void *context, struct fsimg_error *err);
 };
 
-/* What a volume can be resized to. Both are sizes that `resize` gives exactly. */
+/* What a volume can be resized to. `resize` gives both of those sizes exactly. */
 struct size_limits {
-	uint64_t least_bytes; /* holds its files, and a kernel can still write to it */
-	uint64_t most_bytes;  /* that its format and geometry allow */
+	uint64_t least_bytes;    /* holds its files, and a kernel can still write to it */
+	uint64_t most_bytes;     /* that its format and geometry allow */
+	uint64_t trailing_bytes; /* of a journal just after it, which any change of size removes */
 };
 
 /* These fill in the `file` of what they are given from the state beside it. */

@@ -63,7 +63,7 @@ keeps_tree() {
 	cmp old.img test.img
 	for size in max 6m; do
 		cp old.img test.img
-		run -0 resize $size
+		run -0 resize "$size"
 		contains "$output" "made anew inside"
 		[ "$(super journal_location)" = 2 ]
 		lfstool dump test.img journal
@@ -104,4 +104,30 @@ keeps_tree() {
 	resize max
 	lfstool export test.img --format mtree | cmp before.mtree -
 	passes_all
+}
+
+@test "a kernel's journal after the volume is cut off only when the volume gives it up" {
+	fixture small/ufs1-be-wapbl
+	lfstool roll-forward --no-undo test.img
+	[ "$(super journal_location)" = 1 ]
+	size=$(super size)
+	mv test.img bare.img
+	lfstool mkdisk disk.img --scheme mbr -p ufs::4m:=bare.img
+	for image in bare.img disk.img; do
+		cp $image test.img
+		resize "$size"
+		lfstool dump test.img journal
+		run -0 resize min
+		[[ $output != *"keeps its size"* ]]
+		[ "$(stat -c %s test.img)" -lt $((2 << 20)) ]
+		lfstool fsck -n test.img
+	done
+}
+
+@test "what a shrink leaves of a dropped group does not stop the next one" {
+	lfstool mkimage -t ufs2 -s 16m test.img
+	resize $((($(super fpg) * 2 + $(super iblkno)) * $(super fsize)))
+	[ "$(super ncg)" = 2 ]
+	resize min
+	[ "$(stat -c %s test.img)" = "$(super size)" ]
 }

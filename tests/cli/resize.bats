@@ -218,3 +218,42 @@ sound() {
 	run -4 lfstool resize test.img +1m
 	cmp test.img "$FIXTURES/damaged/lfs-mangled-directory.img"
 }
+
+@test "data behind a volume in its partition is not cut off, and growing says that it may go" {
+	volume v.img
+	lfstool mkdisk d.img --scheme mbr -p ufs::20m:=v.img >/dev/null
+	last=$(($(shown offset d.img) + 20 * M - 512))
+	poke d.img $last GEOM::LABEL
+	cp d.img before.img
+	for size in 12m min; do
+		run -0 lfstool resize d.img $size
+		contains "$output" "the partition keeps its size: other data follows, at byte $last"
+		cmp -i $last d.img before.img
+	done
+	echo signature >>v.img
+	run -0 lfstool resize v.img +1m
+	contains "$output" "at byte $((12 * M)), and growing may overwrite it"
+}
+
+@test "growing by next to nothing does not cut the image" {
+	volume v.img
+	truncate -s 20m v.img
+	for size in +0 +1 $((12 * M + 1)); do
+		run -0 lfstool resize v.img $size
+		contains "$output" "nothing to do"
+	done
+}
+
+@test "a volume stops short of a partition that overlaps its own" {
+	volume v.img
+	lfstool mkdisk d.img --scheme mbr -p ufs::14m:=v.img -p efi::2m >/dev/null
+	poke d.img $((446 + 12)) '\0\0200\0\0' # the first now has 16 MiB
+	second=$(($(shown offset d.img) + 14 * M))
+	poke d.img $second swapped
+	cp d.img before.img
+	run -8 lfstool resize d.img 15m
+	contains "$output" "is in the way, so the volume can have at most $((14 * M)) bytes"
+	lfstool resize d.img max
+	[ "$(shown size d.img)" = $((14 * M)) ]
+	cmp -i $second d.img before.img
+}

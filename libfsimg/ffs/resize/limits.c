@@ -2,6 +2,7 @@
 #include "ffs/resize/plan.h"
 #include "ffs/resize/resize.h"
 #include "ffs/super.h"
+#include "ffs/wapbl/place.h"
 #include "ufs/blockmap.h"
 #include "ufs/directory.h"
 
@@ -193,6 +194,20 @@ most_size(const struct ffs *fs)
 	return max_u64(groups * fs->sb.fpg, fs->sb.size);
 }
 
+/* Without its header, what lies there may be anything. */
+static uint64_t
+trailing_journal_bytes(struct ffs *fs)
+{
+	struct fsimg_range range = wapbl_range(fs);
+	struct fsimg_error ignored;
+	struct wapbl log;
+
+	if (!ffs_has_wapbl(fs) || range.offset - fs->vol.size_bytes >= fs->vol.block_bytes ||
+	    !wapbl_open(fs, &log, &ignored))
+		return 0;
+	return range.offset + range.length - fs->vol.size_bytes;
+}
+
 bool
 ffs_size_limits(struct volume *vol, struct size_limits *limits, struct fsimg_error *err)
 {
@@ -211,8 +226,8 @@ ffs_size_limits(struct volume *vol, struct size_limits *limits, struct fsimg_err
 	bool ok = take_census(&census, err);
 
 	if (ok)
-		*limits = (struct size_limits){
-		    least_size(&census) * fs->sb.fsize, most_size(fs) * fs->sb.fsize};
+		*limits = (struct size_limits){least_size(&census) * fs->sb.fsize,
+		    most_size(fs) * fs->sb.fsize, trailing_journal_bytes(fs)};
 	free(census.fragments.items);
 	return ok;
 }
