@@ -21,19 +21,38 @@ boot_code_leaves_room(
 		label.offset, label.offset + label.length - 1);
 }
 
+/* It fills the first sector. Code that was saved from this disk has it there already. */
+static bool
+keep_sun_label(struct device *disk, uint64_t offset, uint8_t *area, struct fsimg_error *err)
+{
+	uint8_t label[SECTOR_BYTES];
+
+	if (!device_read(disk, label, sizeof(label), offset, err))
+		return false;
+	if (!all_zero(area, sizeof(label)) && memcmp(area, label, sizeof(label)) != 0)
+		return fail(err, FSIMG_INVALID,
+		    "the boot code leaves no room for the Sun label, at bytes 0 to 511");
+	memcpy(area, label, sizeof(label));
+	return true;
+}
+
 bool
 boot_area_merge(struct device *disk, uint64_t offset, const uint8_t *code, size_t length,
     uint8_t *area, struct fsimg_error *err)
 {
 	struct fsimg_range label = disklabel_place(disk, offset);
-	bool has_mbr = offset == 0 && mbr_kind(disk) != MBR_ABSENT;
+	enum mbr_kind mbr = offset == 0 ? mbr_kind(disk) : MBR_ABSENT;
+	bool has_mbr = mbr != MBR_ABSENT, has_sun = sun_label_is_at(disk, offset);
 
 	memset(area, 0, BOOT_AREA_BYTES);
 	if (length == 0)
-		return (label.length == 0 && !has_mbr) ||
+		return (label.length == 0 && !has_mbr && !has_sun) ||
 		    device_read(disk, area, BOOT_AREA_BYTES, offset, err);
+	if (mbr == MBR_GUARDS_GPT)
+		return fail(err, FSIMG_UNSUPPORTED, "the disk's GPT lies in the boot area");
 	memcpy(area, code, length);
-	return boot_code_leaves_room(code, length, label, err) &&
+	return (!has_sun || keep_sun_label(disk, offset, area, err)) &&
+	    boot_code_leaves_room(code, length, label, err) &&
 	    device_read(disk, area + label.offset, label.length, offset + label.offset, err) &&
 	    (!has_mbr || device_read(disk, area + MBR_ID, SECTOR_BYTES - MBR_ID, MBR_ID, err));
 }

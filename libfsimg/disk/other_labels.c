@@ -86,6 +86,14 @@ read_sun_sector(const struct search *search, uint64_t offset, enum byte_order or
 	return get16(raw + SUN_MAGIC_AT, order) == SUN_MAGIC && sum == 0;
 }
 
+bool
+sun_label_is_at(struct device *image, uint64_t base)
+{
+	uint8_t raw[SECTOR_BYTES];
+
+	return read_sun_sector(&(struct search){.image = image, .base = base}, 0, BIG, raw);
+}
+
 /* With no tags, custom has swap on "b" and the whole disk on "c". */
 static struct partition
 sun_letter(const struct search *search, size_t index, unsigned tag)

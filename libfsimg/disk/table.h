@@ -80,6 +80,9 @@ bool other_label_read(struct device *image, const struct partition *slice, parti
 /* Where a disklabel lies, counted from `base`. The length is 0 if there is none. */
 struct fsimg_range disklabel_place(struct device *image, uint64_t base);
 
+/* Whether the sector at `base` is a Sun label. */
+bool sun_label_is_at(struct device *image, uint64_t base);
+
 /* Letter `index` of a label, with all but its place. `type` is as a BSD disklabel has it. */
 struct partition letter_of(
     const struct partition *slice, const char *scheme, size_t index, uint8_t type);

@@ -194,6 +194,25 @@ acl_tar() {
 	cmp old.img test.img
 }
 
+@test "boot code goes around a Sun label" {
+	lfstool mkimage -t ufs1 -s 4m test.img
+	python3 - <<-'EOF'
+		import functools, operator, struct
+		label = struct.pack(">436xHH4xII56xH", 16, 64, 0, 8192, 0xdabe)
+		label += struct.pack(">H", functools.reduce(operator.xor, struct.unpack(">255H", label)))
+		open("test.img", "r+b").write(label)
+	EOF
+	cp test.img old.img
+	head -c 8192 /dev/zero | tr '\0' x >code
+	refused "no room for the Sun label" --bootstrap code
+	wipe code 0 512
+	lfstool tune test.img --bootstrap code
+	cmp -n 512 old.img test.img
+	cmp -n 7680 -i 512 code test.img
+	lfstool tune test.img --no-bootstrap
+	cmp old.img test.img
+}
+
 @test "inside a partition and a qcow2, only the volume changes" {
 	lfstool mkimage -t ufs2 -s 8m --label gpt disk.qcow2
 	lfstool tune disk.qcow2 --volume-name inner --journal on
