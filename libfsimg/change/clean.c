@@ -154,11 +154,13 @@ run_job(struct fsimg_change *change, struct device *original,
     struct fsimg_error *err)
 {
 	const struct format *kind = change->handle.vol->kind;
-	struct job job = {.change = change, .original = original, .eraser = {.change = change}};
+	struct job job = {.change = change,
+	    .original = original,
+	    .eraser = {.change = change, .room_bytes = UINT64_MAX}};
 	struct clean_job work = {change->handle.vol, options,
 	    {&job, commit_step, wipe_range, patch_range, 0, NULL},
 	    original == NULL ? NULL : open_original};
-	bool ok =
+	bool ok = ((options != NULL && !options->zero) || eraser_open(&job.eraser, err)) &&
 	    commit_step(&job, err) && (options == NULL ? kind->trim : kind->clean)(&work, err);
 	struct fsimg_error ignored;
 

@@ -1,6 +1,9 @@
 #include "change/eraser.h"
 
 #include "change/files.h"
+#include "image/survey.h"
+#include "io/container/vm.h"
+#include "io/device/rescue_map.h"
 
 #define READ_BYTES MAX_BLOCK_BYTES
 #define UNREAD_BYTES MIB /* so long a stretch is erased without a look */
@@ -19,6 +22,55 @@ is_journalled(const struct eraser *eraser)
 
 	return change->journal != NULL &&
 	    (change->files == NULL || change_files_kept_journal(change->files) != NULL);
+}
+
+/* A volume at the start of a disk, or at a given offset, is not hemmed in by its partition. */
+static bool
+find_room(struct eraser *eraser, struct fsimg_error *err)
+{
+	const struct fsimg_change *change = eraser->change;
+	uint64_t start = change->handle.info.offset_bytes;
+	partition_list table = {0};
+	bool ok = survey_table(change_disk(change), &(struct fsimg_listener){0}, &table, err);
+
+	for (size_t i = 0; ok && i < table.count; i++) {
+		const struct partition *other = &table.items[i];
+
+		if (other->offset_bytes <= start || other->is_container)
+			continue;
+		eraser->room_bytes = min_u64(eraser->room_bytes, other->offset_bytes - start);
+		if (eraser->room_bytes < change->handle.vol->size_bytes)
+			ok = fail(err, FSIMG_UNSUPPORTED,
+			    "partition %s begins inside the volume, whose free space may hold its "
+			    "data, so nothing was erased",
+			    other->name);
+	}
+	free(table.items);
+	return ok;
+}
+
+bool
+eraser_open(struct eraser *eraser, struct fsimg_error *err)
+{
+	const struct fsimg_change *change = eraser->change;
+	const struct volume *vol = change->handle.vol;
+	uint64_t unread = rescue_map_unread_bytes(change->handle.dev, 0, vol->size_bytes);
+	bool is_copy = change->files != NULL && change_files_original(change->files) != NULL;
+	const char *keeper = is_copy ? NULL : vm_keeper_of_past(change->image);
+
+	if (unread > 0)
+		return fail(err, FSIMG_DAMAGED,
+		    "%" PRIu64 " bytes of the volume were never rescued, so nothing was erased: "
+		    "its free space may hold the only other copy",
+		    unread);
+	if (!find_room(eraser, err))
+		return false;
+	if (keeper != NULL)
+		note(&vol->listener,
+		    "warning: the virtual disk has %s, where removed data stays; only a new copy "
+		    "is free of it",
+		    keeper);
+	return true;
 }
 
 static bool
@@ -98,8 +150,9 @@ bool
 eraser_patch(struct eraser *eraser, const uint8_t *data, uint64_t length, uint64_t offset,
     struct fsimg_error *err)
 {
-	return compare(
-	    eraser, data, (struct fsimg_range){offset, length}, !eraser->change->info.dry_run, err);
+	return !fits_within(offset, length, eraser->room_bytes) ||
+	    compare(eraser, data, (struct fsimg_range){offset, length},
+		!eraser->change->info.dry_run, err);
 }
 
 static uint64_t
@@ -114,7 +167,8 @@ eraser_wipe(struct eraser *eraser, uint64_t length, uint64_t offset, struct fsim
 {
 	static const uint8_t zeros[READ_BYTES];
 	const struct fsimg_change *change = eraser->change;
-	uint64_t end = offset + length, first = next_sector_with_data(eraser, offset);
+	uint64_t end = min_u64(offset + length, eraser->room_bytes);
+	uint64_t first = next_sector_with_data(eraser, offset);
 	bool journalled = is_journalled(eraser);
 
 	if (first >= end)

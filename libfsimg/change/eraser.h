@@ -9,9 +9,10 @@
 #include "change/change.h"
 #include "io/device/overlay.h"
 
-/* Starts as zeros but for `change`, in which nothing may wait for a commit when it is used. */
+/* Starts as zeros but for its first two. Nothing may wait for a commit when it is used. */
 struct eraser {
 	struct fsimg_change *change;
+	uint64_t room_bytes; /* up to the next partition; nothing is erased past it */
 	uint64_t erased_bytes;
 	bool is_stamped; /* the superblock is no longer as any earlier journal left it */
 	bool needs_barrier;
@@ -20,6 +21,9 @@ struct eraser {
 	uint64_t waiting_bytes;
 	range_list holes;
 };
+
+/* Fails where what looks unused may be needed, or may belong to another. It writes nothing. */
+bool eraser_open(struct eraser *eraser, struct fsimg_error *err);
 
 /* These two are as in struct mover. */
 bool eraser_wipe(struct eraser *eraser, uint64_t length, uint64_t offset, struct fsimg_error *err);

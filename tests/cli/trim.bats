@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2034,SC2154 # blank reads type, and bats sets stderr
+# shellcheck disable=SC2030,SC2031,SC2034,SC2154 # blank reads type, and bats sets output and stderr
 load ../support/common
 load ../support/edit
 load ../support/containers
@@ -142,4 +142,103 @@ is_erased() {
 		is_erased test.qcow2
 		qemu-img check test.qcow2
 	done
+}
+
+@test "a virtual disk of any kind does not swell" {
+	needs_qemu
+	type=ufs2 with_secrets
+	for kind in vpc vmdk vhdx vdi; do
+		qemu-img convert -f raw -O $kind test.img disk
+		before=$(stat -c %b disk)
+		lfstool trim disk
+		is_erased disk
+		[ "$(stat -c %b disk)" -lt $((before + 4096)) ]
+	done
+}
+
+@test "a virtual disk that keeps old data apart is named, and a copy of it is clean" {
+	needs_qemu
+	type=ufs2 with_secrets
+	qemu-img create -q -f qcow2 -b test.img -F raw backing.qcow2
+	qemu-img convert -c -f raw -O qcow2 test.img compressed.qcow2
+	qemu-img convert -f raw -O qcow2 test.img snapshots.qcow2
+	qemu-img snapshot -c old snapshots.qcow2
+	for keeper in backing compressed snapshots; do
+		run -0 lfstool trim --follow-backing $keeper.qcow2
+		[[ $output == *"$keeper"*"where removed data stays"* ]]
+	done
+	run -0 lfstool trim snapshots.qcow2 -o copy.qcow2
+	[[ $output != *"removed data stays"* ]]
+	is_erased copy.qcow2
+}
+
+# left_alone STATUS WORDS ARGUMENT...
+left_alone() {
+	cp test.img before.img
+	run "-$1" lfstool "${@:3}" test.img
+	contains "$output" "$2"
+	cmp test.img before.img
+}
+
+# slices START...: gives test.img an MBR, with 1 MiB at each of these sectors.
+slices() {
+	python3 - "$@" <<-'EOF'
+		import struct, sys
+		with open("test.img", "r+b") as disk:
+		    disk.seek(446)
+		    for start in sys.argv[1:]:
+		        disk.write(struct.pack("<4xB3xII", 0x83, int(start), 2048))
+		    disk.seek(510)
+		    disk.write(b"\x55\xaa")
+	EOF
+}
+
+@test "nothing is erased of a volume in which another partition begins" {
+	for type in ufs2 lfs; do
+		with_secrets
+		slices 4096
+		left_alone 8 "partition 1 begins inside the volume" trim
+		left_alone 8 "partition 1 begins inside the volume" trim --offset 0
+	done
+	left_alone 8 "partition 1 begins inside the volume" clean --zero
+}
+
+@test "a log after the volume is erased only as far as the next partition" {
+	needs jq
+	type=ufs2 blank -s 8m
+	lfstool tune test.img --journal on
+	start=$(lfstool dump --json test.img journal | jq .journal.disk_offset)
+	tail -c +$((start + 1)) test.img | head -c 1024 >log
+	lfstool tune test.img --journal off
+	yes PRIVATE | head -c 2000000 | cat log - >>test.img
+	lfstool set test.img super journal_version=1 journal_location=1 journallocs=16384,2048,512,0
+	slices 17408
+	cp test.img before.img
+	lfstool trim test.img
+	cmp -i $((16386 * 512)):0 -n $((1022 * 512)) test.img /dev/zero
+	cmp -i $((17408 * 512)) test.img before.img
+}
+
+@test "a volume that was only partly rescued is left alone" {
+	type=ufs2 with_secrets
+	at=$(($(grep -abom1 PRIVATE test.img | head -1 | cut -d: -f1) / 512 * 512 + 1048576))
+	printf '0 + 1\n0 %d +\n%d 512 -\n%d 999999999 +\n' $at $at $((at + 512)) >map
+	left_alone 4 "512 bytes of the volume were never rescued" trim --rescue-map map
+}
+
+@test "a snapshot that the superblock does not list is refused like any other" {
+	type=ufs2 with_secrets
+	lfstool set test.img inode=3 flags=+snapshot
+	left_alone 8 "inode 3 is a snapshot" trim
+}
+
+@test "FreeBSD's journal is erased, and a user's file of that name is not" {
+	type=ufs2 blank --os freebsd
+	edit put hello /.sujournal
+	lfstool set test.img super flags=+soft-updates,su-journal
+	lfstool trim test.img
+	[ "$(lfstool cat test.img /.sujournal)" = hello ]
+	lfstool set test.img inode=3 flags=0x120000
+	lfstool trim test.img
+	lfstool cat test.img /.sujournal | cmp -n 5 - /dev/zero
 }

@@ -81,13 +81,20 @@ clear_slack(const struct trim *trim, const struct inode *inode, const struct blo
 		trim->mover->patch(trim->mover->context, data, block->size_bytes, offset, err));
 }
 
+/* Anything else under that name is somebody's file. */
+static bool
+is_softdep_journal(const struct trim *trim, const struct inode *inode)
+{
+	return inode->inumber == trim->softdep_journal_ino && inode_type(inode) == FSIMG_REGULAR &&
+	    inode->nlink == 1 && (inode->flags & FSIMG_SF_NOUNLINK) != 0;
+}
+
 /* The journal of soft updates counts only after a crash, and starts as zeros. */
 static bool
 trim_file(const struct trim *trim, const struct inode *inode, struct fsimg_error *err)
 {
 	struct volume *vol = &trim->fs->vol;
-	bool is_journal =
-	    inode->inumber == trim->softdep_journal_ino && inode_type(inode) == FSIMG_REGULAR;
+	bool is_journal = is_softdep_journal(trim, inode);
 	struct block_cursor cursor;
 	enum block_event event;
 	struct block block;
@@ -189,6 +196,24 @@ trim_wapbl(const struct trim *trim, struct fsimg_error *err)
 	    err);
 }
 
+/* A backup superblock lists none, so a repair from one leaves such files. */
+static bool
+refuse_unlisted_snapshot(void *context, uint64_t ino, const uint8_t *raw, struct fsimg_error *err)
+{
+	struct inode inode;
+
+	if (raw == NULL)
+		return false;
+	if (ffs_slot_is_free(raw))
+		return true;
+	ffs_inode_decode(context, ino, raw, &inode);
+	return inode_type(&inode) != FSIMG_REGULAR || (inode.flags & FSIMG_SF_SNAPSHOT) == 0 ||
+	    fail(err, FSIMG_UNSUPPORTED,
+		"inode %" PRIu64 " is a snapshot that the superblock does not list, and keeps the "
+		"volume's past; remove that file first",
+		ino);
+}
+
 bool
 ffs_trim(struct clean_job *job, struct fsimg_error *err)
 {
@@ -199,7 +224,8 @@ ffs_trim(struct clean_job *job, struct fsimg_error *err)
 		    "the volume has snapshots (the first is inode %" PRIu64
 		    "), which keep its past",
 		    trim.fs->sb.snapinum[0]);
-	return find_softdep_journal(&trim, err) && ffs_scan_slots(trim.fs, trim_slot, &trim, err) &&
+	return ffs_scan_slots(trim.fs, refuse_unlisted_snapshot, trim.fs, err) &&
+	    find_softdep_journal(&trim, err) && ffs_scan_slots(trim.fs, trim_slot, &trim, err) &&
 	    trim_wapbl(&trim, err) && ffs_wipe(trim.fs, &job->mover, err);
 }
 

@@ -17,6 +17,7 @@
 #define NUMBER_BYTES 24
 #define MAX_CHAIN 64
 #define DESCRIPTOR_BYTES MIB
+#define GRAIN_BYTES (64 * KIB) /* the least that a disk usually grows by */
 #define QCOW_MAX_HEAD_BYTES (2 * MIB)
 #define QCOW_DATA_FILE_TYPE 0x44415441
 
@@ -86,10 +87,26 @@ vm_write(
 	return qemu_write(&((struct vm *)dev)->qemu, data, length, offset, err);
 }
 
+/* Only a qcow2 that stands alone is sure to keep zeros in no space. The others would swell. */
 static bool
 vm_zero(struct device *dev, uint64_t length, uint64_t offset, struct fsimg_error *err)
 {
-	return qemu_write(&((struct vm *)dev)->qemu, NULL, length, offset, err);
+	struct vm *vm = (struct vm *)dev;
+	uint64_t end = offset + length;
+
+	if (strcmp(vm->request.format, "qcow2") == 0 && vm->survey.link == NULL)
+		return qemu_write(&vm->qemu, NULL, length, offset, err);
+	for (uint64_t at = offset, found, stop; at < end; at = stop) {
+		if (!device_find_nonzero(dev, at, end, &found, err))
+			return false;
+		if (found == end)
+			break;
+		at = max_u64(at, found - found % GRAIN_BYTES);
+		stop = min_u64(end, round_up(found + 1, GRAIN_BYTES));
+		if (!qemu_write(&vm->qemu, NULL, stop - at, at, err))
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -153,6 +170,14 @@ bool
 vm_can_resize(const struct container *kind)
 {
 	return strcmp(kind->name, "qcow2") == 0;
+}
+
+const char *
+vm_keeper_of_past(const struct device *top)
+{
+	while (top != NULL && top->ops->read != vm_read)
+		top = top->below;
+	return top == NULL ? NULL : ((const struct vm *)top)->survey.keeper_of_past;
 }
 
 static const struct device_ops *

@@ -10,4 +10,7 @@ bool vm_pack(struct device *from, const struct packing *how, struct fsimg_error 
 /* qemu changes the size of no other kind than qcow2. */
 bool vm_can_resize(const struct container *kind);
 
+/* As in struct vm_survey, for the virtual disk in this stack. NULL too if there is none. */
+const char *vm_keeper_of_past(const struct device *top);
+
 #endif

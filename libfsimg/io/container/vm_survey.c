@@ -12,7 +12,7 @@
 enum {
 	QCOW_VERSION = 4, QCOW_BACKING = 8, QCOW_CLUSTER_BITS = 20, QCOW_SIZE = 24, QCOW_CIPHER = 32,
 	QCOW_TABLE = 40, QCOW_FEATURES = 72, QCOW_DATA_FILE = 0x4, QCOW_SUBCLUSTERS = 0x10,
-	QCOW_MIN_BITS = 9, QCOW_MAX_BITS = 21,
+	QCOW_SNAPSHOTS = 60, QCOW_MIN_BITS = 9, QCOW_MAX_BITS = 21,
 
 	VMDK_FLAGS = 8, VMDK_SECTORS = 12, VMDK_GRAIN = 20, VMDK_ENTRIES = 44, VMDK_TABLE = 56,
 	VMDK_COMPRESSED = 0x10000, VMDK_MAX_ENTRIES = 512, VMDK_DESCRIPTOR_BYTES = 20 * 512,
@@ -128,6 +128,9 @@ visit_qcow_cluster(
 	uint64_t word = get64(entry, BIG) & ~QCOW_COPIED, place = word & QCOW_OFFSET;
 	uint64_t length = walk->blocks.span_bytes;
 
+	if ((word & QCOW_COMPRESSED) != 0 && walk->survey->keeper_of_past == NULL)
+		walk->survey->keeper_of_past = "compressed clusters";
+
 	/* qemu notices by itself when compressed data is missing. */
 	if (place == 0 || (word & (QCOW_COMPRESSED | QCOW_ZEROS)) != 0)
 		return true;
@@ -164,8 +167,10 @@ survey_qcow(struct walk *walk, struct fsimg_error *err)
 		return fail(err, FSIMG_UNSUPPORTED, "this is a qcow disk image, older than qcow2");
 	if (get32(head + QCOW_CIPHER, BIG) != 0)
 		return fail(err, FSIMG_UNSUPPORTED, "the qcow2 disk image is encrypted");
+	if (get32(head + QCOW_SNAPSHOTS, BIG) != 0)
+		walk->survey->keeper_of_past = "snapshots";
 	if (get64(head + QCOW_BACKING, BIG) != 0)
-		walk->survey->link = "a backing file";
+		walk->survey->link = walk->survey->keeper_of_past = "a backing file";
 	if ((features & QCOW_DATA_FILE) != 0) {
 		walk->survey->link = "a data file";
 		return true;
@@ -223,7 +228,7 @@ survey_vmdk(struct walk *walk, struct fsimg_error *err)
 	if (!device_read(walk->file, text, length, SECTOR_BYTES, err))
 		return false;
 	if (memmem(text, length, parent, strlen(parent)) != NULL)
-		walk->survey->link = "a parent disk";
+		walk->survey->link = walk->survey->keeper_of_past = "a parent disk";
 	walk->survey->is_streamed = (get32(head + VMDK_FLAGS, LITTLE) & VMDK_COMPRESSED) != 0;
 	walk->blocks = (struct level){4, grain_bytes, visit_vmdk_grain};
 	walk->tables = (struct level){4, entries * grain_bytes, visit_vmdk_table};

@@ -14,6 +14,7 @@ struct plain_run {
 };
 
 struct vm_survey {
+	const char *keeper_of_past; /* what it has that a write leaves old data in, or NULL */
 	const char
 	    *link; /* "a backing file", or the like, if it leads to another file; else NULL */
 	bool is_streamed;              /* a VMDK that can only be written once */
