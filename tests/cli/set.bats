@@ -138,3 +138,14 @@ shown() {
 	lfstool undo disk.qcow2
 	[[ $(lfstool stat disk.qcow2 --partition 2 /) != *4321* ]]
 }
+
+@test "set warns where a replay may take the change away" {
+	for name in crash/lfs-fsync crash/ffs-wapbl; do
+		fixture $name
+		run -0 lfstool set -n test.img inode=2 uid=77
+		contains "$output" "awaits replay"
+	done
+	fixture small/lfs
+	run -0 lfstool set -n test.img inode=2 uid=77
+	[[ $output != *"awaits replay"* ]]
+}

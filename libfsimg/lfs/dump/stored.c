@@ -2,6 +2,7 @@
 #include "lfs/dump/dump.h"
 #include "lfs/ifile.h"
 #include "lfs/log/cursor.h"
+#include "lfs/log/tail.h"
 #include "lfs/super.h"
 #include "ufs/blockmap.h"
 
@@ -223,6 +224,17 @@ find(struct search *search, enum fsimg_section section, uint64_t number, struct 
 	}
 }
 
+/* Readers replay the log, so they may never see the change. */
+static void
+warn_of_tail(struct lfs *fs)
+{
+	struct fsimg_error ignored;
+	struct log_tail tail;
+
+	if (fs->has_ifile && lfs_find_tail(fs, WHOLE_LOG, &tail, &ignored) && tail.committed > 0)
+		note(&fs->vol.listener, "warning: the log awaits replay, which may supersede this");
+}
+
 bool
 lfs_find_stored(struct volume *vol, enum fsimg_section section, uint64_t number, stored_list *found,
     struct fsimg_error *err)
@@ -232,5 +244,7 @@ lfs_find_stored(struct volume *vol, enum fsimg_section section, uint64_t number,
 	    log_cursor_open(&search.cursor, search.fs, err) && find(&search, section, number, err);
 
 	log_cursor_close(&search.cursor);
+	if (ok && section != FSIMG_DUMP_BLOCK)
+		warn_of_tail(search.fs);
 	return ok;
 }
