@@ -37,15 +37,23 @@ warn_of_past(const struct change *change)
 			  "copy with -o");
 }
 
+/* Earlier ones are numbered from 1, and stay when the latest is undone. */
 static void
-warn_of_old_journal(const struct change *change)
+warn_of_old_journals(const struct change *change)
 {
-	char *journal = xformat("%s.undo", change->image.path);
+	const char *path = change->image.path;
+	bool goes_on = change->options.copy_path == NULL && change->options.journal_path == NULL;
 
-	if (change->options.copy_path == NULL && change->options.journal_path == NULL &&
-	    host_bytes(journal) > 0)
-		say("%s: %s may still hold removed data", change->image.path, journal);
-	free(journal);
+	for (unsigned number = 0; goes_on; number++) {
+		char *journal =
+		    number == 0 ? xformat("%s.undo", path) : xformat("%s.undo.%u", path, number);
+
+		if (host_bytes(journal) > 0)
+			say("%s: %s may still hold removed data", path, journal);
+		else
+			goes_on = number == 0;
+		free(journal);
+	}
 }
 
 static const char *
@@ -93,7 +101,7 @@ trim(struct change *change, const struct invocation *inv)
 
 	enum status status = report_result(change, inv, result, host_bytes_before);
 
-	warn_of_old_journal(change);
+	warn_of_old_journals(change);
 	free(result);
 	return status;
 }

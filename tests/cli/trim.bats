@@ -242,3 +242,14 @@ slices() {
 	lfstool trim test.img
 	lfstool cat test.img /.sujournal | cmp -n 5 - /dev/zero
 }
+
+@test "journals that were set aside are named too" {
+	type=ufs2 blank
+	for uid in 1 2 3; do
+		lfstool set test.img inode=2 uid=$uid
+	done
+	lfstool undo test.img
+	run -0 lfstool trim test.img
+	contains "$output" "test.img.undo.1 may still hold"
+	contains "$output" "test.img.undo.2 may still hold"
+}
