@@ -16,8 +16,8 @@ struct difference {
 struct differences {
 	void *context;
 	void (*found)(void *context, const struct difference *difference);
-	bool excuses_ceiling; /* a later time may have become the volume's own, as mkimage -T has it
-			       */
+	/* A later time may have become the volume's own, as mkimage -T has it. */
+	bool excuses_ceiling;
 };
 
 /*

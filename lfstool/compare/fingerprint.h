@@ -1,4 +1,5 @@
-/* A digest of a file's content that costs nothing for holes, and is the same with zeros for them.
+/*
+ * A digest of a file's content that costs nothing for holes, and is the same with zeros for them.
  */
 #ifndef COMPARE_FINGERPRINT_H
 #define COMPARE_FINGERPRINT_H

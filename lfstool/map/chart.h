@@ -37,7 +37,8 @@ struct chart {
 	struct cell *regions;
 	size_t count;
 
-	/* What is drawn: the parts of the FFS groups, so many to each; with 1, the regions again.
+	/*
+	 * What is drawn: the parts of the FFS groups, so many to each; with 1, the regions again.
 	 */
 	struct cell *pieces;
 	size_t piece_count, parts;
@@ -73,7 +74,8 @@ cell_is_fixed(const struct cell *cell)
 /* "8 to a cell", "64 KiB to a cell", or nothing where a cell is a region. */
 struct short_text chart_cell_size(const struct chart *chart, size_t pieces_per_cell);
 
-/* What stands before a row that starts with this piece: the number of a region that starts there.
+/*
+ * What stands before a row that starts with this piece: the number of a region that starts there.
  */
 struct short_text chart_label(const struct chart *chart, size_t piece);
 

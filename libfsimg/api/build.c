@@ -155,8 +155,10 @@ take_output(struct fsimg_builder *builder, const char *path, struct fsimg_error 
 	if (output->is_disk)
 		builder_recycle(builder);
 
-	/* ext4 would take a cut to nothing for a file being replaced, and flush it when it is
-	 * closed. */
+	/*
+	 * ext4 would take a cut to nothing for a file being replaced, and flush it when it is
+	 * closed.
+	 */
 	return options->size_bytes == 0 || image_output_resize(output, options->size_bytes, err);
 }
 

@@ -67,7 +67,8 @@ add_block(struct fsimg_claims *claims, const struct volume *vol, uint64_t ino,
 	return vector_push(&claims->extents, next, err);
 }
 
-/* Far more bytes than the volume has must overlap, so a wild block map cannot exhaust the memory.
+/*
+ * Far more bytes than the volume has must overlap, so a wild block map cannot exhaust the memory.
  */
 bool
 fsimg_claims_add(

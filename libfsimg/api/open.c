@@ -71,7 +71,8 @@ handle_open_image(const char *path, const struct fsimg_open_options *options, ha
 	if (image.joined != NULL && handle->info.truncated) {
 		struct fsimg_error cause;
 
-		/* If a file before the last is the short one, all that follows it is out of place.
+		/*
+		 * If a file before the last is the short one, all that follows it is out of place.
 		 */
 		error_set_advising(&cause, FSIMG_DAMAGED, FSIMG_ADVISE_FETCH_AGAIN,
 		    "a file of the set is missing or cut short, so what is read may be wrong");

@@ -36,8 +36,10 @@ enum acl_kind acl_kind_of(const struct fsimg_attribute *attribute);
 /* How many rules it can be stored with. */
 size_t acl_most_rules(enum acl_kind kind);
 
-/* For an attribute that is an ACL, in either byte order. Gives what a kernel would trip over, or
- * NULL. */
+/*
+ * For an attribute that is an ACL, in either byte order. Gives what a kernel would trip over, or
+ * NULL.
+ */
 const char *acl_parse(const struct fsimg_attribute *attribute, struct acl *acl);
 
 /* The attribute, with its value in `value`. FreeBSD has 16 bits for POSIX.1e's permissions. */

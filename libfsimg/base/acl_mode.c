@@ -24,8 +24,10 @@ enum {
 	MOST_MODE_RULES = 6
 };
 
-/* The mask stands for the group's bits, if there is one. -1 for a rule that the mode has no bits
- * for. */
+/*
+ * The mask stands for the group's bits, if there is one. -1 for a rule that the mode has no bits
+ * for.
+ */
 static int
 shift_of(const struct acl *acl, uint32_t tag)
 {

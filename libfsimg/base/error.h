@@ -14,8 +14,10 @@ void error_set(struct fsimg_error *err, enum fsimg_code code, const char *format
 PRINTF_LIKE(3)
 void error_set_errno(struct fsimg_error *err, enum fsimg_code code, const char *format, ...);
 
-/* These two keep the advice. The first puts "CONTEXT: " before the message, and the second text
- * after it. */
+/*
+ * These two keep the advice. The first puts "CONTEXT: " before the message, and the second text
+ * after it.
+ */
 PRINTF_LIKE(2) void error_prefix(struct fsimg_error *err, const char *format, ...);
 
 PRINTF_LIKE(2) void error_append(struct fsimg_error *err, const char *format, ...);

@@ -6,11 +6,14 @@
 
 bool acls_can_be_on(const struct fsimg_build_options *options);
 
-/* The family that the superblock is to switch on: the commoner in the tree, if its system allows
- * any. */
+/*
+ * The family that the superblock is to switch on: the commoner in the tree, if its system allows
+ * any.
+ */
 enum acl_family acls_in_force(const struct build_plan *plan);
 
-/* Gives a node's ACLs the volume's form. Says whether it dropped one that a kernel would trip over.
+/*
+ * Gives a node's ACLs the volume's form. Says whether it dropped one that a kernel would trip over.
  */
 bool conform_acls(const struct tree *tree, const struct volume *vol, uint32_t id);
 

@@ -106,8 +106,10 @@ fits_in(const struct target_ops *ops, struct build_plan plan, uint64_t size_byte
 	return ops->would_fit(&plan);
 }
 
-/* Geometry changes with size, so a larger volume may hold less: only a size that was tried is
- * given. */
+/*
+ * Geometry changes with size, so a larger volume may hold less: only a size that was tried is
+ * given.
+ */
 uint64_t
 sufficient_size(const struct target_ops *ops, const struct build_plan *plan)
 {

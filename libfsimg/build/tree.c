@@ -273,7 +273,8 @@ enter(struct tree *tree, struct name *name, struct fsimg_error *err)
 	return directory;
 }
 
-/* Skips the part of a path up to a step of the last claim, and returns the name that it leads to.
+/*
+ * Skips the part of a path up to a step of the last claim, and returns the name that it leads to.
  */
 static struct name *
 resume(const struct tree *tree, const struct path_step *step, const char **path)

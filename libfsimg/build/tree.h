@@ -124,8 +124,8 @@ bool tree_add_text(
 
 /*
  * Finds or adds the name for `path`, and its parents, which may be symlinks to directories of the
- * tree. A new name's node is NO_NODE, and must be
- * set at once. The root's name is the first. The caller puts the path into the error.
+ * tree. A new name's node is NO_NODE, and must be set at once. The root's name is the first. The
+ * caller puts the path into the error.
  */
 struct name *tree_claim(struct tree *tree, const char *path, struct fsimg_error *err);
 

@@ -221,7 +221,8 @@ fsimg_repair(struct fsimg_change *change, enum fsimg_severity gravest,
 		return give_up(change, &options, err);
 	}
 
-	/* Nothing in use is unread any more, and the journal must save the very bytes of the image.
+	/*
+	 * Nothing in use is unread any more, and the journal must save the very bytes of the image.
 	 */
 	rescue_map_lift(change->handle.dev);
 	return true;

@@ -67,7 +67,8 @@ struct check_ops {
 
 	/* Makes the volume ready for changes, however wrong its accounts are. */
 	bool (*begin_repair)(struct check *check, struct fsimg_error *err);
-	/* Sets the clean flag, for the round's checkpoint to write. NULL if every checkpoint does.
+	/*
+	 * Sets the clean flag, for the round's checkpoint to write. NULL if every checkpoint does.
 	 */
 	bool (*mark_clean)(struct check *check, struct fsimg_error *err);
 	/* Ends a round, in place of stage_checkpoint. */
@@ -119,7 +120,8 @@ bool check_run(struct check *check, struct volume *vol, const struct check_ops *
     struct fsimg_error *err);
 void check_release(struct check *check);
 
-/* After the passes: reports the content that lies in ranges of the image that were never rescued.
+/*
+ * After the passes: reports the content that lies in ranges of the image that were never rescued.
  */
 void check_unread(struct check *check, range_list unread, uint64_t volume_offset);
 

@@ -15,7 +15,8 @@ struct scan {
 	uint64_t ino; /* the directory being read */
 	struct check_node *node;
 
-	/* A hash of directory and name -> the entry's offset. Few directories need the lasting map.
+	/*
+	 * A hash of directory and name -> the entry's offset. Few directories need the lasting map.
 	 */
 	struct map *names, names_of_block, lasting_names;
 

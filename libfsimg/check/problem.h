@@ -15,7 +15,8 @@ struct finding;
  * can leave its own side effects, such as stale counts, for a later round to find.
  */
 enum phase {
-	/* These fixes are on their own: no begin_repair comes before them, and no checkpoint after.
+	/*
+	 * These fixes are on their own: no begin_repair comes before them, and no checkpoint after.
 	 */
 	PHASE_SUPER,  /* what it takes to open the volume, and to find its inodes */
 	PHASE_REPLAY, /* the log or journal */

@@ -143,7 +143,8 @@ parse_date_over(struct tm tm, const char *text, int64_t *seconds)
 
 	int day = tm.tm_mday;
 
-	/* timegm turns 30 February into March, and names no weekday if the host has no such time.
+	/*
+	 * timegm turns 30 February into March, and names no weekday if the host has no such time.
 	 */
 	tm.tm_wday = -1;
 	*seconds = (int64_t)timegm(&tm) - zone.tm_gmtoff;

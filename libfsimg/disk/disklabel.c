@@ -132,7 +132,8 @@ disklabel_place(struct device *image, uint64_t base)
 	return (struct fsimg_range){label.place, LABEL_TABLE + label.count * PART_BYTES};
 }
 
-/* FreeBSD has counted both from the disk and from the slice, but "c" is always where the slice is.
+/*
+ * FreeBSD has counted both from the disk and from the slice, but "c" is always where the slice is.
  */
 bool
 disklabel_read(struct device *image, const struct partition *slice, partition_list *table,

@@ -19,8 +19,10 @@ struct frame {
 	char stops_growing[128], stops_shrinking[128];
 };
 
-/* For the volume that takes this range. `is_followed` if something known begins at its end. The
- * table must outlive the frame. */
+/*
+ * For the volume that takes this range. `is_followed` if something known begins at its end. The
+ * table must outlive the frame.
+ */
 bool frame_find(struct device *image, const partition_list *table, struct fsimg_range volume,
     bool is_followed, struct frame *frame, struct fsimg_error *err);
 

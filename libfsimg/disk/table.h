@@ -68,7 +68,8 @@ bool mbr_read(
 bool gpt_read(struct device *image, const struct fsimg_listener *listener, partition_list *table,
     struct fsimg_error *err);
 
-/* Adds the letters of a label in `slice`, or with NULL at the start of the image, if there is one.
+/*
+ * Adds the letters of a label in `slice`, or with NULL at the start of the image, if there is one.
  */
 bool disklabel_read(struct device *image, const struct partition *slice, partition_list *table,
     struct fsimg_error *err);

@@ -33,7 +33,8 @@ struct disk_plan {
 	struct planned_part *slices;
 	size_t slice_count;
 
-	/* The disklabel, if it governs any sectors. Its "c" and "d" are filled in as it is written.
+	/*
+	 * The disklabel, if it governs any sectors. Its "c" and "d" are filled in as it is written.
 	 */
 	uint64_t label_start, label_sectors;
 	enum byte_order order;

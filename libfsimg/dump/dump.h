@@ -51,11 +51,13 @@ struct dump_ops {
 	bool (*read_free_inode)(struct volume *vol, uint64_t ino, struct inode *inode);
 	/* Adds to an inode's record what the format keeps about it elsewhere. May be NULL. */
 	bool (*about_inode)(struct fsimg_dump *dump, uint64_t ino, struct fsimg_error *err);
-	/* Adds to a block's record the text "holds", such as "superblock", and what else is known.
+	/*
+	 * Adds to a block's record the text "holds", such as "superblock", and what else is known.
 	 */
 	bool (*about_block)(struct fsimg_dump *dump, uint64_t addr, struct fsimg_error *err);
 
-	/* Sets the bits of the addresses that hold the format's own structures, outside any file.
+	/*
+	 * Sets the bits of the addresses that hold the format's own structures, outside any file.
 	 */
 	void (*mark_metadata)(struct volume *vol, struct bitmap *owned);
 

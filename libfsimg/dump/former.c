@@ -1,4 +1,5 @@
-/* What the deleted files add to a dump: who had an inode that is free, or a place that is unowned.
+/*
+ * What the deleted files add to a dump: who had an inode that is free, or a place that is unowned.
  */
 #include "dump/dump.h"
 #include "ufs/blockmap.h"
@@ -73,7 +74,8 @@ begin_owner(const struct search *search, uint64_t ino, const char *kind, const s
 	fsimg_report_text(report, "certainty", fsimg_certainty_name(certainty));
 }
 
-/* The log says whose a block was, in any version. Without one, the last version must point at it.
+/*
+ * The log says whose a block was, in any version. Without one, the last version must point at it.
  */
 static bool
 had_block(struct search *search, struct file_state file, struct block *block)

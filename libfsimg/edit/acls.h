@@ -15,7 +15,8 @@ bool acls_follow_mode(struct volume *vol, struct inode *file, struct fsimg_error
 bool acls_carry_over(
     struct new_attributes *area, const struct inode *file, struct fsimg_error *err);
 
-/* Adds any attribute; an ACL in the volume's own form. FSIMG_LIMIT too for one that is malformed.
+/*
+ * Adds any attribute; an ACL in the volume's own form. FSIMG_LIMIT too for one that is malformed.
  */
 bool acls_add_attribute(
     struct new_attributes *area, const struct fsimg_attribute *attribute, struct fsimg_error *err);

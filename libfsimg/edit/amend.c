@@ -57,7 +57,8 @@ retarget(
 	return ok;
 }
 
-/* apply_entry is for new files, and fills in what an entry leaves out. Here the file's own stays.
+/*
+ * apply_entry is for new files, and fills in what an entry leaves out. Here the file's own stays.
  */
 static bool
 amend(struct fsimg_editor *editor, struct inode *file, const void *context, struct fsimg_error *err)

@@ -284,7 +284,8 @@ go_to_root(struct restoration *job, struct waypoint *at, struct fsimg_error *err
 	return inode_read(job->past, FSIMG_ROOT_INO, &at->old, err);
 }
 
-/* Goes the way that a path to a directory went in the past state, and brings back what is missing.
+/*
+ * Goes the way that a path to a directory went in the past state, and brings back what is missing.
  */
 static bool
 retrace(struct restoration *job, struct waypoint *at, const char *path, size_t length,

@@ -20,7 +20,8 @@ struct dialect {
 	unsigned (*signs)(
 	    struct device *dev, const struct ffs_super_copy *copy, const struct ffs_super *shared);
 
-	/* Optional: these put what has been decoded in the terms of 4.4BSD. There is no way back.
+	/*
+	 * Optional: these put what has been decoded in the terms of 4.4BSD. There is no way back.
 	 */
 	void (*translate_super)(struct ffs_super_copy *copy);
 	void (*translate_inode)(const struct ffs *fs, const uint8_t *raw, struct inode *inode);
@@ -28,9 +29,9 @@ struct dialect {
 
 	enum device_packing device_packing;
 	uint64_t dir_chunk_bytes;
-	bool always_inlines_links;    /* whatever maxsymlinklen says */
-	bool keeps_first_cluster_sum; /* it is never used, so the rest let it overlap the map before
-				       */
+	bool always_inlines_links; /* whatever maxsymlinklen says */
+	/* It is never used, so the rest let it overlap the map before. */
+	bool keeps_first_cluster_sum;
 	bool has_wapbl, has_softdep_journal;
 	bool counts_own_sectors;    /* in an inode's `blocks`, and not 512 bytes */
 	bool is_read_only;          /* it has structures that a change would destroy */
@@ -43,8 +44,10 @@ extern const struct dialect ffs_dialects[DIALECT_COUNT];
 /* NetBSD's stands for FSIMG_OS_ANY. */
 enum ffs_dialect ffs_dialect_of(enum fsimg_os os);
 
-/* For a copy whose common fields are decoded. No field names the maker, so this is a guess,
- * unless the device is certain. */
+/*
+ * For a copy whose common fields are decoded. No field names the maker, so this is a guess, unless
+ * the device is certain.
+ */
 enum ffs_dialect ffs_guess_dialect(struct device *dev, const struct ffs_super_copy *copy);
 
 #endif

@@ -40,7 +40,8 @@ struct ffs {
 	_Atomic uint32_t *ready_inodes;
 	uint64_t groups_present;
 
-	/* If set, this sees the slots that a scan reads, so that a check need not read them again.
+	/*
+	 * If set, this sees the slots that a scan reads, so that a check need not read them again.
 	 */
 	void (*watch_slot)(void *watcher, uint64_t ino, const uint8_t *raw);
 	void *watcher;

@@ -111,8 +111,8 @@ inherit_state(struct ffs *fs)
 	ffs_super_read(fs->vol.uncached, fs->primary_offset, &primary);
 	if (primary.fault == NULL && primary.how.layout == fs->how.layout &&
 	    ffs_super_disagreement(&primary, &fs->origin) == NULL &&
-	    ffs_super_hash_holds(&primary)) { /* The backup was asked for, and there is nothing
-						 wrong with the primary. */
+	    ffs_super_hash_holds(&primary)) {
+		/* The backup was asked for, and there is nothing wrong with the primary. */
 		fs->primary_fault = NULL;
 		fs->dialect = primary.dialect;
 		*sb = primary.sb;

@@ -1,4 +1,5 @@
-/* NetBSD's quota2: a nameless file for users and one for groups, with each id's limits and usage.
+/*
+ * NetBSD's quota2: a nameless file for users and one for groups, with each id's limits and usage.
  */
 #ifndef FFS_QUOTA_H
 #define FFS_QUOTA_H

@@ -22,7 +22,8 @@ static bool
 compare_versions(
     struct file_state last, struct file_state now, uint32_t *how, struct fsimg_error *err)
 {
-	/* A log never overwrites, so one copy of an inode is one version, however large its file.
+	/*
+	 * A log never overwrites, so one copy of an inode is one version, however large its file.
 	 */
 	if (!now.vol->kind->writes_in_place && now.vol->stage.files.count == 0 &&
 	    last.inode->disk_offset == now.inode->disk_offset)

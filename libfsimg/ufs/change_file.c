@@ -132,7 +132,8 @@ content_write(struct volume *vol, struct inode *inode, const void *data, size_t 
 			return false;
 		memcpy(block + within, (const uint8_t *)data + (at - offset), here);
 
-		/* Only after a whole block, so that none is put twice. Indirect blocks stay staged.
+		/*
+		 * Only after a whole block, so that none is put twice. Indirect blocks stay staged.
 		 */
 		if (within + here == vol->block_bytes && file->blocks.count >= limit &&
 		    !stage_flush_data(vol, inode, err))

@@ -59,9 +59,9 @@ bool dir_remnant_decode(const struct volume *vol, const uint8_t *chunk, uint64_t
 
 enum dir_event {
 	DIR_END,
-	DIR_ENTRY,  /* perhaps an unused one */
-	DIR_DAMAGE, /* `reclen` bytes from `offset` are lost, and the cursor's `why` has the cause
-		     */
+	DIR_ENTRY, /* perhaps an unused one */
+	/* `reclen` bytes from `offset` are lost, and the cursor's `why` has the cause. */
+	DIR_DAMAGE,
 };
 
 /* Steps through a directory, resuming after damage. It holds nothing to release. */

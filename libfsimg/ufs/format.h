@@ -77,8 +77,10 @@ struct format {
 	/* Whether `raw`, from byte `at`, is a superblock that a second structure bears out. */
 	bool (*sight)(
 	    struct device *image, const uint8_t *raw, uint64_t at, struct sighting *found);
-	/* Optional: the first byte below `end` where a superblock may start, at any alignment; else
-	 * `end`. */
+	/*
+	 * Optional: the first byte below `end` where a superblock may start, at any alignment; else
+	 * `end`.
+	 */
 	size_t (*find_super)(const uint8_t *bytes, size_t from, size_t end);
 	struct volume *(*open)(
 	    struct device *dev, const struct fsimg_open_options *options, struct fsimg_error *err);
@@ -142,7 +144,8 @@ struct format {
 	/* Patches a later time into the superblock, in writes that may each stand alone. */
 	bool (*stamp)(struct volume *vol, const struct mover *mover, struct fsimg_error *err);
 
-	/* Optional, all three together: for a format whose free space only cleaning makes usable.
+	/*
+	 * Optional, all three together: for a format whose free space only cleaning makes usable.
 	 */
 	bool (*has_room)(struct volume *vol);
 	bool (*may_use_reserve)(struct volume *vol);     /* for a change that also frees space */

@@ -169,7 +169,8 @@ judge_count(const struct hearing *hearing, struct fsimg_error *err)
 		    err, FSIMG_DAMAGED, "it has blocks past its end, so its size may be wrong");
 		return doubt(hearing, (struct fsimg_range){0}, err);
 	}
-	/* A count of 0 was never kept. Nor does one know of pointers that were made up in memory.
+	/*
+	 * A count of 0 was never kept. Nor does one know of pointers that were made up in memory.
 	 */
 	if (!tally.is_known || tally.held == inode->blocks || inode->blocks == 0 ||
 	    (tally.held > inode->blocks && staged_file(hearing->vol, inode->inumber) != NULL))

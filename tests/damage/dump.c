@@ -1,4 +1,5 @@
-/* Every section, on volumes whose metadata has been hit at random, must end and stay well formed.
+/*
+ * Every section, on volumes whose metadata has been hit at random, must end and stay well formed.
  */
 #include "api/handles.h"
 #include "support/memory_device.h"

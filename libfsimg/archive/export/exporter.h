@@ -42,8 +42,10 @@ struct fsimg_exporter {
 	struct archive *archive;
 	struct archive_entry *entry;
 	locale_t utf8;
-	/* Between the archive and the sink: a member's headers that must be amended, and
-	 * compression. */
+	/*
+	 * Between the archive and the sink: a member's headers that must be amended, and
+	 * compression.
+	 */
 	bool is_holding;
 	VECTOR(char) held;
 	bool is_compressed; /* by one of these two */

@@ -285,7 +285,8 @@ describe(struct fsimg_source *source, struct fsimg_source_entry *entry, struct f
 	return source_drop(source, entry->file.path, what, err);
 }
 
-/* Never too far, so that the next headers are seen. A sparse file is stored in less than its size.
+/*
+ * Never too far, so that the next headers are seen. A sparse file is stored in less than its size.
  */
 static uint64_t
 member_end(const struct unpacker *unpacker, uint64_t size_bytes)

@@ -1,6 +1,6 @@
 /*
- * What lies behind a loader: loader.c takes the entries of sources,
- * and lines.c those of mtree files.
+ * What lies behind a loader: loader.c takes the entries of sources, and lines.c those of mtree
+ * files.
  */
 #ifndef ARCHIVE_SOURCE_LOADER_H
 #define ARCHIVE_SOURCE_LOADER_H

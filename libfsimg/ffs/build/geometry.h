@@ -16,7 +16,8 @@ plan_is_tight(const struct build_plan *plan)
 
 bool ffs_check_plan(const struct build_plan *plan, struct fsimg_error *err);
 
-/* False if the plan's size is too small. With no size there is one group, and room to sum up more.
+/*
+ * False if the plan's size is too small. With no size there is one group, and room to sum up more.
  */
 bool ffs_plan_geometry(struct ffs *fs, const struct build_plan *plan);
 

@@ -125,7 +125,8 @@ group_for_inode(struct placer *placer, const struct node *node)
 		struct need need = {
 		    (sb->fpg - sb->dblkno) / DIRECTORY_SHARE, div_up(sb->ipg, DIRECTORY_SHARE)};
 
-		/* Trees under the root are unrelated, so each gets room of its own if there is any.
+		/*
+		 * Trees under the root are unrelated, so each gets room of its own if there is any.
 		 */
 		bool spreads = node->parent == ROOT_NODE && !is_fitted(placer);
 		uint64_t group = search(placer, spreads ? ++placer->top_rotor : parent, need);

@@ -8,7 +8,8 @@
 #include "build/target.h"
 #include "ffs/ffs.h"
 
-/* Gaps are left alone, for the sake of large writes, while they are at most this part of the whole.
+/*
+ * Gaps are left alone, for the sake of large writes, while they are at most this part of the whole.
  */
 #define GAP_TOLERANCE 8
 

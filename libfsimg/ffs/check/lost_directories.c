@@ -274,7 +274,8 @@ distance(uint64_t a, uint64_t b)
 	return max_u64(a, b) - min_u64(a, b);
 }
 
-/* The files of a directory have numbers near each other. Only one with a full first block has more.
+/*
+ * The files of a directory have numbers near each other. Only one with a full first block has more.
  */
 static uint64_t
 likely_directory(const struct search *search, const struct piece *later)

@@ -109,8 +109,10 @@ move_file(struct defrag *defrag, struct fsimg_error *err)
 		if (mover->moved_bytes - defrag->committed_bytes < STEP_BYTES)
 			continue;
 
-		/* A copy need not be whole yet, and its new indirect blocks would be put in the
-		 * way. */
+		/*
+		 * A copy need not be whole yet, and its new indirect blocks would be put in the
+		 * way.
+		 */
 		if (defrag->original == NULL ? !commit(defrag, err)
 					     : !mover->commit(mover->context, err))
 			return false;
@@ -135,8 +137,10 @@ would_gain(struct defrag *defrag, bool *gains, struct fsimg_error *err)
 		return false;
 	*gains = run.count >= defrag->frags_left;
 
-	/* Failing that, count on those groups whose longest run is at least half the longest of
-	 * all. */
+	/*
+	 * Failing that, count on those groups whose longest run is at least half the longest of
+	 * all.
+	 */
 	for (uint64_t group = 0; !*gains && run.count > 0 && group < sb->ncg && pieces < breaks;
 	     group++) {
 		struct frag_run own;

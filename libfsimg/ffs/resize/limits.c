@@ -82,7 +82,8 @@ take_census(struct census *census, struct fsimg_error *err)
 	return census->must_keep_numbers || err->code == FSIMG_NOT_FOUND;
 }
 
-/* Packs runs into gaps as evacuate.c will: the longest first, each in the shortest that holds it.
+/*
+ * Packs runs into gaps as evacuate.c will: the longest first, each in the shortest that holds it.
  */
 static uint64_t
 blocks_to_split(uint64_t frag, uint64_t runs[FFS_MAX_FRAG], uint64_t gaps[FFS_MAX_FRAG])

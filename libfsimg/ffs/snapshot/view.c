@@ -147,9 +147,9 @@ pointers_add_up(struct volume *live, const struct inode *file)
 
 	block_cursor_all(&cursor, live, file);
 	for (enum block_event event; (event = block_next(&cursor, &block)) != BLOCK_END;) {
+		/* What lies beneath is lost, and the rest has no sum to meet. */
 		if (event == BLOCK_LOST)
-			return true; /* what lies beneath is lost, and the rest has no sum to meet
-				      */
+			return true;
 		if (!addr_is_placeholder(live, file, block.addr))
 			bytes += block.size_bytes;
 	}

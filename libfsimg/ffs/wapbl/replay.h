@@ -1,4 +1,5 @@
-/* Replaying the journal, onto the volume's own device. The volume stays open, and sees the result.
+/*
+ * Replaying the journal, onto the volume's own device. The volume stays open, and sees the result.
  */
 #ifndef FFS_WAPBL_REPLAY_H
 #define FFS_WAPBL_REPLAY_H

@@ -13,8 +13,8 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_CONVERT, /* build a new volume from this one, which cannot be changed */
 	FSIMG_ADVISE_REBUILD, /* build a new volume from this one, which would be better laid out */
 	FSIMG_ADVISE_BUILD,   /* there is no volume yet */
-	FSIMG_ADVISE_OTHER_CONTENT, /* it is something else; the subject is its name, such as "gzip"
-				       or "ext2" */
+	/* It is something else; the subject is its name, such as "gzip" or "ext2". */
+	FSIMG_ADVISE_OTHER_CONTENT,
 	FSIMG_ADVISE_CHOOSE_PARTITION,
 	FSIMG_ADVISE_CHOOSE_START, /* the offset 0, or a partition */
 	FSIMG_ADVISE_NO_PARTITION,
@@ -41,13 +41,13 @@ enum fsimg_advice_code {
 	FSIMG_ADVISE_READ_STATE, /* the subject is its serial */
 	FSIMG_ADVISE_GEOMETRY,   /* the subject has better sizes of block and segment: "8k 128k" */
 	FSIMG_ADVISE_UFS2EA,
-	FSIMG_ADVISE_NOT_STRICT,       /* without that option it would be left out */
-	FSIMG_ADVISE_EXPORT_OUTDATED,  /* take the state that can be reached */
-	FSIMG_ADVISE_EXPORT,           /* an archive keeps what the host cannot */
-	FSIMG_ADVISE_EXTRACT,          /* a directory of the host keeps holes */
-	FSIMG_ADVISE_CHOOSE_VOLUME,    /* by its superblock; notes have named the candidates */
-	FSIMG_ADVISE_OPEN_CANDIDATE,   /* the subject has its start and its superblock, in sectors:
-					  "2048 128" */
+	FSIMG_ADVISE_NOT_STRICT,      /* without that option it would be left out */
+	FSIMG_ADVISE_EXPORT_OUTDATED, /* take the state that can be reached */
+	FSIMG_ADVISE_EXPORT,          /* an archive keeps what the host cannot */
+	FSIMG_ADVISE_EXTRACT,         /* a directory of the host keeps holes */
+	FSIMG_ADVISE_CHOOSE_VOLUME,   /* by its superblock; notes have named the candidates */
+	/* The subject has its start and its superblock, in sectors: "2048 128". */
+	FSIMG_ADVISE_OPEN_CANDIDATE,
 	FSIMG_ADVISE_HEED_ACLS,        /* make a volume whose superblock can switch them on */
 	FSIMG_ADVISE_LAYERS,           /* read the sources as container layers */
 	FSIMG_ADVISE_CHOOSE_IMAGE,     /* one of several container images */

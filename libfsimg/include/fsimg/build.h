@@ -65,7 +65,8 @@ struct fsimg_build_options {
 	/* Of the disk that it is for. 0: the device's own, or else 512. */
 	uint64_t sector_bytes;
 
-	/* At most 8 KiB of boot code for the volume's boot area, where it goes around a disklabel.
+	/*
+	 * At most 8 KiB of boot code for the volume's boot area, where it goes around a disklabel.
 	 */
 	const void *bootstrap;
 	size_t bootstrap_bytes;
@@ -79,7 +80,8 @@ struct fsimg_build_options {
 	/* FFS, fitted: keep no room for first writes beyond what is asked for above. */
 	bool tight;
 
-	/* FFS: the flags of a volume of the same system. Only its settings are taken, such as TRIM.
+	/*
+	 * FFS: the flags of a volume of the same system. Only its settings are taken, such as TRIM.
 	 */
 	uint64_t kept_flags;
 

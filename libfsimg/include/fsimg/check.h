@@ -33,7 +33,8 @@ struct fsimg_problem {
 	uint64_t ino, other_ino;       /* 0 if there is none */
 	const char *path, *other_path; /* NULL if no directory names it */
 
-	/* Whether content is gone, or may be wrong: these bytes, or with length 0 the whole file.
+	/*
+	 * Whether content is gone, or may be wrong: these bytes, or with length 0 the whole file.
 	 */
 	bool lost;
 	uint64_t offset, length;

@@ -18,7 +18,8 @@ struct fsimg_clean_options {
 	/* Lay each file out in one run, in tree order. Only this applies to FFS. */
 	bool defragment;
 
-	/* Without `defragment`: stop once so many segments are clean; with 0, free all that can be.
+	/*
+	 * Without `defragment`: stop once so many segments are clean; with 0, free all that can be.
 	 */
 	uint64_t clean_segments;
 	enum fsimg_clean_policy policy;

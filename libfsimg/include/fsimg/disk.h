@@ -17,9 +17,9 @@ struct fsimg_partition {
 	uint64_t offset_bytes;
 	uint64_t size_bytes;
 	uint64_t sector_bytes;
-	bool has_volume;     /* true for just one of the partitions that begin at a volume */
-	bool is_cut_short;   /* the image ends before it does; true for just one of those that begin
-				together */
+	bool has_volume; /* true for just one of the partitions that begin at a volume */
+	/* The image ends before it does; true for just one of those that begin together. */
+	bool is_cut_short;
 	bool expects_volume; /* its type calls for one; likewise true for just one */
 };
 

@@ -31,7 +31,8 @@ enum fsimg_section {
 struct fsimg_dump_options {
 	size_t size; /* sizeof(struct fsimg_dump_options) */
 
-	/* Fold runs of like rows, and lay bytes out in lines. Unset, the report is for a program.
+	/*
+	 * Fold runs of like rows, and lay bytes out in lines. Unset, the report is for a program.
 	 */
 	bool for_people;
 

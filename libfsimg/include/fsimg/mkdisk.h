@@ -11,8 +11,8 @@ enum fsimg_scheme {
 	FSIMG_SCHEME_GPT,
 	FSIMG_SCHEME_MBR,
 	FSIMG_SCHEME_BSD,
-	FSIMG_SCHEME_MBR_BSD, /* volumes and swap in the disklabel of one slice; the rest beside it
-			       */
+	/* Volumes and swap in the disklabel of one slice; the rest beside it. */
+	FSIMG_SCHEME_MBR_BSD,
 };
 
 struct fsimg_disk_part {

@@ -11,7 +11,8 @@
 struct fsimg_past {
 	size_t size; /* sizeof(struct fsimg_past) */
 
-	/* As in struct fsimg_open_options, but no older state stands in for one that may be gone.
+	/*
+	 * As in struct fsimg_open_options, but no older state stands in for one that may be gone.
 	 */
 	enum fsimg_state state;
 	uint64_t serial;

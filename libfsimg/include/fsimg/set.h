@@ -23,7 +23,8 @@ struct fsimg_set_options {
 	/* Optional: reads a time that is not given in seconds. */
 	bool (*parse_time)(const char *text, int64_t *seconds);
 
-	/* Optional: gets a record of "field", "disk_offset", "old" and "new" for each difference.
+	/*
+	 * Optional: gets a record of "field", "disk_offset", "old" and "new" for each difference.
 	 */
 	const struct fsimg_report *report;
 };

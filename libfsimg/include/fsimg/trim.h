@@ -6,7 +6,8 @@
 
 /* Later releases append members. */
 struct fsimg_trim_result {
-	/* Sectors in which something was left. A long free stretch counts whole, and is not read.
+	/*
+	 * Sectors in which something was left. A long free stretch counts whole, and is not read.
 	 */
 	uint64_t erased_bytes;
 	uint64_t moved_bytes; /* LFS: what was live in the segments that had to be emptied */

@@ -13,8 +13,10 @@
 
 enum { BLOCK_BYTES_AT = 128, COUNT_AT = 132, TABLE_AT = 136, OFFSET_BYTES = 8 };
 
-/* The script's second line is like "#V2.0": the letter gives the method, and is small if blocks
- * repeat. */
+/*
+ * The script's second line is like "#V2.0": the letter gives the method, and is small if blocks
+ * repeat.
+ */
 static decoder *
 decoder_of(const uint8_t *head)
 {

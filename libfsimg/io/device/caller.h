@@ -14,7 +14,8 @@ struct device *callback_device_open(const struct fsimg_io *io, struct fsimg_erro
 struct device *memory_device_open(
     void *bytes, size_t size_bytes, bool writable, struct fsimg_error *err);
 
-/* A device without an end, on one that can be resized: that grows, in steps, to hold each access.
+/*
+ * A device without an end, on one that can be resized: that grows, in steps, to hold each access.
  */
 struct device *growing_open(struct device *below, struct fsimg_error *err);
 

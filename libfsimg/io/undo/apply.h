@@ -1,4 +1,5 @@
-/* Moving an image through its undo journal, in either direction. Each move can itself be cut off.
+/*
+ * Moving an image through its undo journal, in either direction. Each move can itself be cut off.
  */
 #ifndef IO_UNDO_APPLY_H
 #define IO_UNDO_APPLY_H

@@ -41,7 +41,8 @@ bool undo_files_retire(
 struct device *undo_file_new(const char *path, const char *pending_path,
     const struct fsimg_listener *listener, struct fsimg_error *err);
 
-/* The change is not under way any more. Without `keep` the file goes, and the one before returns.
+/*
+ * The change is not under way any more. Without `keep` the file goes, and the one before returns.
  */
 void undo_file_settle(struct device *dev, bool keep);
 

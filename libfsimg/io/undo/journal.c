@@ -219,7 +219,8 @@ write_record(struct undo_journal *journal, struct device *image, const struct st
 	return put(journal, raw, used, *position - used, err);
 }
 
-/* The records are durable before a status counts them, so a bad one is damage, never a torn tail.
+/*
+ * The records are durable before a status counts them, so a bad one is damage, never a torn tail.
  */
 bool
 undo_append(struct undo_journal *journal, struct device *image, const step_list *steps,

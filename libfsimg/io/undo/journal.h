@@ -51,7 +51,8 @@ bool undo_append(struct undo_journal *journal, struct device *image, const step_
 /* Takes the transaction last appended out of `journal->status`. The image must have none of it. */
 void undo_drop_last(struct undo_journal *journal);
 
-/* Stores `journal->status`. It is durable after a barrier, which must come before the next store.
+/*
+ * Stores `journal->status`. It is durable after a barrier, which must come before the next store.
  */
 bool undo_store_status(struct undo_journal *journal, struct fsimg_error *err);
 bool undo_flush(struct undo_journal *journal, struct fsimg_error *err);

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* Which of the `last` ranges holds `offset`, or else their count. Cuts `*end` where that changes.
+/*
+ * Which of the `last` ranges holds `offset`, or else their count. Cuts `*end` where that changes.
  */
 static size_t
 stage_at(const struct fsimg_range *last, size_t last_count, uint64_t offset, uint64_t *end)

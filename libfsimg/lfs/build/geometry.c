@@ -10,9 +10,8 @@
 #define SMALL_VOLUME_BYTES (32 * MIB)
 #define LEAST_SEGMENT_BYTES (32 * KIB)
 #define LEAST_BLOCKS_PER_SEGMENT 4
-#define MOST_FRAGMENTS_PER_SEGMENT                                     \
-	UINT16_MAX /* the segment table counts inode blocks in 16 bits \
-		    */
+/* The segment table counts inode blocks in 16 bits. */
+#define MOST_FRAGMENTS_PER_SEGMENT UINT16_MAX
 #define LEAST_MINFREESEG 20
 #define LEAST_RESVSEG 15
 #define LEAST_CHOSEN_MINFREESEG 3

@@ -82,7 +82,8 @@ entry_of(const struct lfs_target *lfs, uint64_t ino, uint64_t limit)
 		    FIRST_VERSION, lfs->inode_addrs[id], 0, node->sec[ATIME], node->nsec[ATIME]};
 	}
 
-	/* A replaced file may have left blocks in the log, which the next version must not inherit.
+	/*
+	 * A replaced file may have left blocks in the log, which the next version must not inherit.
 	 */
 	return (struct ifile_entry){
 	    .version = id < tree->nodes.count ? FIRST_VERSION + 1 : FIRST_VERSION,

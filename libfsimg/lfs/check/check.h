@@ -107,7 +107,8 @@ void lfs_suspects_free(struct map *suspects);
 /* Whether the checkpoint shows that nothing live lies at this address, which no summary covers. */
 bool lfs_seems_unwritten(const struct check *check, uint64_t addr);
 
-/* Older kernels leave the free list's link in an entry that they take. A current one asserts on it.
+/*
+ * Older kernels leave the free list's link in an entry that they take. A current one asserts on it.
  */
 static inline bool
 has_stale_link(const struct lfs *fs, const struct ifile_entry *entry)

@@ -108,8 +108,10 @@ lfs_fix_orphan_mark(struct check *check, struct finding *finding, struct fsimg_e
 	return ifile_entry_put(lfs_of(check->vol), finding->ino, &entry, err);
 }
 
-/* A cleaner stops at a segment's first bad summary, but those behind it still speak for their
- * blocks. */
+/*
+ * A cleaner stops at a segment's first bad summary, but those behind it still speak for their
+ * blocks.
+ */
 static bool
 is_vouched_for(struct check *check, const struct inode *inode, int64_t lbn)
 {

@@ -94,7 +94,8 @@ check_copy(struct check *check, size_t index)
 	if (copy.disk_offset >= fs->vol.dev->size_bytes && copy.disk_offset < fs->vol.size_bytes)
 		return;
 
-	/* A resize that was cut off between the two checkpoints leaves the newer with its new size.
+	/*
+	 * A resize that was cut off between the two checkpoints leaves the newer with its new size.
 	 */
 	bool is_resized = copy.sb.serial > fs->sb.serial && copy.sb.size != fs->sb.size;
 

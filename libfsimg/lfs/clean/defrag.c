@@ -159,7 +159,8 @@ reserve(struct defrag *defrag, uint64_t end, struct fsimg_error *err)
 	return cleaner_find_room(defrag->cleaner, err);
 }
 
-/* Cleans beyond the reserved segments until there is enough room there; fails if there cannot be.
+/*
+ * Cleans beyond the reserved segments until there is enough room there; fails if there cannot be.
  */
 static bool
 make_room(struct defrag *defrag, uint64_t needed, uint64_t wanted, struct fsimg_error *err)

@@ -54,8 +54,10 @@ uint64_t checkpoint_bytes(const struct lfs *fs, uint64_t inodes, uint64_t segmen
 bool cleaner_vacate(
     struct cleaner *cleaner, const segment_list *victims, size_t *vacated, struct fsimg_error *err);
 
-/* Checkpoints what is staged, tests the checksums of what moved, commits, and finds the room that
- * this has made. */
+/*
+ * Checkpoints what is staged, tests the checksums of what moved, commits, and finds the room that
+ * this has made.
+ */
 bool cleaner_end_step(struct cleaner *cleaner, struct fsimg_error *err);
 
 /*

@@ -1,4 +1,5 @@
-/* Finding the past files: logged inodes show them, and logged blocks of the inode map prolong them.
+/*
+ * Finding the past files: logged inodes show them, and logged blocks of the inode map prolong them.
  */
 #include "lfs/history/inode_history.h"
 

@@ -47,7 +47,8 @@ bool lfs_go_back(
 bool lfs_checkpoints(struct volume *present, fsimg_checkpoint_visitor *visit, void *context,
     struct fsimg_error *err);
 
-/* Where the inode map began in the Ifile that had these figures, which a resize may have changed.
+/*
+ * Where the inode map began in the Ifile that had these figures, which a resize may have changed.
  */
 uint64_t past_entries_lbn(const struct lfs *fs, const struct cleaner_info *counts);
 

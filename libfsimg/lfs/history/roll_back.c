@@ -50,7 +50,8 @@ take_entry_back(struct roll_back *job, uint64_t ino, struct fsimg_error *err)
 	return ifile_entry_put(job->fs, ino, &then, err);
 }
 
-/* A recovery from the log alone goes by the newest copy of each inode, so those are written anew.
+/*
+ * A recovery from the log alone goes by the newest copy of each inode, so those are written anew.
  */
 static bool
 checkpoint(struct roll_back *job, struct fsimg_error *err)

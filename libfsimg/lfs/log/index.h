@@ -71,7 +71,8 @@ bool partial_lists_block(const struct log_index *index, const struct lfs *fs,
 bool partial_lists_inode_block(
     const struct log_index *index, const struct indexed_partial *partial, uint64_t addr);
 
-/* Tests the data checksum, the first time that it is asked. It only ever fails with FSIMG_DAMAGED.
+/*
+ * Tests the data checksum, the first time that it is asked. It only ever fails with FSIMG_DAMAGED.
  */
 bool partial_is_sound(const struct log_index *index, struct lfs *fs,
     struct indexed_partial *partial, struct fsimg_error *err);
@@ -90,7 +91,8 @@ bool log_breaks_after(const struct log_index *index, const struct lfs *fs, size_
 /* The last step of log_index_build. */
 bool log_index_find_holes(struct log_index *index, const struct lfs *fs, struct fsimg_error *err);
 
-/* Visits the inodes in holes before the head, but for those whose blocks a summary gives to others.
+/*
+ * Visits the inodes in holes before the head, but for those whose blocks a summary gives to others.
  */
 bool log_loose_inodes(const struct log_index *index, struct lfs *fs, logged_inode_visitor *visit,
     void *context, struct fsimg_error *err);

@@ -4,7 +4,8 @@
 #include "ufs/blockmap.h"
 #include "ufs/change.h"
 
-/* Points the file at a block in the log, or at a copy if the file's size gives it another length.
+/*
+ * Points the file at a block in the log, or at a copy if the file's size gives it another length.
  */
 static bool
 adopt_block(
@@ -100,7 +101,8 @@ is_unheard_of(const struct replay *replay, const struct logged_file *file,
 	    (block_find(vol, staged, block->lbn, &known, &ignored) && known.addr == 0);
 }
 
-/* Where summaries or the checkpoint's copy are lost, the logged inode's pointers are all there is.
+/*
+ * Where summaries or the checkpoint's copy are lost, the logged inode's pointers are all there is.
  */
 static bool
 follow_pointers(struct replay *replay, const struct logged_file *file, struct inode *staged,
@@ -171,8 +173,10 @@ may_lack_blocks(const struct replay *replay, const struct logged_file *file, boo
 		file->inode.size > DIRECT_BLOCKS * vol->block_bytes);
 }
 
-/* The checkpoint's copy may be past use. If so the logged one may be too, and a check must see to
- * it. */
+/*
+ * The checkpoint's copy may be past use. If so the logged one may be too, and a check must see to
+ * it.
+ */
 static bool
 rebuild_warily(
     struct replay *replay, const struct logged_file *file, bool existed, struct fsimg_error *err)

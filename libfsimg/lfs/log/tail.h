@@ -51,7 +51,8 @@ bool tail_walk_open(struct tail_walk *walk, struct lfs *fs, struct fsimg_error *
 /* Steps to the next partial with a sound summary, over any that have none. */
 bool tail_walk_next(struct tail_walk *walk);
 
-/* Tests the data checksum and the inodes of the partial in hand; the cursor's `why` has the fault.
+/*
+ * Tests the data checksum and the inodes of the partial in hand; the cursor's `why` has the fault.
  */
 bool tail_walk_verify(struct tail_walk *walk, uint64_t *ifile_addr);
 

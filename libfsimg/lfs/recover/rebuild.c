@@ -158,7 +158,8 @@ drop_deleted(struct lfs *fs, bool keep_deleted, struct fsimg_error *err)
 	return ok;
 }
 
-/* A checkpoint in the tail says exactly what the log before it came to, whatever is lost of that.
+/*
+ * A checkpoint in the tail says exactly what the log before it came to, whatever is lost of that.
  */
 static bool
 take_later_checkpoint(struct lfs *fs, struct fsimg_error *err)

@@ -51,7 +51,8 @@ void lfs_rebuild_free(struct lfs *fs);
 /* Stages the Ifile, and moves the head. */
 bool rebuild_inode_map(struct lfs *fs, struct fsimg_error *err);
 
-/* Gives files the data that was logged after their inodes, up to the head: these, or all unsettled.
+/*
+ * Gives files the data that was logged after their inodes, up to the head: these, or all unsettled.
  */
 bool adopt_late_data(struct lfs *fs, const struct bitmap *only, struct fsimg_error *err);
 

@@ -69,7 +69,8 @@ vacate_end(struct lfs *fs, const struct lfs_super *sb, struct mover *mover, stru
 	struct search search = {.fs = fs, .kept_segments = sb->nseg};
 	struct cleaner cleaner;
 
-	/* The cleaner reuses segments that a checkpoint before an uncommitted replay still needs.
+	/*
+	 * The cleaner reuses segments that a checkpoint before an uncommitted replay still needs.
 	 */
 	if (!mover->commit(mover->context, err) || !log_cursor_open(&search.cursor, fs, err))
 		return false;
