@@ -230,3 +230,18 @@ limited() {
 		lfstool verify "$LOOP" --against "$FIXTURES/sample.tar"
 	done
 }
+
+@test "a change that was made with a rescue map can be undone" {
+	printf '0 + 1\n0 512 +\n512 512 -\n1024 0x40000000 +\n' >map
+	for type in lfs ufs2; do
+		lfstool mkimage --force -t $type -s 12m test.img
+		poke test.img 0 'boot code, in the same page as the lost sector'
+		cp test.img before.img
+		for change in "resize test.img +1m" "edit test.img mkdir /d --undo test.img.undo"; do
+			# shellcheck disable=SC2086 # several words
+			lfstool $change --rescue-map map
+			lfstool undo test.img
+			cmp test.img before.img
+		done
+	done
+}

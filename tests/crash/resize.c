@@ -89,7 +89,8 @@ look(void *context, struct power_cut *cut, size_t events)
 START_TEST(a_resize_survives)
 {
 	struct fsimg_build_options building = variant_options(0, VOLUME_BYTES);
-	struct fsimg_resize_options how = {sizeof(how), runs[_i].goal, 3 * MIB};
+	struct fsimg_resize_options how = {
+	    .size = sizeof(how), .goal = runs[_i].goal, .bytes = 3 * MIB};
 
 	building.format = runs[_i].format;
 	building.label = runs[_i].label;

@@ -140,6 +140,12 @@ rescue_map_unread_bytes(struct device *top, uint64_t offset, uint64_t length)
 	return bytes;
 }
 
+struct device *
+rescue_map_bypass(struct device *dev)
+{
+	return dev->ops->read == rescued_read ? dev->below : dev;
+}
+
 void
 rescue_map_lift(struct device *top)
 {

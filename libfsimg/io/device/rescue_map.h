@@ -13,7 +13,10 @@ range_list rescue_map_ranges(struct device *top);
 /* How much of a range of the volume on `top` lies in them. */
 uint64_t rescue_map_unread_bytes(struct device *top, uint64_t offset, uint64_t length);
 
-/* From now on that map, if there is one, lets every read through. */
+/* What lies under `dev` if that is a map, and else `dev`. */
+struct device *rescue_map_bypass(struct device *dev);
+
+/* From now on the map beneath `top`, if there is one, lets every read through. */
 void rescue_map_lift(struct device *top);
 
 /* There is such a map, and the ranges lie within the image. */

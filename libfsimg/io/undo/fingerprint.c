@@ -20,7 +20,7 @@ add_page(uint32_t digest, const uint8_t *page, uint64_t length, uint64_t offset)
 	return (uint32_t)crc32_z(crc32_z(digest, place, sizeof(place)), page, length);
 }
 
-/* A page that was never rescued counts as zeros: it must not stand in the way of repair. */
+/* A page that is lost counts as zeros: it must not stand in the way of repair. */
 static bool
 add_pages(
     struct device *dev, uint64_t length, uint64_t offset, uint32_t *digest, struct fsimg_error *err)

@@ -1,6 +1,7 @@
 #include "io/undo/journal.h"
 
 #include "codec/endian.h"
+#include "io/device/rescue_map.h"
 
 #include <zlib.h>
 
@@ -226,7 +227,9 @@ bool
 undo_append(struct undo_journal *journal, struct device *image, const step_list *steps,
     struct fsimg_error *err)
 {
-	struct window volume = window_onto(image, journal->volume.offset, journal->volume.length);
+	/* Undo has no rescue map, and must find the same fingerprints. */
+	struct window volume =
+	    window_onto(rescue_map_bypass(image), journal->volume.offset, journal->volume.length);
 	struct undo_status *status = &journal->status;
 
 	if (status->end == 0 &&
