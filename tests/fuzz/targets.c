@@ -14,10 +14,11 @@
 	    "export --format cpio /d", "fsck -n", "verify --json", "salvage -o -", "salvage -o -"
 #define CHANGING                                                                               \
 	"fsck -y", "fsck -y", "fsck -y", "fsck -y", "fsck -p", "roll-forward", "defrag-clean", \
-	    "edit rm -r /d /large", "edit mv /d/e /moved", "edit mkdir -p /d/new/newer"
+	    "edit rm -r /d /large", "edit mv /d/e /moved", "edit mkdir -p /d/new/newer",       \
+	    "resize min", "resize +1m", "tune --minfree #", "trim"
 #define HISTORY                                                                          \
 	"checkpoints", "history /d/small", "diff # latest", "undelete", "undelete -o -", \
-	    "export --at #", "roll-forward --to #", "clean --zero"
+	    "export --at #", "roll-forward --to #", "rollback --to #", "clean --zero"
 #define DELETED                                                                     \
 	"undelete", "ls -lR --deleted", "export --format bodyfile --deleted --md5", \
 	    "export --unused", "dump inode=# sector=@"
@@ -30,7 +31,7 @@ static const struct target targets[] = {
     {"ffs",
 	LIST("small/ufs1-be.img", "small/ufs2ea.img", "small/ufs2-hashed.img",
 	    "small/ufs2-quota.img", "ffs/ufs1-olddir.img"),
-	LIST(READING, CHANGING, DELETED), "", NULL},
+	LIST(READING, CHANGING, DELETED, "tune --journal on"), "", NULL},
     {"wapbl", LIST("small/ufs2-wapbl.img", "small/ufs1-be-wapbl.img"),
 	LIST("info", "dump journal", "export", "fsck -n", "fsck -p", "fsck -y", "roll-forward",
 	    "salvage -o -", "undelete --doubtful -o -", DELETED),
@@ -41,7 +42,7 @@ static const struct target targets[] = {
 	LIST("small/gpt.img", "small/gpt-4k.img", "small/mbr.img", "small/logical.img",
 	    "small/bsd.img"),
 	LIST("info", "info --json", "info --scan", "ls", "ls --partition #", "ls --partition a",
-	    "fsck -n"),
+	    "fsck -n", "resize min", "resize +1m"),
 	"", NULL},
     {.name = "text", .try_bytes = try_text},
     {.name = "container", .try_bytes = try_container},

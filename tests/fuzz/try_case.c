@@ -53,8 +53,10 @@ static void
 judge(const struct fuzz_case *fuzz_case, enum status status, bool has_map)
 {
 	bool repairs = is_command(fuzz_case, "fsck -y") || is_command(fuzz_case, "fsck -p");
+	bool journals = is_command(fuzz_case, "resize") || is_command(fuzz_case, "tune") ||
+	    is_command(fuzz_case, "rollback");
 	bool rewrites = is_command(fuzz_case, "clean") || is_command(fuzz_case, "defrag") ||
-	    is_command(fuzz_case, "edit");
+	    is_command(fuzz_case, "edit") || is_command(fuzz_case, "trim") || journals;
 	bool undoes = is_command(fuzz_case, "undo"), written = was_written();
 
 	require(status != STATUS_USAGE || has_map);
@@ -62,7 +64,7 @@ judge(const struct fuzz_case *fuzz_case, enum status status, bool has_map)
 	require(!written || !(repairs || undoes) || status < STATUS_FAILED);
 	if ((repairs || rewrites) && status < STATUS_DAMAGED)
 		require(run("fsck -n", has_map) == STATUS_OK);
-	if (repairs && written)
+	if ((repairs || (journals && status == STATUS_OK)) && written)
 		require(run("undo", false) == STATUS_OK);
 	if (is_command(fuzz_case, "verify") && status == STATUS_OK)
 		require(run("export", has_map) == STATUS_OK);
