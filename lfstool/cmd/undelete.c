@@ -119,7 +119,7 @@ recover_all(struct recovery *recovery)
 	bool ok = fsimg_deleted_files(recovery->image.volume, recover, recovery, &err);
 
 	if (recovery->lists)
-		lazy_table_close(&recovery->table, ok);
+		lazy_table_close(&recovery->table, ok || err.code == FSIMG_UNREADABLE);
 	if (!ok)
 		return image_failure(&recovery->image, &err);
 	if (recovery->found > 0)

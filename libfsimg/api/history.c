@@ -91,11 +91,11 @@ fsimg_deleted_files(struct fsimg_volume *volume, fsimg_deleted_visitor *visit, v
 	struct public_history history = {.visit_deleted = visit, .context = context};
 	const struct format *kind = volume->vol->kind;
 
-	if (!image_is_complete(volume->vol))
-		note(&volume->vol->listener,
+	if (kind->deleted_files == NULL)
+		return fail_no_past(kind, err);
+	return kind->deleted_files(volume->vol, pass_deleted, &history, err) &&
+	    (image_is_complete(volume->vol) ||
+		fail(err, FSIMG_UNREADABLE,
 		    "part of the volume is missing from the image, so some deleted files may not "
-		    "be found");
-	return kind->deleted_files == NULL
-	    ? fail_no_past(kind, err)
-	    : kind->deleted_files(volume->vol, pass_deleted, &history, err);
+		    "be found"));
 }

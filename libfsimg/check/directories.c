@@ -88,6 +88,9 @@ report_type_mismatch(struct scan *scan, const struct dir_entry *entry, struct ch
 		    inode.mode, type_words(child->type), type_words(entry->type));
 		return;
 	}
+
+	/* It may be the entry's number that is wrong, so that the name leads to another file. */
+	finding.lost = true;
 	finding.value = child->type;
 	check_report(check, finding, "its entry says that it is %s, but it is %s",
 	    type_words(entry->type), type_words(child->type));

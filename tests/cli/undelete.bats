@@ -263,7 +263,7 @@ found() {
 	needs jq
 	{ head -c 1048576 /dev/zero && cat "$REMOVED"; } >test.img
 	rescued_but_for test.img "$(found test.img 'asub3 block 500 ')" >map
-	run -0 --separate-stderr lfstool undelete test.img --offset 1m --rescue-map map --json
+	run -4 --separate-stderr lfstool undelete test.img --offset 1m --rescue-map map --json
 	contains "$stderr" "some deleted files may not be found"
 	[ "$(jq -c '[.deleted[] | select(.survival != "whole") | .path, .survival, .size - .surviving]' \
 		<<<"$output")" = '["/a/sub/file-3","partial",512]' ]

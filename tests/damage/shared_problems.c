@@ -223,7 +223,7 @@ static const struct problem_case cases[] = {
 	{"directory-dots",	wrong_dot,		SAME_TREE,	NULL, NULL},
 	{"directory-dots",	renamed_dotdot,		LOSSY | SAME_TREE,	NULL, NULL},
 	{"entry-dangling",	entry_out_of_range,	LOSSY,		"dir/a", "#"},
-	{"entry-type",		wrong_entry_type,	SAME_TREE,	NULL, NULL},
+	{"entry-type",		wrong_entry_type,	LOSSY | SAME_TREE,	NULL, NULL},
 	{"entry-duplicate",	same_name,		LOSSY,		"dir/b", "other/twin"},
 	{"entry-extra-link",	second_directory_name,	LOSSY,		"dir/sub/c", "dir/sub/c"},
 	{"root-missing",	free_root,		LOSSY | ONLY_LFS, "large", "#"},

@@ -45,6 +45,7 @@ static const uint64_t rare_seeds[] = {
     2000460, /* the checkpoint that is found in the log has a wrong data checksum */
     3000055, /* the only usable copy of an inode has a size, and no blocks yet */
     3000363, /* a file is created before a gap, and written in it */
+    7000059, /* a directory's entry gets the number of a regular file */
 };
 
 /* Why a file can differ from the sound volume's, and yet not be named. */

@@ -161,7 +161,10 @@ struct fsimg_deleted {
 typedef bool fsimg_deleted_visitor(
     void *context, const struct fsimg_deleted *deleted, struct fsimg_error *err);
 
-/* Visits what was deleted before the open volume's state, in the order of fsimg_walk. */
+/*
+ * Visits what was deleted before the open volume's state, in the order of fsimg_walk. If part of
+ * the volume is missing, it visits all that it finds, and then fails with FSIMG_UNREADABLE.
+ */
 FSIMG_API bool fsimg_deleted_files(struct fsimg_volume *volume, fsimg_deleted_visitor *visit,
     void *context, struct fsimg_error *err);
 
