@@ -10,7 +10,7 @@
 static bool
 same_in(struct device *a, struct device *b, struct fsimg_range range)
 {
-	uint8_t *bytes = malloc(2 * range.length);
+	uint8_t *bytes = malloc(2 * range.length + 1);
 
 	ok(device_read(a, bytes, range.length, range.offset, &error));
 	ok(device_read(b, bytes + range.length, range.length, range.offset, &error));
