@@ -115,6 +115,18 @@ take_time(const char **text, const char *format, struct tm *tm)
 	return end != NULL;
 }
 
+/* Of a month's first day, since 1970. timegm would stop at 2038 on some hosts. */
+static int64_t
+days_before(int64_t year, int month)
+{
+	/* Years that start in March end with their leap day. 400 are added to keep them positive.
+	 */
+	int64_t years = year + 400 - (month < 2), months = (month + 10) % 12;
+
+	return years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 -
+	    865565;
+}
+
 /* `tm` has what the text may leave out. */
 static bool
 parse_date_over(struct tm tm, const char *text, int64_t *seconds)
@@ -141,14 +153,10 @@ parse_date_over(struct tm tm, const char *text, int64_t *seconds)
 	if (!take(&text, "z") && !take(&text, "utc") && !take(&text, "gmt"))
 		take_time(&text, "%z", &zone);
 
-	int day = tm.tm_mday;
+	int64_t year = 1900 + tm.tm_year, day = days_before(year, tm.tm_mon) + tm.tm_mday - 1;
 
-	/*
-	 * timegm turns 30 February into March, and names no weekday if the host has no such time.
-	 */
-	tm.tm_wday = -1;
-	*seconds = (int64_t)timegm(&tm) - zone.tm_gmtoff;
-	return at_end(text) && tm.tm_mday == day && tm.tm_wday >= 0;
+	*seconds = ((day * 24 + tm.tm_hour) * 60 + tm.tm_min) * 60 + tm.tm_sec - zone.tm_gmtoff;
+	return at_end(text) && day < days_before(year, tm.tm_mon + 1);
 }
 
 bool

@@ -97,6 +97,15 @@ take_own(struct pax_globals *globals, uint32_t bit, const char *value)
 		globals->own.given |= bit;
 }
 
+static void
+take_header_time(struct pax_globals *globals, const uint8_t *header)
+{
+	if (HOST_TIME_IS_NARROW &&
+	    ((globals->overridden | globals->values.given) & FSIMG_SET_MTIME) == 0 &&
+	    ustar_time(header, &globals->own.mtime))
+		globals->own.given |= FSIMG_SET_MTIME;
+}
+
 /* Each is "LENGTH KEY=VALUE\n". libarchive is the judge of those that are not global. */
 static bool
 read_records(
@@ -135,8 +144,10 @@ pax_globals_read(
 
 		at += TAR_BLOCK_BYTES;
 		globals->stored_bytes = at + size;
-		if (type == '\0' || strchr("gxXAKLV", type) == NULL || size > length - at)
+		if (type == '\0' || strchr("gxXAKLV", type) == NULL || size > length - at) {
+			take_header_time(globals, headers + at - TAR_BLOCK_BYTES);
 			break;
+		}
 
 		bool wants_own = HOST_TIME_IS_NARROW || globals->values.given != 0;
 

@@ -138,6 +138,16 @@ ustar_peek(const uint8_t *block, uint64_t *size_bytes)
 	return header->type;
 }
 
+bool
+ustar_time(const uint8_t *block, struct fsimg_time *time)
+{
+	uint64_t seconds;
+	bool is_octal = GET_OCTAL(((const struct header *)block)->mtime, &seconds);
+
+	*time = (struct fsimg_time){(int64_t)seconds, 0};
+	return is_octal;
+}
+
 /* With leading zeros, and then a space. */
 static void
 put_octal(char *field, size_t digits, uint64_t value)

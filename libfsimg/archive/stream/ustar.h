@@ -25,6 +25,9 @@ bool ustar_decode(const uint8_t *block, struct fsimg_build_entry *file, struct u
 /* The type of any header, and the size that it gives in octal, or else 0. */
 char ustar_peek(const uint8_t *block, uint64_t *size_bytes);
 
+/* The time of any header, if it is in octal. */
+bool ustar_time(const uint8_t *block, struct fsimg_time *time);
+
 /* Writes the headers of a file that has no holes. */
 bool pax_encode(const char *name, const struct fsimg_stat *stat, uint8_t *headers);
 
