@@ -2,6 +2,9 @@ dnl What configure asks about the host, for the files of this folder and for the
 AC_CHECK_FUNCS([fallocate renameat2])
 AC_CHECK_HEADERS([linux/fs.h])
 
+# On FreeBSD, isfinite is a call into libm.
+AC_SEARCH_LIBS([cos], [m])
+
 # LINKER_TAKES(FLAG, CONDITIONAL)
 AC_DEFUN([LINKER_TAKES], [
   AC_MSG_CHECKING([whether the linker takes $1])
