@@ -1,9 +1,11 @@
 #include "support/memory_device.h"
 
+#include "io/host/scratch.h"
 #include "support/suite.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 struct memory_device {
 	struct device dev;
@@ -79,10 +81,20 @@ map_device(uint64_t size_bytes, int fd)
 	return &memory->dev;
 }
 
+/* For what a 32-bit process cannot map. The file lasts as long as the test's process. */
+static struct device *
+sparse_file(uint64_t size_bytes)
+{
+	int fd = scratch_create(NULL, &error);
+
+	ok(fd >= 0 && ftruncate(fd, (off_t)size_bytes) == 0);
+	return file_device_of(fd, &error);
+}
+
 struct device *
 memory_device(uint64_t size_bytes)
 {
-	return map_device(size_bytes, -1);
+	return size_bytes > SIZE_MAX / 2 ? sparse_file(size_bytes) : map_device(size_bytes, -1);
 }
 
 struct device *

@@ -142,8 +142,9 @@ libarchive_agrees(const uint8_t *block, const struct fsimg_build_entry *file)
 	    archive_entry_uid(entry) == (la_int64_t)file->uid &&
 	    archive_entry_gid(entry) == (la_int64_t)file->gid &&
 	    archive_entry_size(entry) == (la_int64_t)file->size_bytes &&
-	    archive_entry_mtime(entry) == file->mtime.sec && !archive_entry_atime_is_set(entry) &&
-	    !archive_entry_ctime_is_set(entry) && archive_entry_hardlink(entry) == NULL;
+	    archive_entry_mtime(entry) == (time_t)file->mtime.sec &&
+	    !archive_entry_atime_is_set(entry) && !archive_entry_ctime_is_set(entry) &&
+	    archive_entry_hardlink(entry) == NULL;
 
 	archive_read_free(archive);
 	return agrees;
