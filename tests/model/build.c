@@ -205,6 +205,22 @@ build(struct model *model, const struct fsimg_build_options *options, uint64_t m
 	return new_volume_end(&volume);
 }
 
+static bool
+has_same_bytes(struct device *one, struct device *other)
+{
+	uint8_t bytes[2][64 * KIB];
+
+	for (uint64_t at = 0; at < one->size_bytes; at += sizeof(bytes[0])) {
+		size_t length = min_u64(sizeof(bytes[0]), one->size_bytes - at);
+
+		ok(device_read(one, bytes[0], length, at, &error) &&
+		    device_read(other, bytes[1], length, at, &error));
+		if (memcmp(bytes[0], bytes[1], length) != 0)
+			return false;
+	}
+	return true;
+}
+
 START_TEST(fitted_volume_holds_the_model_however_it_is_fed)
 {
 	struct fsimg_build_options options = random_options(_i);
@@ -217,8 +233,7 @@ START_TEST(fitted_volume_holds_the_model_however_it_is_fed)
 	struct device *again = build(model, &options, 3001);
 
 	ck_assert_uint_eq(dev->size_bytes, again->size_bytes);
-	ck_assert(
-	    memcmp(memory_device_bytes(dev), memory_device_bytes(again), dev->size_bytes) == 0);
+	ck_assert(has_same_bytes(dev, again));
 	device_close(dev);
 	device_close(again);
 	free(model);

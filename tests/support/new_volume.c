@@ -7,7 +7,7 @@
 
 #include <fsimg/check.h>
 
-#define FITTED_LIMIT_BYTES (sizeof(size_t) > 4 ? 2 * GIB : GIB / 2)
+#define FITTED_LIMIT_BYTES (2 * GIB)
 
 struct fsimg_build_options
 variant_options(int variant, uint64_t size_bytes)
