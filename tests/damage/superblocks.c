@@ -77,8 +77,10 @@ flip_and_repair(struct device *sound, const char *tree, uint64_t byte, unsigned 
 {
 	static struct outcome outcome;
 	struct device *image = overlay_open(sound, &error);
-	uint8_t flipped = (uint8_t)(memory_device_bytes(sound)[byte] ^ 1U << bit);
+	uint8_t flipped;
 
+	ok(device_read(sound, &flipped, 1, byte, &error));
+	flipped ^= (uint8_t)(1U << bit);
 	ok(image != NULL && device_write(image, &flipped, 1, byte, &error));
 	if (!repair_device(image, NULL, FSIMG_DAMAGE, &outcome))
 		ck_abort_msg("byte %" PRIu64 ", bit %u: %s", byte, bit, error.message);
