@@ -105,14 +105,12 @@ class Runner:
                 self.peak_mib = int(kib.read()) / 1024
 
     def run(self) -> None:
-        mib = int(self.output_kib / 1024 + self.peak_mib) + SPARE_MIB
         with self.prepared():
             if self.from_idle:
                 time.sleep(IDLE_SECONDS)
-                self.record(self.line)
-                return
-            with memory.ready(mib, min([self.first_seconds, *self.seconds])):
-                self.record(self.line)
+            else:
+                memory.make_ready(int(self.output_kib / 1024 + self.peak_mib) + SPARE_MIB)
+            self.record(self.line)
 
 
 def race(runners: list[Runner], rounds: int) -> None:
