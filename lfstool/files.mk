@@ -101,6 +101,8 @@ program_sources = \
 	lfstool/compare/compare.h \
 	lfstool/compare/comparison.h \
 	lfstool/compare/content.c \
+	lfstool/compare/early_check.c \
+	lfstool/compare/early_check.h \
 	lfstool/compare/expected.c \
 	lfstool/compare/expected.h \
 	lfstool/compare/fingerprint.c \

@@ -10,15 +10,6 @@ check_open(struct image *image, const struct invocation *inv)
 	return status == STATUS_OK ? image_open(image) : status;
 }
 
-enum status
-check_image(struct image *image, struct problems *problems)
-{
-	struct fsimg_error err;
-
-	return fsimg_check(image->volume, &problems->options, &err) ? STATUS_OK
-								    : image_failure(image, &err);
-}
-
 static void
 suggest_repair(const struct image *image, const struct problems *problems)
 {

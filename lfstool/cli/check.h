@@ -8,9 +8,6 @@
 /* Opens the image that the command names as a check needs it: as it stands, however damaged. */
 enum status check_open(struct image *image, const struct invocation *inv);
 
-/* Lists the problems. The status says only whether the check could be made. */
-enum status check_image(struct image *image, struct problems *problems);
-
 /* Sums up, says what to run next, and gives the status that the problems call for. */
 enum status check_conclude(const struct image *image, struct problems *problems);
 

@@ -21,15 +21,16 @@ only_check(const struct invocation *inv)
 {
 	struct image image;
 	struct problems problems;
+	struct fsimg_error err;
 	enum status status = check_open(&image, inv);
 
 	if (status != STATUS_OK)
 		return image_close(&image, status);
 	problems_open(&problems, inv);
 	problems.quiet = given(inv, &quiet_option);
-	status = check_image(&image, &problems);
-	if (status == STATUS_OK)
-		status = check_conclude(&image, &problems);
+	status = fsimg_check(image.volume, &problems.options, &err)
+	    ? check_conclude(&image, &problems)
+	    : image_failure(&image, &err);
 	problems_close(&problems);
 	return image_close(&image, status);
 }

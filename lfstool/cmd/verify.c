@@ -1,5 +1,6 @@
 #include "cli/check.h"
 #include "compare/compare.h"
+#include "compare/early_check.h"
 #include "compare/read_all.h"
 #include "mkimage/sources.h"
 
@@ -8,15 +9,14 @@ static const struct option_spec against_option = {.name = "against",
     .value_name = "SOURCE",
     .help = "compare with an archive, mtree file, directory or image"};
 
-static void
-on_difference(void *context, const struct difference *difference)
-{
-	struct fsimg_problem_kind kind = {.id = difference->id, .severity = FSIMG_DAMAGE};
-
-	problems_add(context,
-	    &(struct fsimg_problem){
-		.kind = &kind, .message = difference->message, .path = difference->path});
-}
+struct verification {
+	struct image *image;
+	struct problems problems;
+	struct early_check early;
+	bool is_checked;
+	enum status status; /* of the check: whether it could be made */
+	bool sound;         /* the check found no fault */
+};
 
 static void
 on_loss(void *context, const struct fsimg_loss *loss)
@@ -41,55 +41,87 @@ is_other_state(const struct image *image)
 	return image->options.state != FSIMG_CHECKPOINT;
 }
 
-static enum status
-read_state(struct image *image, struct problems *problems)
+/* The check's problems are listed before any difference. Returns whether it could be made. */
+static bool
+finish_check(struct verification *job)
 {
+	struct fsimg_losses losses = {&job->problems, on_loss};
 	struct fsimg_error err;
 
-	return read_all_files(image->volume, &(struct fsimg_losses){problems, on_loss}, &err)
-	    ? STATUS_OK
-	    : image_failure(image, &err);
+	if (!job->is_checked) {
+		bool ok = is_other_state(job->image)
+		    ? read_all_files(job->image->volume, &losses, &err)
+		    : early_check_finish(&job->early, &err);
+
+		job->is_checked = true;
+		job->status = ok ? STATUS_OK : image_failure(job->image, &err);
+		job->sound = problems_faults(&job->problems) == 0;
+	}
+	return job->status == STATUS_OK;
 }
 
-/* The check saw the volume as it stands; its tree is what roll-forward would make of that. */
+static void
+on_difference(void *context, const struct difference *difference)
+{
+	struct verification *job = context;
+	struct fsimg_problem_kind kind = {.id = difference->id, .severity = FSIMG_DAMAGE};
+
+	if (finish_check(job))
+		problems_add(&job->problems,
+		    &(struct fsimg_problem){
+			.kind = &kind, .message = difference->message, .path = difference->path});
+}
+
+/* The check sees the volume as it stands; its tree is what roll-forward would make of that. */
 static enum status
-compare(const struct invocation *inv, struct problems *problems)
+compare(struct verification *job, const struct invocation *inv)
 {
 	struct image latest;
 	struct fsimg_error err;
 	enum status status = image_open_given(&latest, inv);
-
-	if (status == STATUS_OK &&
+	bool has_failed = status == STATUS_OK &&
 	    !(given(inv, &oci_option) ? compare_with_layers : compare_with_source)(latest.volume,
 		latest.path, option_text(inv, &against_option),
-		&(struct differences){problems, on_difference, true}, &err))
+		&(struct differences){job, on_difference, true}, &err);
+
+	if (finish_check(job) && has_failed)
 		status = image_failure(&latest, &err);
 	return image_close(&latest, status);
 }
 
 static enum status
+conclude(struct verification *job)
+{
+	struct problems *problems = &job->problems;
+
+	if (job->sound && problems_faults(problems) > 0) {
+		problems_sum_up(problems, job->image->path, "different");
+		return STATUS_DAMAGED;
+	}
+	if (!is_other_state(job->image))
+		return check_conclude(job->image, problems);
+	problems_sum_up(problems, job->image->path, problems_state(problems));
+	return job->sound ? STATUS_OK : STATUS_DAMAGED;
+}
+
+static enum status
 verify(struct image *image, const struct invocation *inv)
 {
-	struct problems problems;
+	struct verification job = {.image = image};
 
-	problems_open(&problems, inv);
-	problems.options.read_data = true;
+	problems_open(&job.problems, inv);
+	job.problems.options.read_data = true;
+	if (!is_other_state(image))
+		early_check_start(&job.early, image->volume, &job.problems.options,
+		    given(inv, &against_option) && wanted_threads() != 1);
 
-	enum status status = (is_other_state(image) ? read_state : check_image)(image, &problems);
-	bool sound = problems_faults(&problems) == 0;
+	enum status status = given(inv, &against_option) ? compare(&job, inv) : STATUS_OK;
 
-	if (status == STATUS_OK && given(inv, &against_option))
-		status = compare(inv, &problems);
-	if (status == STATUS_OK && sound && problems_faults(&problems) > 0) {
-		problems_sum_up(&problems, image->path, "different");
-		status = STATUS_DAMAGED;
-	} else if (status == STATUS_OK && is_other_state(image)) {
-		problems_sum_up(&problems, image->path, problems_state(&problems));
-		status = sound ? STATUS_OK : STATUS_DAMAGED;
-	} else if (status == STATUS_OK) {
-		status = check_conclude(image, &problems);
-	}
-	problems_close(&problems);
+	if (!finish_check(&job))
+		status = job.status;
+	else if (status == STATUS_OK)
+		status = conclude(&job);
+	problems_close(&job.problems);
 	return status;
 }
 

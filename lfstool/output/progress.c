@@ -19,7 +19,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
 	bool started, on_terminal, shown;
 	const char *task;
-	double task_start, next_draw;
+	double task_start, last_heard, next_draw;
 } line;
 
 double
@@ -72,9 +72,13 @@ update(const struct fsimg_progress *progress)
 	double now = seconds_elapsed();
 
 	if (progress->task != line.task) {
+		/* Of two tasks at once, the first keeps the line for as long as it moves. */
+		if (line.task != NULL && now < line.last_heard + REDRAW_SECONDS)
+			return;
 		line.task = progress->task;
 		line.task_start = now;
 	}
+	line.last_heard = now;
 	if (now >= line.next_draw) {
 		draw(progress, now - line.task_start);
 		line.next_draw = now + REDRAW_SECONDS;

@@ -111,6 +111,27 @@ needs_thread_counts() {
 	END
 }
 
+@test "verify --against lists the check's problems, then the differences, for any threads" {
+	mkdir tree
+	echo text >tree/absent
+	tar cf tree.tar -C tree absent
+	for name in {ffs,lfs}-mangled-directory; do
+		zstd -dqf "$TOP_SRCDIR/tests/fixtures/damaged/$name.img.zst" -o test.img
+		run -4 --separate-stderr lfstool verify test.img
+		problems=${output%$'\n'*}
+		run -4 lfstool verify test.img --against tree.tar --threads 1
+		alone=$output
+		run -4 lfstool verify test.img --against tree.tar --threads 2
+		[ "$output" = "$alone" ]
+		contains "${output#*"$problems"}" "/absent: is in the source, but not in the image"
+		contains "${output%%"[extra-path]"*}" "$problems"
+
+		run -8 --separate-stderr lfstool verify test.img --against nowhere.tar --threads 2
+		[ "$output" = "$problems" ]
+		contains "$stderr" "cannot compare with nowhere.tar"
+	done
+}
+
 @test "--threads bounds those that compress" {
 	needs_thread_counts
 	volume 9
