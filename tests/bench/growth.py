@@ -93,7 +93,10 @@ def deletions(kind: str, count: int) -> list[str]:
 def commits(kind: str, count: int) -> list[str]:
     inputs.script("script", (f"ln -s x /d/new{i}" for i in range(count)))
     crowd("flat", kind, 10 * count, "lfstool edit --commit each first.img <script")
-    return READING + CHANGING + ["rollback v.img --to 50", "diff v.img 50"]
+    if kind != "lfs":
+        return READING + CHANGING
+    shell("lfstool checkpoints first.img | awk 'NR == 3 { print $1 }' >oldest")
+    return READING + CHANGING + ["rollback v.img --to $(cat oldest)", "diff v.img $(cat oldest)"]
 
 
 def operations(kind: str, count: int) -> list[str]:
