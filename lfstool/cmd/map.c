@@ -4,6 +4,7 @@
 #include "map/grid.h"
 #include "map/svg.h"
 #include "output/message.h"
+#include "output/precious.h"
 #include "output/progress.h"
 #include "output/report.h"
 
@@ -166,6 +167,9 @@ run(const struct invocation *inv)
 		return usage_error(inv->command, "give -o or --json, not both");
 	if (picture != NULL && !is_picture_name(picture))
 		return usage_error(inv->command, "-o takes a name that ends in .svg");
+	if (picture != NULL && strcmp(picture, "-") != 0 &&
+	    spare_companions(inv, picture) != STATUS_OK)
+		return STATUS_FAILED;
 
 	enum status status = image_prepare(&image, inv);
 

@@ -7,6 +7,7 @@
 #include "common/values.h"
 #include "mkimage/boot_code.h"
 #include "os/disk.h"
+#include "output/precious.h"
 #include "output/report.h"
 
 #include <string.h>
@@ -85,26 +86,20 @@ image_name_for(const char *source)
 	return name;
 }
 
-static bool
-same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	    first.st_ino == second.st_ino;
-}
-
 static enum status
-check_sources(const struct request *request, const struct invocation *inv)
+spare_inputs(const struct request *request, const struct invocation *inv)
 {
+	struct stat image, source;
+
+	if (strcmp(request->image, "-") == 0 || stat(request->image, &image) != 0)
+		return STATUS_OK;
 	for (size_t i = 0; i < request->sources.count; i++) {
-		if (strcmp(request->image, "-") != 0 &&
-		    same_file(request->sources.items[i].path, request->image))
+		if (stat(request->sources.items[i].path, &source) == 0 &&
+		    host_is_same_file(&image, &source))
 			return usage_error(inv->command,
 			    "%s is a source; give the new image another name", request->image);
 	}
-
-	return STATUS_OK;
+	return spare_companions(inv, request->image);
 }
 
 static enum status
@@ -121,7 +116,7 @@ parse_names(struct request *request, const struct invocation *inv)
 		request->image = image_name_for(request->sources.items[0].path);
 	if (request->image == NULL)
 		return usage_error(inv->command, "name the image to make");
-	return check_sources(request, inv);
+	return spare_inputs(request, inv);
 }
 
 /* A bare number below 100 is a percentage: no one asks for so few bytes. */

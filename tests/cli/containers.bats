@@ -171,6 +171,11 @@ loses_numbers() {
 	done
 	run -8 lfstool export --follow-backing backed -o raw.img
 	contains "$output" "the disk may rest on it"
+	run -8 lfstool mkimage --force raw.img --follow-backing from backed
+	contains "$output" "the disk may rest on it"
+	ln raw.img raw.svg
+	run -8 lfstool map --follow-backing backed -o raw.svg
+	contains "$output" "the disk may rest on it"
 	lfstool mkimage new.img --follow-backing from backed
 	lfstool edit --follow-backing backed --undo backed.undo mkdir /new
 	lfstool undo --follow-backing backed
