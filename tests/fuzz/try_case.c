@@ -62,9 +62,9 @@ judge(const struct fuzz_case *fuzz_case, enum status status, bool has_map)
 	require(status != STATUS_USAGE || has_map);
 	require(!written || repairs || rewrites || undoes || is_command(fuzz_case, "roll-forward"));
 	require(!written || !(repairs || undoes) || status < STATUS_FAILED);
-	/* A repair fills the unread sectors that are in use, so the map no longer holds. */
+	/* A repair or a checkpoint may fill unread sectors, and then the map no longer holds. */
 	if ((repairs || rewrites) && status < STATUS_DAMAGED)
-		require(run("fsck -n", has_map && !(repairs && written)) == STATUS_OK);
+		require(run("fsck -n", has_map && !written) == STATUS_OK);
 	if ((repairs || (journals && status == STATUS_OK)) && written)
 		require(run("undo", false) == STATUS_OK);
 	if (is_command(fuzz_case, "verify") && status == STATUS_OK)
