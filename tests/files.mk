@@ -309,6 +309,7 @@ test_data = \
 	tests/fuzz/cases/disk/gpt-entry-count \
 	tests/fuzz/cases/ffs/no-primary \
 	tests/fuzz/cases/lfs/cut-short \
+	tests/fuzz/cases/lfs/edit-over-unread-superblock \
 	tests/fuzz/cases/lfs/primary-unlisted \
 	tests/fuzz/cases/lfs/primary-unlisted-repair \
 	tests/fuzz/cases/text/date \
