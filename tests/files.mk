@@ -310,6 +310,7 @@ test_data = \
 	tests/fuzz/cases/ffs/no-primary \
 	tests/fuzz/cases/lfs/cut-short \
 	tests/fuzz/cases/lfs/edit-over-unread-superblock \
+	tests/fuzz/cases/lfs/head-outranked \
 	tests/fuzz/cases/lfs/primary-unlisted \
 	tests/fuzz/cases/lfs/primary-unlisted-repair \
 	tests/fuzz/cases/text/date \

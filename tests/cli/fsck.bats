@@ -200,3 +200,21 @@ wipe_ifile_inode() {
 	contains "$output" "[ffs-journal-damaged]"
 	lfstool fsck test.img
 }
+
+@test "nothing is appended to a log that would not lead to it, until fsck -y has mended the head" {
+	# The last partial segment is at 307, ends at 316, and has serial 12.
+	for fault in "super offset=317" "super serial=11" "partial=307 serial=900"; do
+		rm -f test.img*
+		fixture small/lfs
+		# shellcheck disable=SC2086
+		lfstool set test.img $fault
+		run -4 lfstool fsck -n test.img
+		contains "$output" "[lfs-log-head]"
+		cp test.img before.img
+		run -4 lfstool edit test.img mkdir /new
+		cmp test.img before.img
+		run -1 lfstool fsck -y test.img
+		lfstool edit test.img mkdir /new
+		lfstool verify test.img
+	done
+}

@@ -163,6 +163,7 @@ CAUSE(wrong_avail,		SUPER(avail, 1))
 CAUSE(newer_second,		set_in_slot(scene, 1, "serial", FS->sb.serial + 5))
 CAUSE(wild_head,		SUPER(offset, WILD_ADDR))
 CAUSE(head_before_data,		SUPER(offset, FS->sb.idaddr))
+CAUSE(head_after_gap,		SUPER(offset, FS->sb.offset + 1))
 CAUSE(next_in_use,		SUPER(nextseg, segment_start(FS, segment_of_large(scene))))
 CAUSE(wild_ifile_addr,		SUPER(idaddr, WILD_ADDR))
 CAUSE(hole_in_ifile,		IFILE(db, FS->entries_lbn, 0))
@@ -208,6 +209,7 @@ static const struct problem_case cases[] = {
 	{"lfs-checkpoints-lost",	wipe_both,		KEPT},
 	{"lfs-log-head",		wild_head,		KEPT},
 	{"lfs-log-head",		head_before_data,	KEPT},
+	{"lfs-log-head",		head_after_gap,		KEPT},
 	{"lfs-next-segment",		next_in_use,		KEPT},
 	{"lfs-log-unreplayed",		leave_a_tail,		KEPT},
 	{"lfs-log-gap",			leave_a_gap,		KEPT},

@@ -28,7 +28,7 @@ static const struct problem rows[LFS_PROBLEM_COUNT] = {
 		"Only a backup superblock is in use, which may describe an old state of the volume.",
 		"take the last checkpoint in the log"}, PHASE_SUPER, lfs_fix_checkpoints},
 	[LFS_LOG_HEAD] = {{"lfs-log-head", FSIMG_DAMAGE,
-		"The checkpoint's offset or curseg is not a safe place to continue the log.",
+		"The checkpoint's offset, curseg or serial is not a safe place to continue the log.",
 		"continue the log at a safe place"}, PHASE_ACCOUNTS, fix_by_checkpoint},
 	[LFS_NEXT_SEGMENT] = {{"lfs-next-segment", FSIMG_DAMAGE,
 		"The checkpoint's nextseg is not a clean segment. A kernel would overwrite it.",

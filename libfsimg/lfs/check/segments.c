@@ -108,7 +108,7 @@ visit_segment(void *context, uint64_t segment, const struct seguse *use, struct 
 	if (live_bytes > use->nbytes &&
 	    map_add(&lfs_check_of(check)->overfull, segment, err) == NULL)
 		return false;
-	if (live_bytes > 0 &&
+	if ((live_bytes > 0 || segment == segment_of(fs, fs->sb.offset)) &&
 	    !(lfs_check_summaries(check, &content, &counts, err) &&
 		progress_bytes(&fs->vol.listener, "checking segments",
 		    min_u64(scan->done_bytes, check->census.used_bytes), check->census.used_bytes,

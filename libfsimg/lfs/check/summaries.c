@@ -3,7 +3,7 @@
 #include "lfs/log/cursor.h"
 
 struct partial_span {
-	uint64_t addr, end;
+	uint64_t addr, end, serial;
 	uint64_t inode_blocks_so_far;
 	bool fails_checksum;
 };
@@ -19,6 +19,7 @@ struct listing {
 	struct fsimg_error why; /* there is none after it */
 	uint64_t live_end;      /* of the live data that is listed */
 	uint64_t stray_bytes;
+	bool misses_inodes;
 	size_t passed; /* blocks that lie before the claim in hand */
 };
 
@@ -28,7 +29,7 @@ static bool
 add_partial(struct listing *listing, struct log_cursor *cursor, struct fsimg_error *err)
 {
 	const struct partial *partial = &cursor->partial;
-	struct partial_span span = {partial->addr, partial->end,
+	struct partial_span span = {partial->addr, partial->end, partial->summary.serial,
 	    listing->inode_blocks.count + partial->inode_block_count, false};
 
 	if (listing->check->read_data && !log_verify(cursor)) {
@@ -169,12 +170,14 @@ check_homes(struct listing *listing, const struct segment_content *content)
 		    listing->inode_blocks.items[next] < home->addr)
 			next++;
 		if (next < listing->inode_blocks.count &&
-		    listing->inode_blocks.items[next] == home->addr)
+		    listing->inode_blocks.items[next] == home->addr) {
 			listing->live_end = max_u64(listing->live_end, home->addr + 1);
-		else
-			check_report(listing->check,
-			    (struct finding){LFS_PROBLEM(LFS_INODE_UNLISTED), .ino = home->ino},
-			    "no summary lists its inode block at address %" PRIu64, home->addr);
+			continue;
+		}
+		listing->misses_inodes = true;
+		check_report(listing->check,
+		    (struct finding){LFS_PROBLEM(LFS_INODE_UNLISTED), .ino = home->ino},
+		    "no summary lists its inode block at address %" PRIu64, home->addr);
 	}
 }
 
@@ -205,16 +208,37 @@ report_checksum(
 	}
 }
 
-/* The log is continued at `offset`, over whatever is there. */
+/*
+ * The log is continued at `offset`, over whatever is there. A partial there is found again only if
+ * it follows the one before it, in place and in serial.
+ */
 static void
-check_head_is_past_data(const struct listing *listing, uint64_t segment)
+check_head(const struct listing *listing, uint64_t segment)
 {
-	uint64_t head = listing->fs->sb.offset;
+	const struct lfs *fs = listing->fs;
+	struct finding finding = {LFS_PROBLEM(LFS_LOG_HEAD), .where = segment};
+	const struct partial_span *before = NULL;
+	uint64_t head = fs->sb.offset;
 
-	if (segment_of(listing->fs, head) == segment && head < listing->live_end)
-		check_report(listing->check,
-		    (struct finding){LFS_PROBLEM(LFS_LOG_HEAD), .where = segment},
+	if (segment_of(fs, head) != segment)
+		return;
+	for (size_t i = 0; i < listing->partials.count; i++) {
+		if (listing->partials.items[i].end == head)
+			before = &listing->partials.items[i];
+	}
+	if (head < listing->live_end)
+		check_report(listing->check, finding,
 		    "live data lies past the log's head at %" PRIu64, head);
+	else if (fs->how.layout == LFS_V1 || head <= segment_log_start(fs, segment))
+		return;
+	else if (before == NULL && !listing->misses_inodes && listing->stray_bytes == 0)
+		check_report(listing->check, finding,
+		    "no partial segment ends at the log's head, %" PRIu64, head);
+	else if (before != NULL && before->serial > fs->sb.serial)
+		check_report(listing->check, finding,
+		    "the checkpoint has serial %" PRIu64
+		    ", but the partial segment before its head has %" PRIu64,
+		    fs->sb.serial, before->serial);
 }
 
 static void
@@ -225,7 +249,7 @@ judge_segment(
 		check_claim(listing, &content->claims[i]);
 	counts->stray_bytes = listing->stray_bytes;
 	check_homes(listing, content);
-	check_head_is_past_data(listing, content->segment);
+	check_head(listing, content->segment);
 	for (size_t i = 0;
 	     i < listing->partials.count && listing->partials.items[i].addr < listing->live_end;
 	     i++) {
