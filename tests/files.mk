@@ -321,6 +321,7 @@ test_data = \
 	tests/fuzz/cases/text/size \
 	tests/fuzz/cases/undo/cut-short \
 	tests/fuzz/cases/wapbl/intact \
+	tests/fuzz/cases/wapbl/unread-header \
 	tests/fuzz/run \
 	tests/model/edit.py \
 	tests/model/image.py \
