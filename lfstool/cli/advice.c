@@ -66,11 +66,11 @@ add_option(char *line, const char *name, const char *value)
 }
 
 char *
-advice_line(const struct invocation *inv, const struct command *command, const char *before,
-    const char *after)
+advice_line(const struct invocation *inv, const char *path, const struct command *command,
+    const char *before, const char *after)
 {
 	static const struct option_spec *const specs[] = {VOLUME_OPTIONS};
-	char *words = shell_word(inv->args[0]);
+	char *words = shell_word(path);
 
 	for (size_t i = 0; i < sizeof(specs) / sizeof(specs[0]); i++) {
 		/* The next command must not replace this one's report. */

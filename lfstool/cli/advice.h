@@ -11,11 +11,11 @@
 char *shell_word(const char *text);
 
 /*
- * A line that runs `command` on the image of `inv`, repeating the options that chose what to read
+ * A line that runs `command` on the image at `path`, repeating the options that chose what to read
  * as far as `command` has them. `before` and `after` go around those, and start with a space
  * unless they are empty. The caller frees it.
  */
-char *advice_line(const struct invocation *inv, const struct command *command, const char *before,
-    const char *after);
+char *advice_line(const struct invocation *inv, const char *path, const struct command *command,
+    const char *before, const char *after);
 
 #endif

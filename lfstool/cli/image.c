@@ -174,7 +174,7 @@ void
 suggest(const struct image *image, const char *why, const struct command *command,
     const char *before, const char *after)
 {
-	char *line = advice_line(image->inv, command, before, after);
+	char *line = advice_line(image->inv, image->path, command, before, after);
 
 	say("%s: %s: %s", image->path, why, line);
 	free(line);

@@ -144,7 +144,11 @@ run(const struct invocation *inv)
 		status = image_open(&after.image);
 	if (status == STATUS_OK)
 		status = compare(inv, &before, &after, are_states);
-	return image_close(&before.image, image_close(&after.image, status));
+
+	/* The first to be closed sums up the losses. */
+	if (after.image.loss_count > 0)
+		return image_close(&before.image, image_close(&after.image, status));
+	return image_close(&after.image, image_close(&before.image, status));
 }
 
 const struct command diff_command = {

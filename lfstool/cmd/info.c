@@ -41,7 +41,7 @@ advise(struct survey *survey, const char *reason, const struct command *command,
     const char *after)
 {
 
-	char *line = advice_line(survey->image.inv, command, before, after);
+	char *line = advice_line(survey->image.inv, survey->image.path, command, before, after);
 	bool is_json = given(survey->image.inv, &json_option);
 
 	/* Text is escaped as it is shown. */

@@ -1,4 +1,5 @@
 #include "cli/check.h"
+#include "cli/losses.h"
 #include "compare/compare.h"
 #include "compare/early_check.h"
 #include "compare/read_all.h"
@@ -66,10 +67,13 @@ on_difference(void *context, const struct difference *difference)
 	struct verification *job = context;
 	struct fsimg_problem_kind kind = {.id = difference->id, .severity = FSIMG_DAMAGE};
 
-	if (finish_check(job))
-		problems_add(&job->problems,
-		    &(struct fsimg_problem){
-			.kind = &kind, .message = difference->message, .path = difference->path});
+	if (!finish_check(job))
+		return;
+	if (difference->loss != NULL)
+		losses_record(job->image->path, difference->loss);
+	problems_add(&job->problems,
+	    &(struct fsimg_problem){
+		.kind = &kind, .message = difference->message, .path = difference->path});
 }
 
 /* The check sees the volume as it stands; its tree is what roll-forward would make of that. */

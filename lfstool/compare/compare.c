@@ -4,6 +4,7 @@
 #include "cli/source.h"
 #include "cli/xalloc.h"
 #include "compare/comparison.h"
+#include "compare/read_all.h"
 #include "output/message.h"
 #include "output/stat.h"
 
@@ -23,7 +24,18 @@ differs(const struct comparison *comparison, const char *id, const char *format,
 	va_end(args);
 	comparison->differences->found(comparison->differences->context,
 	    &(struct difference){
-		id, comparison->path, message, comparison->file, comparison->expected});
+		id, comparison->path, message, comparison->file, comparison->expected, NULL});
+	free(message);
+}
+
+static void
+unreadable(const struct comparison *comparison, const struct fsimg_loss *loss)
+{
+	char *message = xformat("cannot be compared: %s", loss->reason);
+
+	comparison->differences->found(comparison->differences->context,
+	    &(struct difference){"unreadable-path", loss->path, message, comparison->file,
+		comparison->expected, loss});
 	free(message);
 }
 
@@ -32,10 +44,9 @@ on_loss(void *context, const struct fsimg_loss *loss)
 {
 	struct comparison *comparison = context;
 
-	comparison->path = loss->path;
 	comparison->file = NULL;
 	comparison->expected = NULL;
-	differs(comparison, "unreadable-path", "cannot be compared: %s", loss->reason);
+	unreadable(comparison, loss);
 }
 
 static bool
@@ -55,7 +66,11 @@ compare_file(struct comparison *comparison, const struct fsimg_file *file,
 	    (type != FSIMG_REGULAR || compare_content(comparison, file, expected, err)))
 		return true;
 	if (fsimg_is_loss(err))
-		differs(comparison, "unreadable-path", "cannot be compared: %s", err->message);
+		unreadable(comparison,
+		    &(struct fsimg_loss){.ino = fsimg_stat(file)->ino,
+			.path = comparison->path,
+			.reason = err->message,
+			.suspect = is_only_suspect(file)});
 	return fsimg_is_loss(err);
 }
 

@@ -11,6 +11,7 @@ struct difference {
 	const char *message;
 	const struct fsimg_file *file;        /* NULL if the image has none that can be read */
 	const struct expected_file *expected; /* NULL if the source has none */
+	const struct fsimg_loss *loss;        /* for "unreadable-path" */
 };
 
 struct differences {

@@ -54,16 +54,13 @@ read_span(struct reader *reader, const struct fsimg_file *file, struct fsimg_spa
 }
 
 static bool
-read_file(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
+read_file(struct reader *reader, const struct fsimg_file *file, struct fsimg_error *err)
 {
-	struct reader *reader = context;
-	const struct fsimg_file *file = entry->file;
 	struct fsimg_loss loss = {.ino = fsimg_stat(file)->ino, .reason = err->message};
 	struct fsimg_span span;
 
-	reader->path = entry->path;
 	if (!fsimg_judge(file, &reader->naming, err) ||
-	    !fsimg_claims_add(reader->claims, file, err))
+	    (reader->claims != NULL && !fsimg_claims_add(reader->claims, file, err)))
 		return false;
 	if (!fsimg_attributes(file, ignore_attribute, NULL, err)) {
 		if (!fsimg_is_loss(err))
@@ -83,6 +80,15 @@ read_file(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err
 	return true;
 }
 
+static bool
+visit(void *context, struct fsimg_walk_entry *entry, struct fsimg_error *err)
+{
+	struct reader *reader = context;
+
+	reader->path = entry->path;
+	return read_file(reader, entry->file, err);
+}
+
 bool
 read_all_files(
     struct fsimg_volume *volume, const struct fsimg_losses *losses, struct fsimg_error *err)
@@ -91,11 +97,38 @@ read_all_files(
 	    .losses = losses, .naming = {&reader, name_loss}, .buffer = xcalloc(1, BUFFER_BYTES)};
 	struct fsimg_file *root = fsimg_file_open(volume, "/", false, err);
 	bool ok = root != NULL && (reader.claims = fsimg_claims_open(volume, err)) != NULL &&
-	    fsimg_walk(root, "/", read_file, &reader, losses, err) &&
+	    fsimg_walk(root, "/", visit, &reader, losses, err) &&
 	    fsimg_claims_judge(reader.claims, losses, err);
 
 	fsimg_claims_close(reader.claims);
 	fsimg_file_close(root);
 	free(reader.buffer);
 	return ok;
+}
+
+struct verdicts {
+	bool has_suspect, has_lost;
+};
+
+static void
+note_verdict(void *context, const struct fsimg_loss *loss)
+{
+	struct verdicts *verdicts = context;
+
+	verdicts->has_suspect |= loss->suspect;
+	verdicts->has_lost |= !loss->suspect;
+}
+
+bool
+is_only_suspect(const struct fsimg_file *file)
+{
+	struct verdicts verdicts = {0};
+	struct reader reader = {.losses = &(struct fsimg_losses){&verdicts, note_verdict},
+	    .naming = {&reader, name_loss},
+	    .buffer = xcalloc(1, BUFFER_BYTES)};
+	struct fsimg_error ignored;
+	bool ok = read_file(&reader, file, &ignored);
+
+	free(reader.buffer);
+	return ok && verdicts.has_suspect && !verdicts.has_lost;
 }

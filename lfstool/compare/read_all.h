@@ -8,4 +8,7 @@
 bool read_all_files(
     struct fsimg_volume *volume, const struct fsimg_losses *losses, struct fsimg_error *err);
 
+/* Reads one file, and tells whether all of it can be had, and something speaks against it. */
+bool is_only_suspect(const struct fsimg_file *file);
+
 #endif

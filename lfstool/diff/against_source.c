@@ -93,9 +93,8 @@ gather(void *context, const struct difference *difference)
 	const struct fsimg_losses *losses = &job->image->losses;
 	uint32_t bits = bits_of(difference->id);
 
-	if (bits == FSIMG_DIFF_UNKNOWN)
-		losses->lost(losses->context,
-		    &(struct fsimg_loss){.path = difference->path, .reason = difference->message});
+	if (difference->loss != NULL)
+		losses->lost(losses->context, difference->loss);
 	if (difference->file == NULL && difference->expected == NULL)
 		return;
 	if (job->path == NULL || strcmp(job->path, difference->path) != 0) {

@@ -1,5 +1,7 @@
 #include "change/sound.h"
 
+#include <inttypes.h>
+
 static void
 weigh_problem(void *context, const struct fsimg_problem *problem)
 {
@@ -11,6 +13,8 @@ weigh_problem(void *context, const struct fsimg_problem *problem)
 	if (problem->kind->severity > verdict->worst) {
 		verdict->worst = problem->kind->severity;
 		error_set(&verdict->first, FSIMG_DAMAGED, "%s", problem->message);
+		if (problem->ino != 0)
+			error_prefix(&verdict->first, "inode %" PRIu64, problem->ino);
 	}
 }
 

@@ -218,3 +218,10 @@ wipe_ifile_inode() {
 		lfstool verify test.img
 	done
 }
+
+@test "a refusal to change names the inode that is in the way" {
+	fixture small/lfs-crashed
+	lfstool roll-forward test.img
+	run -4 lfstool edit test.img mkdir /new
+	contains "$output" "(inode 19: it is a regular file that no directory names)"
+}

@@ -145,3 +145,30 @@ load ../support/mkimage
 	run -4 lfstool verify first.img --against twice.tar
 	contains "$output" "/f: has other content"
 }
+
+@test "what cannot be compared is in the report, and is blamed on the image and not on the source" {
+	needs jq
+	zstd -dq "$TOP_SRCDIR/tests/fixtures/damaged/lfs-miscount.img.zst" -o test.img
+	run -4 lfstool export test.img -o out.tar
+	run -4 lfstool verify test.img --against out.tar --report report
+	[ "$(jq .totals.suspect_paths report)" = 3 ]
+	for order in "test.img out.tar" "out.tar test.img"; do
+		# shellcheck disable=SC2086
+		run -4 lfstool diff $order
+		contains "$output" "test.img: in all, 0 paths with losses, and 3 suspect"
+		contains "$output" "lfstool verify test.img"
+	done
+}
+
+@test "a file whose checksum fails is suspect in a comparison too, and not lost" {
+	needs jq
+	mkdir tree
+	printf 'needle%20000s' '' >tree/file
+	lfstool mkimage test.img from tree
+	poke test.img "$(grep -abom1 needle test.img | cut -d: -f1)" X
+	for line in "diff test.img tree" "verify test.img --against tree"; do
+		# shellcheck disable=SC2086
+		run -4 lfstool $line --report report
+		jq -e '.totals.lost_paths == 0 and any(.losses[]; .path == "/file")' report
+	done
+}
