@@ -67,7 +67,7 @@ container_verify(const char *path, const struct fsimg_open_options *options, enu
 	}
 
 	/* One that does not open has been reported already. */
-	if (hashes != NULL || status == STATUS_OK)
+	if (hashes != NULL || status_of(&err) > status)
 		say("%s: %s", path, error_text(&err).text);
 	return status_of(&err);
 }
