@@ -78,7 +78,7 @@ sweep_on() {
 
 @test "checking" {
 	sweep_on "lfs ufs2-damaged" "fsck -n test.img"
-	sweep_on "lfs-damaged ufs2" "verify test.img --against $BATS_FILE_TMPDIR/tree.tgz"
+	sweep_on "lfs-damaged ufs2" "verify --threads 1 test.img --against $BATS_FILE_TMPDIR/tree.tgz"
 }
 
 @test "repairing" {

@@ -79,7 +79,8 @@ class Sweep:
         for kind, number, stack in only_new(self.calls) if extent == "new" else self.calls:
             stacks.setdefault(kind, {}).setdefault(stack, []).append(number)
         if extent.isdigit():
-            dice = random.Random(f"{seed} {self.arguments}")
+            command = str(self.arguments).replace(os.environ["BATS_FILE_TMPDIR"], "")
+            dice = random.Random(f"{seed} {command}")
             kinds = dice.sample(sorted(stacks.keys() - {"thread"}) * int(extent), int(extent))
             return [(kind, dice.choice(dice.choice(list(stacks[kind].values()))),
                      dice.choice(["once", "lasting"])) for kind in kinds]
