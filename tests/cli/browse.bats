@@ -12,7 +12,14 @@ setup() {
 }
 
 teardown() {
-	[ ! -S "$BATS_TEST_TMPDIR/tmux" ] || term kill-server
+	[ ! -S "$BATS_TEST_TMPDIR/tmux" ] || close
+}
+
+# A terminal that hangs up during the leak checker's work can leave that spinning for ever.
+close() {
+	screen | grep -q 'exit status' || kill -KILL "$(<"$BATS_TEST_TMPDIR/pid")" 2>/dev/null || :
+	term kill-server
+	rm "$BATS_TEST_TMPDIR/tmux"
 }
 
 term() {
@@ -112,8 +119,7 @@ go_to() {
 		press q q
 		ends_with 0
 		cmp test.img "$FIXTURES/$image.img"
-		term kill-server
-		rm tmux
+		close
 	done
 }
 
@@ -305,8 +311,7 @@ make_volume() {
 	start "$FIXTURES/lfs/v2-aged.img"
 	see 'sizes/'
 	screen -e | grep -qE "$colour"
-	term kill-server
-	rm tmux
+	close
 	start NO_COLOR=1 LC_ALL=C "$FIXTURES/lfs/v2-aged.img"
 	for step in '1 sizes/' '2 empty._-:=' 'Enter nbytes'; do
 		press "${step% *}"
@@ -325,8 +330,7 @@ make_volume() {
 		kill -s "${ending%:*}" "$(cat pid)"
 		ends_with "${ending#*:}"
 		see "the shell's own screen"
-		term kill-server
-		rm tmux
+		close
 	done
 }
 
@@ -334,8 +338,7 @@ make_volume() {
 	AT=/monday start "$FIXTURES/snapshots/ufs2.img"
 	go_to /home/old/letter
 	see ' /home/old  \(2 items.*as of snapshot 1'
-	term kill-server
-	rm tmux
+	close
 	AT=105 start "$FIXTURES/lfs/history.img"
 	see 'as of serial 105' ' report.txt$'
 }
@@ -359,8 +362,7 @@ make_volume() {
 	press s
 	see '━{10} .* large'
 	screen -e | grep large | grep -qE $'\033''\[48;5;24m.*38;5;120m━{10}'
-	term kill-server
-	rm tmux
+	close
 	start NO_COLOR=1 test.img
 	press s
 	see '#{10} .* large'
@@ -387,8 +389,7 @@ make_volume() {
 	see '2 snapshots'
 	press q
 	ends_with 0
-	term kill-server
-	rm tmux
+	close
 	start test.img
 	press p
 	see 'no partition table'
